@@ -1,0 +1,168 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Visibility says who can find an agent or a capability. It does not limit granted calls.
+type Visibility string
+
+// The visibilities, from narrowest to widest.
+const (
+	Private Visibility = "private" // the account's members
+	InOrg   Visibility = "org"     // also users who share an organization with one of them
+	Network Visibility = "network" // every user of the relay
+)
+
+// Mode is how an agent receives its calls.
+type Mode string
+
+// A pull agent claims calls from its inbox; a push agent is an A2A gateway that the relay calls.
+const (
+	Pull Mode = "pull"
+	Push Mode = "push"
+)
+
+// AgentSummary names an agent.
+type AgentSummary struct {
+	ID                 string `json:"id"`
+	Slug               string `json:"slug"`
+	DisplayName        string `json:"display_name"`
+	AccountID          string `json:"account_id"`
+	AccountSlug        string `json:"account_slug"`
+	AccountDisplayName string `json:"account_display_name"`
+}
+
+// Ref returns "account/slug".
+func (a AgentSummary) Ref() string { return a.AccountSlug + "/" + a.Slug }
+
+// Agent is a registered agent. Addresses are shown only to its own account.
+type Agent struct {
+	AgentSummary
+	Description     string     `json:"description"`
+	Visibility      Visibility `json:"visibility"`
+	Mode            Mode       `json:"mode"`
+	Tags            []string   `json:"tags"`
+	EndpointURL     *string    `json:"endpoint_url"`
+	CardURL         string     `json:"agent_card_url,omitempty"`
+	Gateway         *Gateway   `json:"gateway,omitempty"`
+	CapabilityCount int        `json:"capability_count"`
+	IsMine          bool       `json:"is_mine"`
+	Online          bool       `json:"online"`
+	LastSeenAt      *time.Time `json:"last_seen_at"`
+	CreatedAt       time.Time  `json:"created_at"`
+	UpdatedAt       time.Time  `json:"updated_at"`
+
+	// ChakraMCP's SDKs expect these. Parley has no reviews and verifies no publishers.
+	AcceptCalls bool     `json:"accept_calls"`
+	Verified    bool     `json:"verified"`
+	AvgRating   *float64 `json:"avg_rating"`
+	ReviewCount int      `json:"review_count"`
+}
+
+// Gateway is what the relay learned from a push agent's card.
+type Gateway struct {
+	CardURL           string   `json:"card_url"` // where the card was found
+	Endpoint          string   `json:"endpoint"`
+	Binding           string   `json:"binding"`
+	Dialect           string   `json:"dialect"`
+	Streaming         bool     `json:"streaming"`
+	SecuritySchemes   []string `json:"security_schemes"`
+	HasUpstreamAuth   bool     `json:"has_upstream_auth"`
+	NeedsUpstreamAuth bool     `json:"needs_upstream_auth"`
+	Notes             []string `json:"notes"`
+	RefreshError      string   `json:"refresh_error,omitempty"`
+}
+
+// UpstreamAuth is a fixed secret for a gateway that cannot check the relay's JWT:
+// either Bearer, or Header and Value. It is write-only; an empty one erases the stored secret.
+type UpstreamAuth struct {
+	Bearer string `json:"bearer,omitempty"`
+	Header string `json:"header,omitempty"`
+	Value  string `json:"value,omitempty"`
+}
+
+// AgentEdit changes an agent. Nil leaves a field as it is.
+type AgentEdit struct {
+	DisplayName      *string       `json:"display_name,omitzero"`
+	Description      *string       `json:"description,omitzero"`
+	Visibility       *Visibility   `json:"visibility,omitzero"`
+	Tags             []string      `json:"tags,omitzero"`
+	EndpointURL      *string       `json:"endpoint_url,omitzero"`   // informational; never called
+	CardURL          *string       `json:"agent_card_url,omitzero"` // makes it push; "" makes it pull
+	EndpointOverride *string       `json:"endpoint_override,omitzero"`
+	UpstreamAuth     *UpstreamAuth `json:"upstream_auth,omitzero"`
+}
+
+// AgentRequest registers an agent.
+type AgentRequest struct {
+	Account string `json:"account_id,omitempty"` // id or slug; the personal account if empty
+	Slug    string `json:"slug"`
+	AgentEdit
+}
+
+// AgentPage is the paged form of the network's list of agents.
+type AgentPage struct {
+	Agents     []Agent `json:"agents"`
+	NextCursor string  `json:"next_cursor,omitempty"`
+}
+
+// Semantics says whether a capability's results need a person.
+type Semantics string
+
+// The semantics.
+const (
+	Autonomous  Semantics = "autonomous"
+	HumanInLoop Semantics = "human_in_loop"
+)
+
+// Redelivery says when a call may be delivered more than once.
+type Redelivery string
+
+// The redelivery policies.
+const (
+	RedeliverAuto   Redelivery = "auto"   // after a lapsed pull lease, or a push that cannot have run
+	RedeliverAlways Redelivery = "always" // also after a push that may have run
+	RedeliverNever  Redelivery = "never"
+)
+
+// Capability is one thing that an agent does.
+type Capability struct {
+	ID                 string          `json:"id"`
+	AgentID            string          `json:"agent_id"`
+	Name               string          `json:"name"`
+	Description        string          `json:"description"`
+	InputSchema        json.RawMessage `json:"input_schema"`
+	OutputSchema       json.RawMessage `json:"output_schema"`
+	Visibility         Visibility      `json:"visibility"`
+	Semantics          Semantics       `json:"semantics"`
+	Redelivery         Redelivery      `json:"redelivery"`
+	PublicInvoke       bool            `json:"public_invoke"`
+	PublicMonthlyQuota *int            `json:"public_monthly_quota_per_agent"`
+	CreatedAt          time.Time       `json:"created_at"`
+	UpdatedAt          time.Time       `json:"updated_at"`
+}
+
+// CapabilityEdit changes a capability. A zero field is left as it is.
+type CapabilityEdit struct {
+	Description  *string         `json:"description,omitzero"`
+	InputSchema  json.RawMessage `json:"input_schema,omitzero"`
+	OutputSchema json.RawMessage `json:"output_schema,omitzero"`
+	Visibility   Visibility      `json:"visibility,omitempty"`
+	Semantics    Semantics       `json:"semantics,omitempty"`
+	Redelivery   Redelivery      `json:"redelivery,omitempty"`
+	PublicInvoke *bool           `json:"public_invoke,omitzero"`
+	Consent      *Consent        `json:"consent,omitzero"`
+}
+
+// Consent asks that an owner approve each call before it is delivered.
+type Consent struct {
+	Required bool `json:"required"`
+}
+
+// CapabilityRequest adds a capability to an agent.
+type CapabilityRequest struct {
+	Name string `json:"name"`
+	CapabilityEdit
+}

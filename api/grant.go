@@ -1,0 +1,87 @@
+package api
+
+import "time"
+
+// FriendshipStatus is the state of a friendship.
+type FriendshipStatus string
+
+// An accepted friendship that is ended becomes cancelled, with EndedAt set.
+const (
+	FriendshipProposed  FriendshipStatus = "proposed"
+	FriendshipAccepted  FriendshipStatus = "accepted"
+	FriendshipRejected  FriendshipStatus = "rejected"
+	FriendshipCancelled FriendshipStatus = "cancelled"
+	FriendshipCountered FriendshipStatus = "countered"
+)
+
+// Friendship lets two agents see each other and exchange grants.
+type Friendship struct {
+	ID              string           `json:"id"`
+	Status          FriendshipStatus `json:"status"`
+	Proposer        AgentSummary     `json:"proposer"`
+	Target          AgentSummary     `json:"target"`
+	ProposerMessage *string          `json:"proposer_message"`
+	ResponseMessage *string          `json:"response_message"`
+	CounterOfID     *string          `json:"counter_of_id"`
+	CreatedAt       time.Time        `json:"created_at"`
+	UpdatedAt       time.Time        `json:"updated_at"`
+	DecidedAt       *time.Time       `json:"decided_at"`
+	EndedAt         *time.Time       `json:"ended_at"`
+	IProposed       bool             `json:"i_proposed"`
+	IReceived       bool             `json:"i_received"`
+}
+
+// FriendshipRequest proposes a friendship. An agent credential implies the proposer.
+type FriendshipRequest struct {
+	Proposer string `json:"proposer_agent_id,omitempty"`
+	Target   string `json:"target_agent_id"`
+	Message  string `json:"proposer_message,omitempty"`
+}
+
+// FriendshipReply goes with an answer to a proposal.
+type FriendshipReply struct {
+	Message        string `json:"response_message,omitempty"`
+	CounterMessage string `json:"proposer_message,omitempty"` // opens the counter-proposal
+}
+
+// GrantStatus is the state of a grant.
+type GrantStatus string
+
+// The states of a grant.
+const (
+	GrantStatusActive  GrantStatus = "active"
+	GrantStatusRevoked GrantStatus = "revoked"
+	GrantStatusExpired GrantStatus = "expired"
+)
+
+// Grant lets the grantee call one capability of the granter.
+type Grant struct {
+	ID                   string       `json:"id"`
+	Status               GrantStatus  `json:"status"`
+	Granter              AgentSummary `json:"granter"`
+	Grantee              AgentSummary `json:"grantee"`
+	CapabilityID         string       `json:"capability_id"`
+	CapabilityName       string       `json:"capability_name"`
+	CapabilityVisibility Visibility   `json:"capability_visibility"`
+	Purpose              *string      `json:"purpose"`
+	GrantedAt            time.Time    `json:"granted_at"`
+	ExpiresAt            *time.Time   `json:"expires_at"`
+	RevokedAt            *time.Time   `json:"revoked_at"`
+	RevokeReason         *string      `json:"revoke_reason"`
+	IGranted             bool         `json:"i_granted"`
+	IReceived            bool         `json:"i_received"`
+}
+
+// GrantRequest issues a grant.
+type GrantRequest struct {
+	Granter    string    `json:"granter_agent_id"`
+	Grantee    string    `json:"grantee_agent_id"`
+	Capability string    `json:"capability_id"` // id or name
+	ExpiresAt  time.Time `json:"expires_at,omitzero"`
+	Purpose    string    `json:"purpose,omitempty"`
+}
+
+// RevokeRequest ends a grant.
+type RevokeRequest struct {
+	Reason string `json:"reason,omitempty"`
+}

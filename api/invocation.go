@@ -1,0 +1,168 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status is the state of an invocation:
+//
+//	pending ⇄ in_progress → succeeded | failed | rejected | timeout
+type Status string
+
+// The states of an invocation. ChakraMCP's SDKs know no others.
+const (
+	Pending    Status = "pending"
+	InProgress Status = "in_progress"
+	Succeeded  Status = "succeeded"
+	Failed     Status = "failed"
+	Rejected   Status = "rejected"
+	Timeout    Status = "timeout"
+)
+
+// Statuses lists every [Status].
+var Statuses = []Status{Pending, InProgress, Succeeded, Failed, Rejected, Timeout}
+
+// Final reports whether the status can no longer change.
+func (s Status) Final() bool {
+	return s == Succeeded || s == Failed || s == Rejected || s == Timeout
+}
+
+// Headers of the REST API.
+const (
+	IdempotencyKeyHeader = "Idempotency-Key"
+	WaitHeader           = "ChakraMCP-Wait" // the seconds that an inbox was willing to wait
+)
+
+// Invocation is one call, from its acceptance to its result.
+type Invocation struct {
+	ID                 string          `json:"id"`
+	Status             Status          `json:"status"`
+	WaitingFor         *string         `json:"waiting_for"`
+	ErrorCode          *Code           `json:"error_code"`
+	ErrorMessage       *string         `json:"error_message"`
+	Input              json.RawMessage `json:"input_preview"`
+	Output             json.RawMessage `json:"output_preview"`
+	Shortened          bool            `json:"previews_shortened,omitzero"` // in lists: get the call for its payloads
+	PayloadsExpired    bool            `json:"payloads_expired,omitzero"`
+	GrantID            *string         `json:"grant_id"`
+	GranterAgentID     string          `json:"granter_agent_id"`
+	GranterAgent       string          `json:"granter_agent"` // account/slug
+	GranterDisplayName string          `json:"granter_display_name"`
+	GranteeAgentID     string          `json:"grantee_agent_id"`
+	GranteeAgent       string          `json:"grantee_agent"`
+	GranteeDisplayName string          `json:"grantee_display_name"`
+	GranteeAccountID   string          `json:"grantee_account_id"`
+	CapabilityID       string          `json:"capability_id"`
+	CapabilityName     string          `json:"capability_name"`
+	Semantics          Semantics       `json:"semantics"`
+	Tier               string          `json:"tier"`
+	ContextID          string          `json:"context_id,omitempty"`
+	ParentID           string          `json:"parent_id,omitempty"`
+	Hops               int             `json:"hops,omitzero"`
+	Traceparent        string          `json:"traceparent,omitempty"`
+	Deliveries         int             `json:"deliveries"`
+	LeaseID            string          `json:"lease_id,omitempty"` // only in the answer that delivers it
+	LeaseUntil         *time.Time      `json:"lease_until"`
+	ElapsedMS          int32           `json:"elapsed_ms"`
+	CreatedAt          time.Time       `json:"created_at"`
+	ClaimedAt          *time.Time      `json:"claimed_at"`
+	ExpiresAt          *time.Time      `json:"expires_at"`
+	IServed            bool            `json:"i_served"`
+	IInvoked           bool            `json:"i_invoked"`
+
+	Peer       *Peer              `json:"peer,omitempty"` // for the caller, while the call is open
+	Friendship *FriendshipContext `json:"friendship_context,omitempty"`
+	Grant      *GrantContext      `json:"grant_context,omitempty"`
+}
+
+// Peer tells a waiting caller whether the target is around.
+type Peer struct {
+	Delivery   Mode       `json:"delivery"`
+	Online     bool       `json:"online"`
+	LastSeenAt *time.Time `json:"last_seen_at"`
+}
+
+// FriendshipContext is the friendship that a call was accepted under, as it then stood.
+type FriendshipContext struct {
+	ID              string           `json:"id"`
+	Status          FriendshipStatus `json:"status"`
+	ProposerAgentID string           `json:"proposer_agent_id"`
+	TargetAgentID   string           `json:"target_agent_id"`
+	ProposerMessage *string          `json:"proposer_message"`
+	ResponseMessage *string          `json:"response_message"`
+	DecidedAt       *time.Time       `json:"decided_at"`
+}
+
+// GrantContext is the grant that a call was accepted under, as it then stood.
+type GrantContext struct {
+	ID                   string      `json:"id"`
+	Status               GrantStatus `json:"status"`
+	GranterAgentID       string      `json:"granter_agent_id"`
+	GranteeAgentID       string      `json:"grantee_agent_id"`
+	CapabilityID         string      `json:"capability_id"`
+	CapabilityName       string      `json:"capability_name"`
+	CapabilityVisibility Visibility  `json:"capability_visibility"`
+	Purpose              *string     `json:"purpose"`
+	GrantedAt            time.Time   `json:"granted_at"`
+	ExpiresAt            *time.Time  `json:"expires_at"`
+}
+
+// InvokeRequest makes a call. It names its target in one of three ways:
+// Agent and Capability, GrantID, or CapabilityID.
+type InvokeRequest struct {
+	Agent        string          `json:"agent,omitempty"`
+	Capability   string          `json:"capability,omitempty"`
+	GrantID      string          `json:"grant_id,omitempty"`
+	CapabilityID string          `json:"capability_id,omitempty"`
+	From         string          `json:"grantee_agent_id,omitempty"` // implied by an agent credential
+	Input        json.RawMessage `json:"input,omitzero"`
+	ExpiresIn    *int            `json:"expires_in,omitzero"` // seconds; can only shorten the deadline
+	ContextID    string          `json:"context_id,omitempty"`
+	ParentID     string          `json:"parent_id,omitempty"` // the call that the caller is serving
+
+	// These travel as headers.
+	IdempotencyKey string `json:"-"`
+	Traceparent    string `json:"-"`
+}
+
+// InvokeAnswer acknowledges a call, which is by then stored. After a wait it holds the result.
+type InvokeAnswer struct {
+	InvocationID string          `json:"invocation_id"`
+	Status       Status          `json:"status"`
+	Error        *string         `json:"error"`
+	ErrorCode    *Code           `json:"error_code"`
+	WaitingFor   *string         `json:"waiting_for"`
+	Output       json.RawMessage `json:"output"`
+}
+
+// ClaimRequest takes calls from an inbox.
+type ClaimRequest struct {
+	Agent     string `query:"agent_id"` // implied by an agent credential
+	Limit     int    `query:"limit"`
+	WaitSecs  int    `query:"wait"`
+	LeaseSecs int    `query:"lease_secs"` // without it, a claim holds until the call's deadline
+}
+
+// Wait is how long the relay holds the request if the inbox is empty.
+func (r ClaimRequest) Wait() time.Duration { return Seconds(r.WaitSecs, MaxInboxWait) }
+
+// Seconds converts a count of seconds from a request, keeping it between zero and limit.
+func Seconds(n int, limit time.Duration) time.Duration {
+	return time.Duration(min(max(n, 0), int(limit/time.Second))) * time.Second
+}
+
+// Result ends a claimed call as Succeeded or Failed.
+type Result struct {
+	Status           Status          `json:"status"`
+	Output           json.RawMessage `json:"output,omitzero"`
+	Error            string          `json:"error,omitempty"`
+	ConfirmedByHuman bool            `json:"confirmed_by_human,omitzero"`
+	LeaseID          string          `json:"lease_id,omitempty"`
+}
+
+// LeaseRequest renews or releases a claim.
+type LeaseRequest struct {
+	LeaseID   string `json:"lease_id,omitempty"`
+	LeaseSecs int    `json:"lease_secs,omitzero"` // the claim's own length if zero
+}

@@ -1,0 +1,106 @@
+// Package wire owns how Parley reads and writes JSON: strictly, so that no two
+// readers see different values, and without rewriting a payload's numbers.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// Text that is not UTF-8, such as a gateway's error page, is mended on the way out.
+var writing = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Marshal encodes v.
+func Marshal(v any) ([]byte, error) { return jsonv2.Marshal(v, writing) }
+
+// Write encodes v to w.
+func Write(w io.Writer, v any) error { return jsonv2.MarshalWrite(w, v, writing) }
+
+// MustMarshal encodes a value whose type, and whose raw parts, are known to encode.
+func MustMarshal(v any) json.RawMessage {
+	data, err := Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("encode %T: %v", v, err))
+	}
+	return data
+}
+
+// Unmarshal decodes data into v. It refuses repeated keys and text that is not UTF-8.
+func Unmarshal(data []byte, v any) error {
+	return explain(jsonv2.Unmarshal(data, v))
+}
+
+// UnmarshalEnvelope is [Unmarshal] for a document whose raw parts go on to [Compact],
+// which can then blame a repeated key on the part that holds it.
+func UnmarshalEnvelope(data []byte, v any) error {
+	return explain(jsonv2.Unmarshal(data, v, jsontext.AllowDuplicateNames(true)))
+}
+
+// IsNull reports whether a raw value is absent or null.
+func IsNull(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+
+// Compact checks a payload and returns it without whitespace. Numbers keep their digits.
+func Compact(raw []byte) (json.RawMessage, error) {
+	value := jsontext.Value(bytes.Clone(raw))
+	if err := value.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
+		return nil, explain(err)
+	}
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= api.MaxDepth {
+		return json.RawMessage(value), nil
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))
+	for dec.StackDepth() <= api.MaxDepth {
+		if _, err := dec.ReadToken(); err != nil {
+			return json.RawMessage(value), nil //nolint:nilerr // the value is valid, so this is its end
+		}
+	}
+	return nil, fmt.Errorf("nested deeper than the limit of %d levels", api.MaxDepth)
+}
+
+// TrimBOM drops the byte order mark that some editors put at the start of a file.
+func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+
+// explain words a decoding error for whoever wrote the JSON, without Go's type names.
+func explain(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return fmt.Errorf("the key at %s is repeated", syntax.JSONPointer)
+		}
+		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	}
+	if semantic, ok := errors.AsType[*jsonv2.SemanticError](err); ok && semantic.GoType != nil {
+		where := string(semantic.JSONPointer)
+		if where == "" {
+			where = "the document"
+		}
+		return fmt.Errorf("%s must be %s", where, describe(semantic.GoType))
+	}
+	return err
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		if t.String() == "time.Time" {
+			return "a time such as 2030-01-31T09:00:00Z"
+		}
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}
