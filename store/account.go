@@ -1,0 +1,108 @@
+package store
+
+import (
+	"time"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// User is a person.
+type User struct {
+	ID           string    `json:"id"`
+	Email        string    `json:"email"` // lower case
+	Name         string    `json:"name"`
+	PasswordHash string    `json:"password_hash"`
+	Admin        bool      `json:"admin,omitzero"`
+	AccountID    string    `json:"account_id"` // the personal account
+	CreatedAt    time.Time `json:"created_at"`
+}
+
+// Users and their indexes. Admins has the one value "admin".
+var (
+	Users        = authorityTable("users", func(u User) string { return u.ID })
+	UsersByEmail = Users.unique("email", func(u User) string { return u.Email })
+	Admins       = Users.index("admin", func(u User) string { return when(u.Admin, "admin") })
+)
+
+// Account owns agents. Its slug never changes and is never reused.
+type Account struct {
+	ID                string          `json:"id"`
+	Slug              string          `json:"slug"`
+	Name              string          `json:"name"`
+	Type              api.AccountType `json:"type"`
+	DefaultVisibility api.Visibility  `json:"default_visibility"`
+	AutoFriendship    bool            `json:"auto_friendship,omitzero"`
+	CreatedAt         time.Time       `json:"created_at"`
+}
+
+// Accounts and their index.
+var (
+	Accounts       = authorityTable("accounts", func(a Account) string { return a.ID })
+	AccountsBySlug = Accounts.unique("slug", func(a Account) string { return a.Slug })
+)
+
+// Member is a user's place in an account.
+type Member struct {
+	AccountID string    `json:"account_id"`
+	UserID    string    `json:"user_id"`
+	Role      api.Role  `json:"role"`
+	JoinedAt  time.Time `json:"joined_at"`
+}
+
+// Members, keyed by Pair(account, user), and their indexes.
+var (
+	Members          = authorityTable("members", func(m Member) string { return Pair(m.AccountID, m.UserID) })
+	MembersByAccount = Members.index("account_id", func(m Member) string { return m.AccountID })
+	MembersByUser    = Members.index("user_id", func(m Member) string { return m.UserID })
+)
+
+// Invite admits one person: to an organization or, with no AccountID, to the relay.
+type Invite struct {
+	ID        string    `json:"id"`
+	Hash      string    `json:"hash"`
+	AccountID string    `json:"account_id,omitempty"`
+	Email     string    `json:"email,omitempty"`
+	Role      api.Role  `json:"role,omitempty"`
+	InvitedBy string    `json:"invited_by"`
+	ExpiresAt time.Time `json:"expires_at"`
+	UsedAt    time.Time `json:"used_at,omitzero"`
+}
+
+// Invites and their index.
+var (
+	Invites       = authorityTable("invites", func(i Invite) string { return i.ID })
+	InvitesByHash = Invites.unique("hash", func(i Invite) string { return i.Hash })
+)
+
+// CredentialKind says how a credential came to be.
+type CredentialKind string
+
+// The kinds of credential.
+const (
+	APIKey     CredentialKind = "key"
+	LoginToken CredentialKind = "login"
+)
+
+// Credential is a bearer secret, stored as its hash. With an AgentID it acts as that
+// agent alone; otherwise it acts for its user, in AccountID only if that is set.
+type Credential struct {
+	ID        string         `json:"id"`
+	Kind      CredentialKind `json:"kind"`
+	Hash      string         `json:"hash"`
+	Prefix    string         `json:"prefix"`
+	Name      string         `json:"name,omitempty"`
+	UserID    string         `json:"user_id"` // who minted it
+	AccountID string         `json:"account_id,omitempty"`
+	AgentID   string         `json:"agent_id,omitempty"`
+	CreatedAt time.Time      `json:"created_at"`
+	ExpiresAt time.Time      `json:"expires_at,omitzero"`
+	RevokedAt time.Time      `json:"revoked_at,omitzero"`
+}
+
+// Credentials and their indexes.
+var (
+	Credentials        = authorityTable("credentials", func(c Credential) string { return c.ID })
+	CredentialsByHash  = Credentials.unique("hash", func(c Credential) string { return c.Hash })
+	CredentialsByUser  = Credentials.index("user_id", func(c Credential) string { return c.UserID })
+	CredentialsByAgent = Credentials.index("agent_id", func(c Credential) string { return c.AgentID })
+)

@@ -1,0 +1,40 @@
+package bolt
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// chunkSize splits large bodies. bbolt rewrites a value whenever a neighbour in its
+// page changes, and needs one unbroken run of free pages for it.
+const chunkSize = 63 << 10
+
+func (t *tx) Payload(id string) []byte {
+	prefix := idBytes(id)
+	if prefix == nil {
+		return nil
+	}
+	var chunks [][]byte
+	for _, chunk := range t.scan(payloadsBucket, prefix, nil, false) {
+		chunks = append(chunks, chunk)
+	}
+	return slices.Concat(chunks...)
+}
+
+func (t *tx) PutPayload(id string, body []byte) {
+	var n uint16
+	for chunk := range slices.Chunk(body, chunkSize) {
+		t.put(payloadsBucket, binary.BigEndian.AppendUint16(idBytes(id), n), chunk)
+		n++
+	}
+}
+
+func (t *tx) DeletePayload(id string) {
+	for n := uint16(0); t.err == nil; n++ {
+		key := binary.BigEndian.AppendUint16(idBytes(id), n)
+		if t.bucket(payloadsBucket).Get(key) == nil {
+			return
+		}
+		t.delete(payloadsBucket, key)
+	}
+}

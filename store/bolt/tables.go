@@ -1,0 +1,114 @@
+package bolt
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/store"
+)
+
+// A table is a bucket of JSON records. Each of its indexes is a bucket of the keys
+// "value NUL key", with no values.
+
+func tableBucket(kind *store.Kind) string { return "table/" + kind.Name }
+
+func indexBucket(kind *store.Kind, ix *store.KindIndex) string {
+	return "index/" + kind.Name + "/" + ix.Name
+}
+
+func indexKey(value, key string) []byte { return []byte(value + "\x00" + key) }
+
+func (t *tx) ensureTable(kind *store.Kind) {
+	t.ensureBucket(tableBucket(kind))
+	for _, ix := range kind.Indexes {
+		if t.ensureBucket(indexBucket(kind, ix)) {
+			for _, record := range t.LoadRecords(store.Query{Kind: kind}) {
+				t.index(kind, ix, record)
+			}
+		}
+	}
+}
+
+func (t *tx) Record(kind *store.Kind, key string) (any, bool) { return t.cache.Record(t, kind, key) }
+
+func (t *tx) Records(q store.Query) []any { return t.cache.Records(t, q) }
+
+func (t *tx) LoadRecord(kind *store.Kind, key string) (any, bool) {
+	data := t.bucket(tableBucket(kind)).Get([]byte(key))
+	if data == nil {
+		return nil, false
+	}
+	record, err := kind.Decode(data)
+	t.fail(err)
+	return record, err == nil
+}
+
+func (t *tx) LoadRecords(q store.Query) []any {
+	bucket, prefix := tableBucket(q.Kind), []byte(nil)
+	if q.Index != nil {
+		bucket = indexBucket(q.Kind, q.Index)
+		if !q.Below {
+			prefix = indexKey(q.Value, "")
+		}
+	}
+	var records []any
+	for key := range t.scan(bucket, prefix, []byte(q.After), q.Desc) {
+		if q.Below {
+			var value []byte
+			if value, key, _ = bytes.Cut(key, []byte{0}); string(value) >= q.Value {
+				break
+			}
+		}
+		if record, found := t.LoadRecord(q.Kind, string(key)); found {
+			if records = append(records, record); len(records) == q.Limit {
+				break
+			}
+		}
+	}
+	return records
+}
+
+func (t *tx) PutRecord(kind *store.Kind, record any) {
+	data, err := wire.Marshal(record)
+	t.fail(err)
+	key := kind.Key(record)
+	t.unindex(kind, key)
+	for _, ix := range kind.Indexes {
+		t.index(kind, ix, record)
+	}
+	t.put(tableBucket(kind), []byte(key), data)
+}
+
+func (t *tx) DeleteRecord(kind *store.Kind, key string) {
+	t.unindex(kind, key)
+	t.delete(tableBucket(kind), []byte(key))
+}
+
+func (t *tx) index(kind *store.Kind, ix *store.KindIndex, record any) {
+	value := ix.Value(record)
+	if value == "" {
+		return
+	}
+	if ix.Unique {
+		for other := range t.scan(indexBucket(kind, ix), indexKey(value, ""), nil, false) {
+			t.fail(fmt.Errorf("%s %s already has this %s", kind.Name, other, ix.Name))
+		}
+	}
+	t.put(indexBucket(kind, ix), indexKey(value, kind.Key(record)), nil)
+}
+
+// unindex prepares for a record to change.
+func (t *tx) unindex(kind *store.Kind, key string) {
+	if kind.Authority {
+		t.cache = nil
+	}
+	if len(kind.Indexes) == 0 {
+		return
+	}
+	if old, found := t.LoadRecord(kind, key); found {
+		for _, ix := range kind.Indexes {
+			t.delete(indexBucket(kind, ix), indexKey(ix.Value(old), key))
+		}
+	}
+}

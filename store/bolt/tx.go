@@ -1,0 +1,105 @@
+package bolt
+
+import (
+	"bytes"
+	"iter"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/parley-relay/parley/store"
+	"github.com/parley-relay/parley/store/internal/engine"
+)
+
+// tx is a [store.Tx] over one bbolt transaction, which a whole batch shares.
+type tx struct {
+	btx      *bbolt.Tx
+	buckets  map[string]*bbolt.Bucket
+	cache    *engine.Cache // nil once this transaction has changed authority
+	err      error         // the first failure
+	writes   int
+	postings []byte // for the journal
+	topics   []store.Topic
+	probed   bool
+}
+
+func newTx(btx *bbolt.Tx, cache *engine.Cache) *tx {
+	return &tx{btx: btx, cache: cache, buckets: map[string]*bbolt.Bucket{}}
+}
+
+func (t *tx) Notify(topic store.Topic) { t.topics = append(t.topics, topic) }
+
+func (t *tx) Failed() bool { return t.err != nil }
+
+func (t *tx) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *tx) bucket(name string) *bbolt.Bucket {
+	b, opened := t.buckets[name]
+	if !opened {
+		b = t.btx.Bucket([]byte(name))
+		switch name {
+		case payloadsBucket, auditBucket, journalBucket:
+			b.FillPercent = 1 // these only grow at the end
+		case invocationsBucket, historyBucket:
+			b.FillPercent = 0.9
+		}
+		t.buckets[name] = b
+	}
+	return b
+}
+
+// ensureBucket reports whether it had to create the bucket.
+func (t *tx) ensureBucket(name string) bool {
+	if t.btx.Bucket([]byte(name)) != nil {
+		return false
+	}
+	t.writes++
+	_, err := t.btx.CreateBucket([]byte(name))
+	t.fail(err)
+	return err == nil
+}
+
+func (t *tx) put(bucket string, key, value []byte) {
+	t.writes++
+	t.fail(t.bucket(bucket).Put(key, value))
+}
+
+func (t *tx) delete(bucket string, key []byte) {
+	t.writes++
+	t.fail(t.bucket(bucket).Delete(key))
+}
+
+// scan yields the keys under prefix, without it, and their values. If after is not
+// empty, it starts past that key. The bucket must not change meanwhile.
+func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		c := t.bucket(bucket).Cursor()
+		start := concat(prefix, after)
+		var key, value []byte
+		step := c.Next
+		if desc {
+			step = c.Prev
+			if len(after) == 0 {
+				start = append(start, highest...)
+			}
+			if key, _ = c.Seek(start); key == nil {
+				key, value = c.Last()
+			} else {
+				key, value = c.Prev()
+			}
+		} else if key, value = c.Seek(start); len(after) > 0 && bytes.Equal(key, start) {
+			key, value = c.Next()
+		}
+		for key != nil && bytes.HasPrefix(key, prefix) && yield(key[len(prefix):], value) {
+			key, value = step()
+		}
+	}
+}
+
+// highest sorts after every id and all text.
+var highest = bytes.Repeat([]byte{0xff}, idSize+1)
+
+func concat(parts ...[]byte) []byte { return bytes.Join(parts, nil) }

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"time"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// Friendship joins two agents. An accepted one counts both ways.
+type Friendship struct {
+	ID        string               `json:"id"`
+	Proposer  string               `json:"proposer"`
+	Target    string               `json:"target"`
+	Status    api.FriendshipStatus `json:"status"`
+	Message   string               `json:"message,omitempty"`
+	Response  string               `json:"response,omitempty"`
+	CounterOf string               `json:"counter_of,omitempty"`
+	CreatedAt time.Time            `json:"created_at"`
+	UpdatedAt time.Time            `json:"updated_at"`
+	DecidedAt time.Time            `json:"decided_at,omitzero"`
+	EndedAt   time.Time            `json:"ended_at,omitzero"`
+}
+
+// Live reports whether the friendship is proposed or accepted.
+func (f Friendship) Live() bool {
+	return f.Status == api.FriendshipProposed || f.Status == api.FriendshipAccepted
+}
+
+// Friendships and their indexes. LiveFriendships takes Pair(proposer, target).
+var (
+	Friendships           = authorityTable("friendships", func(f Friendship) string { return f.ID })
+	LiveFriendships       = Friendships.unique("live_pair", func(f Friendship) string { return when(f.Live(), Pair(f.Proposer, f.Target)) })
+	FriendshipsByProposer = Friendships.index("proposer", func(f Friendship) string { return f.Proposer })
+	FriendshipsByTarget   = Friendships.index("target", func(f Friendship) string { return f.Target })
+)
+
+// Grant lets Grantee call one capability of Granter.
+type Grant struct {
+	ID           string    `json:"id"`
+	Granter      string    `json:"granter"`
+	Grantee      string    `json:"grantee"`
+	CapabilityID string    `json:"capability_id"`
+	FriendshipID string    `json:"friendship_id"`
+	Purpose      string    `json:"purpose,omitempty"`
+	GrantedAt    time.Time `json:"granted_at"`
+	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+	RevokedAt    time.Time `json:"revoked_at,omitzero"`
+	RevokeReason string    `json:"revoke_reason,omitempty"`
+	Superseded   bool      `json:"superseded,omitzero"` // it had ended, and was granted anew
+}
+
+// Status judges the grant at a time: expiry is never written down.
+func (g Grant) Status(now time.Time) api.GrantStatus {
+	switch {
+	case !g.RevokedAt.IsZero():
+		return api.GrantStatusRevoked
+	case Passed(g.ExpiresAt, now):
+		return api.GrantStatusExpired
+	}
+	return api.GrantStatusActive
+}
+
+// Passed reports whether an optional time is set and has come.
+func Passed(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
+
+// Grants and their indexes. LatestGrants takes Pair(capability, grantee).
+var (
+	Grants          = authorityTable("grants", func(g Grant) string { return g.ID })
+	LatestGrants    = Grants.unique("latest", func(g Grant) string { return when(!g.Superseded, Pair(g.CapabilityID, g.Grantee)) })
+	GrantsByGranter = Grants.index("granter", func(g Grant) string { return g.Granter })
+	GrantsByGrantee = Grants.index("grantee", func(g Grant) string { return g.Grantee })
+)

@@ -1,0 +1,43 @@
+package postgres
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"github.com/parley-relay/parley/store"
+)
+
+const (
+	auditColumns = "id, at, action, actor_user, actor_agent, account, peer_account, resource_id, target_id, summary, digest, metadata"
+	selectAudit  = "SELECT " + auditColumns + " FROM audit"
+)
+
+// auditFields matches auditColumns, up to metadata.
+func auditFields(e *store.AuditEntry) []any {
+	return []any{
+		id(&e.ID), at(&e.At), (*string)(&e.Action), id(&e.ActorUser), id(&e.ActorAgent),
+		id(&e.Account), id(&e.PeerAccount), id(&e.ResourceID), id(&e.TargetID), &e.Summary, &e.Digest,
+	}
+}
+
+func scanAudit(row pgx.CollectableRow) (e store.AuditEntry, err error) {
+	err = row.Scan(append(auditFields(&e), &jsonColumn{&e.Metadata})...)
+	return e, err
+}
+
+var (
+	insertAudit = "INSERT INTO audit (" + auditColumns + ") VALUES (" + placeholders(auditColumns) + ")"
+	selectTrail = newestRows(selectAudit,
+		newestOf("audit", "account", "$1", "action"), newestOf("audit", "peer_account", "$1", "action"))
+)
+
+func (t *tx) AppendAudit(e store.AuditEntry) {
+	t.exec(insertAudit, append(auditFields(&e), jsonOrNull(e.Metadata, len(e.Metadata) == 0))...)
+}
+
+func (r *reader) Audit(q store.AuditQuery) []store.AuditEntry {
+	return all(r, scanAudit, selectTrail, q.Accounts, q.Actions, beforeOrHighest(q.Before), q.Limit)
+}
+
+func (r *reader) AuditAfter(after string, limit int) []store.AuditEntry {
+	return all(r, scanAudit, selectAudit+" WHERE id > $1 ORDER BY id LIMIT $2", afterOrLowest(after), limit)
+}

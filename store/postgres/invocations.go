@@ -1,0 +1,125 @@
+package postgres
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+const (
+	invocationColumns = `id, target, caller, capability_id, grant_id, status, push, deliveries,
+		lease_id, lease_secs, lease_until, created_at, claimed_at, ended_at, deadline,
+		input_id, input_size, input_sha256, output_id, output_size, output_sha256, salt, detail`
+	writtenColumns    = invocationColumns + ", ready, due_at"
+	selectInvocations = "SELECT " + invocationColumns + " FROM invocations"
+)
+
+// invocationFields matches invocationColumns, up to detail.
+func invocationFields(inv *store.Invocation) []any {
+	return []any{
+		id(&inv.ID), id(&inv.Target), id(&inv.Caller), id(&inv.CapabilityID), id(&inv.GrantID),
+		(*string)(&inv.Status), &inv.Push, &inv.Deliveries,
+		id(&inv.LeaseID), &inv.LeaseSecs, at(&inv.LeaseUntil),
+		at(&inv.CreatedAt), at(&inv.ClaimedAt), at(&inv.EndedAt), at(&inv.Deadline),
+		id(&inv.Input.ID), &inv.Input.Size, &inv.Input.SHA256,
+		id(&inv.Output.ID), &inv.Output.Size, &inv.Output.SHA256, &inv.Salt,
+	}
+}
+
+func scanInvocation(row pgx.CollectableRow) (inv store.Invocation, err error) {
+	err = row.Scan(append(invocationFields(&inv), &jsonColumn{&inv.Detail})...)
+	return inv, err
+}
+
+func invocationArgs(inv store.Invocation) []any {
+	due := inv.DueAt()
+	return append(invocationFields(&inv), jsonOrNull(inv.Detail, inv.Detail == store.Detail{}), inv.Ready(), at(&due))
+}
+
+var (
+	insertInvocation = "INSERT INTO invocations (" + writtenColumns + ") VALUES (" + placeholders(writtenColumns) + ")"
+	updateInvocation = "UPDATE invocations SET (" + writtenColumns + ") = (" + placeholders(writtenColumns) + ") WHERE id = $1"
+	selectHistory    = newestRows(selectInvocations,
+		newestOf("invocations", "target", "$1", "status"), newestOf("invocations", "caller", "$5", "status"))
+)
+
+func (r *reader) Invocation(invocationID string) (store.Invocation, bool) {
+	return one(r, scanInvocation, selectInvocations+" WHERE id = $1", id(&invocationID))
+}
+
+func (r *reader) History(q store.HistoryQuery) []store.Invocation {
+	return all(r, scanInvocation, selectHistory, q.Targets, q.Statuses, beforeOrHighest(q.Before), q.Limit, q.Callers)
+}
+
+func (r *reader) Ready(target string, limit int) []store.Invocation {
+	return all(r, scanInvocation, selectInvocations+" WHERE ready AND target BETWEEN $1 AND $1 ORDER BY target, id LIMIT $2", id(&target), limit)
+}
+
+func (r *reader) Open(target string) []store.Invocation {
+	return all(r, scanInvocation,
+		"WITH open AS MATERIALIZED ("+selectInvocations+" WHERE target = $1 AND status = ANY ($2)) SELECT * FROM open ORDER BY id",
+		id(&target), []api.Status{api.Pending, api.InProgress})
+}
+
+func (r *reader) Backlog(target, caller string) int {
+	calls, _ := one(r, pgx.RowTo[int], "SELECT calls FROM backlogs WHERE target = $1 AND caller = $2", id(&target), id(&caller))
+	return calls
+}
+
+func (r *reader) Due(now time.Time, limit int) []store.Invocation {
+	return all(r, scanInvocation, selectInvocations+" WHERE due_at <= $1 ORDER BY due_at LIMIT $2", now, limit)
+}
+
+func (r *reader) PushTargets() []string {
+	// Each step skips the rest of one target's backlog.
+	return all(r, pgx.RowTo[string], `
+		WITH RECURSIVE step AS (
+			(SELECT target FROM invocations WHERE ready AND push ORDER BY target LIMIT 1)
+			UNION ALL
+			SELECT (SELECT target FROM invocations WHERE ready AND push AND target > step.target ORDER BY target LIMIT 1)
+			FROM step WHERE step.target IS NOT NULL)
+		SELECT target::text FROM step WHERE target IS NOT NULL`)
+}
+
+func (r *reader) InvocationsAfter(after string, limit int) []store.Invocation {
+	return all(r, scanInvocation, selectInvocations+" WHERE id > $1 ORDER BY id LIMIT $2", afterOrLowest(after), limit)
+}
+
+func (t *tx) AddInvocation(inv store.Invocation) {
+	t.exec(insertInvocation, invocationArgs(inv)...)
+	if !inv.Status.Final() {
+		t.exec(`INSERT INTO backlogs VALUES ($1, $2, 1) ON CONFLICT (target, caller) DO UPDATE SET calls = backlogs.calls + 1`,
+			id(&inv.Target), id(&inv.Caller))
+	}
+}
+
+func (t *tx) SaveInvocation(inv store.Invocation) {
+	if inv.Status.Final() {
+		t.exec(`UPDATE backlogs SET calls = calls - 1 WHERE target = $1 AND caller = $2
+			AND (SELECT due_at IS NOT NULL FROM invocations WHERE id = $3)`, id(&inv.Target), id(&inv.Caller), id(&inv.ID))
+	}
+	t.exec(updateInvocation, invocationArgs(inv)...)
+}
+
+func (t *tx) DeleteInvocation(inv store.Invocation) {
+	t.exec("DELETE FROM invocations WHERE id = $1", id(&inv.ID))
+}
+
+func (r *reader) Payload(payloadID string) []byte {
+	if payloadID == "" {
+		return nil
+	}
+	body, _ := one(r, pgx.RowTo[[]byte], "SELECT body FROM payloads WHERE id = $1", id(&payloadID))
+	return body
+}
+
+func (t *tx) PutPayload(payloadID string, body []byte) {
+	t.exec("INSERT INTO payloads VALUES ($1, $2)", id(&payloadID), body)
+}
+
+func (t *tx) DeletePayload(payloadID string) {
+	t.exec("DELETE FROM payloads WHERE id = $1", id(&payloadID))
+}

@@ -1,0 +1,142 @@
+// Package postgres keeps Parley's store in PostgreSQL, for any number of equal nodes.
+//
+// A scope is an advisory lock. Every update holds Authority, shared unless it changes
+// it, and reads only in statements after those that lock: a statement that waited for
+// a lock would still see the data from before the wait.
+//
+// Several queries say "x BETWEEN $1 AND $1 … ORDER BY x, id" where "x = $1 … ORDER BY id"
+// is meant. Only the intended index gives that order, so the planner cannot decide
+// to walk the primary key through all of history instead.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/parley-relay/parley/store"
+	"github.com/parley-relay/parley/store/internal/engine"
+)
+
+// patience bounds one query or one commit, so that a silent database gives errors, not hangs.
+const patience = 20 * time.Second
+
+// Every query here has an index made for it, and its plan outlives the statistics of
+// an empty table. A frozen node must not keep its locks. And no server default may
+// let a commit return before it is durable.
+const sessionSettings = `
+	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
+	SET jit = off; SET plan_cache_mode = force_generic_plan;
+	SET idle_in_transaction_session_timeout = '10s';
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+// Store is a [store.Store] on PostgreSQL.
+type Store struct {
+	*engine.Committer
+	engine.Hub
+
+	pool    *pgxpool.Pool
+	epochs  epochs
+	gossip  *gossip
+	failing atomic.Bool // the last commit failed
+	stop    context.CancelFunc
+	stopped sync.WaitGroup
+}
+
+// Open connects and brings the schema up to date.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("%w; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE", err)
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	if err := migrate(ctx, config.ConnConfig); err != nil {
+		return nil, fmt.Errorf("prepare the database: %w", err)
+	}
+	config.MaxConns = max(config.MaxConns, 8)
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Store{stop: stop}
+	if s.pool, err = pgxpool.NewWithConfig(background, config); err != nil {
+		stop()
+		return nil, err
+	}
+	s.gossip = newGossip(s.pool, &s.Hub)
+	s.Committer = engine.StartCommitter(s.commit)
+	s.stopped.Go(func() { s.gossip.listen(background) })
+	s.stopped.Go(func() { s.gossip.speak(background) })
+	return s, nil
+}
+
+// View implements [store.Store].
+func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
+	r := &reader{ask: direct(ctx, s.pool), err: new(error)}
+	r.cache = sync.OnceValue(func() *engine.Cache {
+		cache, err := s.epochs.current(r.ask)
+		r.fail(err)
+		return cache
+	})
+	return r.run(fn)
+}
+
+// Snapshot implements [store.Store].
+func (s *Store) Snapshot(ctx context.Context, fn func(store.Reader) error) error {
+	// A backup waits on its reader between queries, and holds no lock that others need.
+	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{
+		BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0",
+	})
+	if err != nil {
+		return classify(err)
+	}
+	defer tx.Rollback(ctx) //nolint:errcheck // a read has nothing to undo
+	r := &reader{ask: direct(ctx, tx), err: new(error), cache: func() *engine.Cache { return nil }}
+	return r.run(fn)
+}
+
+// Ping implements [store.Store]. After a failed commit, only a write shows recovery.
+func (s *Store) Ping(ctx context.Context) error {
+	probe := "SELECT 1"
+	if s.failing.Load() {
+		probe = "UPDATE store_meta SET format = format"
+	}
+	if _, err := s.pool.Exec(ctx, probe); err != nil {
+		return classify(err)
+	}
+	s.failing.Store(false)
+	return nil
+}
+
+// Close implements [store.Store].
+func (s *Store) Close() error {
+	s.Stop()
+	s.stop()
+	s.stopped.Wait()
+	s.pool.Close()
+	return nil
+}
+
+// classify tells a database that is down or full from a statement that is wrong.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch pgErr.Code[:2] {
+		case "22", "23", "42", "54": // bad data, a constraint, bad SQL, an oversized value
+			return err
+		}
+	}
+	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+}

@@ -1,0 +1,50 @@
+package store
+
+import "time"
+
+// Upkeep is the scope of the relay's own bookkeeping, which no call waits for.
+const Upkeep Scope = "upkeep"
+
+// Sighting is roughly when an agent or a credential was last active.
+type Sighting struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+}
+
+// Sightings is keyed by the agent's or the credential's id.
+var Sightings = scopedTable("sightings", func(s Sighting) string { return s.ID }, func(Sighting) Scope { return Upkeep })
+
+// Usage is the payload bytes that an account's agents sent on its latest active day.
+type Usage struct {
+	AccountID string    `json:"account_id"`
+	Day       time.Time `json:"day"`
+	Bytes     int64     `json:"bytes"`
+}
+
+// Usages is keyed by account.
+var Usages = scopedTable("usages", func(u Usage) string { return u.AccountID }, func(Usage) Scope { return Upkeep })
+
+// Mark is a named note of how far some long job has come.
+type Mark struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Marks is keyed by name.
+var Marks = scopedTable("marks", func(m Mark) string { return m.Name }, func(Mark) Scope { return Upkeep })
+
+// SigningKey is one of the relay's Ed25519 keys. A key serves one purpose only.
+type SigningKey struct {
+	ID         string    `json:"id"`
+	Purpose    string    `json:"purpose"`
+	Public     []byte    `json:"public"`
+	SealedSeed []byte    `json:"sealed_seed"`
+	SignsFrom  time.Time `json:"signs_from"`
+	ExpiresAt  time.Time `json:"expires_at,omitzero"`
+}
+
+// SigningKeys and their index.
+var (
+	SigningKeys          = authorityTable("signing_keys", func(k SigningKey) string { return k.ID })
+	SigningKeysByPurpose = SigningKeys.index("purpose", func(k SigningKey) string { return k.Purpose })
+)
