@@ -34,7 +34,7 @@ type RotateRequest struct {
 // SigningKey is the schedule of one of the relay's signing keys.
 type SigningKey struct {
 	ID        string     `json:"kid"`
-	SignsFrom time.Time  `json:"signs_from"`
+	SignsFrom *time.Time `json:"signs_from"` // null if it has signed from the start
 	ExpiresAt *time.Time `json:"expires_at"` // when it leaves the JWKS
 }
 

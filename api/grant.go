@@ -85,3 +85,33 @@ type GrantRequest struct {
 type RevokeRequest struct {
 	Reason string `json:"reason,omitempty"`
 }
+
+// Stage is how far an agent has come towards calling a capability.
+type Stage string
+
+// The stages, in order.
+const (
+	Strangers          Stage = "strangers"
+	AwaitingFriendship Stage = "waiting_for_friendship"
+	AwaitingGrant      Stage = "waiting_for_grant"
+	Granted            Stage = "granted"
+)
+
+// AccessQuery asks whether From may call a capability of Agent.
+type AccessQuery struct {
+	From       string `query:"from"` // implied by an agent credential
+	Agent      string `query:"agent"`
+	Capability string `query:"capability"`
+	While      Stage  `query:"while"` // with WaitSecs, hold the answer while this is the stage
+	WaitSecs   int    `query:"wait"`
+}
+
+// Access answers an AccessQuery.
+type Access struct {
+	Stage      Stage        `json:"stage"`
+	Caller     AgentSummary `json:"caller"`
+	Target     AgentSummary `json:"target"`
+	Listed     bool         `json:"capability_listed"` // if not, it is private or does not exist
+	Friendship *Friendship  `json:"friendship"`
+	Grant      *Grant       `json:"grant"`
+}

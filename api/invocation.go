@@ -32,6 +32,7 @@ func (s Status) Final() bool {
 const (
 	IdempotencyKeyHeader = "Idempotency-Key"
 	WaitHeader           = "ChakraMCP-Wait" // the seconds that an inbox was willing to wait
+	PreferMinimal        = "return=minimal" // as Prefer, turns the answer to a result into a bare 204
 )
 
 // Invocation is one call, from its acceptance to its result.
@@ -165,4 +166,5 @@ type Result struct {
 type LeaseRequest struct {
 	LeaseID   string `json:"lease_id,omitempty"`
 	LeaseSecs int    `json:"lease_secs,omitzero"` // the claim's own length if zero
+	WaitSecs  int    `json:"wait,omitzero"`       // after renewing, hold the answer so long, or until the call ends
 }

@@ -38,12 +38,12 @@ func (a Agent) Mode() api.Mode {
 	return api.Pull
 }
 
-// Agents, and the indexes of the live ones.
+// Agents and their indexes. Only AgentsByAccount holds deleted ones.
 var (
 	Agents             = authorityTable("agents", func(a Agent) string { return a.ID })
 	AgentsByRef        = Agents.unique("ref", func(a Agent) string { return when(a.Live(), a.Ref()) })
 	AgentsBySlug       = Agents.index("slug", func(a Agent) string { return when(a.Live(), a.Slug) })
-	AgentsByAccount    = Agents.index("account_id", func(a Agent) string { return when(a.Live(), a.AccountID) })
+	AgentsByAccount    = Agents.index("account_id", func(a Agent) string { return a.AccountID })
 	AgentsByVisibility = Agents.index("visibility", func(a Agent) string { return when(a.Live(), string(a.Visibility)) })
 )
 

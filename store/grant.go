@@ -26,6 +26,19 @@ func (f Friendship) Live() bool {
 	return f.Status == api.FriendshipProposed || f.Status == api.FriendshipAccepted
 }
 
+// Accepted reports whether the two are friends.
+func (f Friendship) Accepted() bool { return f.Status == api.FriendshipAccepted }
+
+// FriendshipsBetween returns the live friendships of two agents: at most one each way.
+func FriendshipsBetween(r Reader, a, b string) []Friendship {
+	return append(LiveFriendships.All(r, Pair(a, b)), LiveFriendships.All(r, Pair(b, a))...)
+}
+
+// FriendshipsOf returns every friendship that the agent has been a party to.
+func FriendshipsOf(r Reader, agentID string) []Friendship {
+	return append(FriendshipsByProposer.All(r, agentID), FriendshipsByTarget.All(r, agentID)...)
+}
+
 // Friendships and their indexes. LiveFriendships takes Pair(proposer, target).
 var (
 	Friendships           = authorityTable("friendships", func(f Friendship) string { return f.ID })
@@ -65,8 +78,9 @@ func Passed(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
 
 // Grants and their indexes. LatestGrants takes Pair(capability, grantee).
 var (
-	Grants          = authorityTable("grants", func(g Grant) string { return g.ID })
-	LatestGrants    = Grants.unique("latest", func(g Grant) string { return when(!g.Superseded, Pair(g.CapabilityID, g.Grantee)) })
-	GrantsByGranter = Grants.index("granter", func(g Grant) string { return g.Granter })
-	GrantsByGrantee = Grants.index("grantee", func(g Grant) string { return g.Grantee })
+	Grants             = authorityTable("grants", func(g Grant) string { return g.ID })
+	LatestGrants       = Grants.unique("latest", func(g Grant) string { return when(!g.Superseded, Pair(g.CapabilityID, g.Grantee)) })
+	GrantsByGranter    = Grants.index("granter", func(g Grant) string { return g.Granter })
+	GrantsByGrantee    = Grants.index("grantee", func(g Grant) string { return g.Grantee })
+	GrantsByFriendship = Grants.index("friendship_id", func(g Grant) string { return g.FriendshipID })
 )

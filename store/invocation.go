@@ -34,6 +34,7 @@ type Invocation struct {
 type Detail struct {
 	ErrorCode       api.Code  `json:"error_code,omitempty"`
 	ErrorMessage    string    `json:"error_message,omitempty"`
+	Cause           string    `json:"cause,omitempty"`  // more of the error, for the serving side only
 	Refused         bool      `json:"refused,omitzero"` // it was never accepted
 	IdempotencyKey  string    `json:"idempotency_key,omitempty"`
 	ContextID       string    `json:"context_id,omitempty"`

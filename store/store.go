@@ -95,8 +95,8 @@ type Reader interface {
 	// InvocationsAfter walks all invocations, oldest first, from the start if id is "".
 	InvocationsAfter(id string, limit int) []Invocation
 
-	// Payload returns a stored body, or nil.
-	Payload(id string) []byte
+	// Payloads returns the stored bodies among ids.
+	Payloads(ids ...string) map[string][]byte
 
 	// Audit returns entries, newest first.
 	Audit(q AuditQuery) []AuditEntry

@@ -9,15 +9,19 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/parley-relay/parley/api"
 )
 
 // Text that is not UTF-8, such as a gateway's error page, is mended on the way out.
-var writing = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// Equal values give equal bytes.
+var writing = jsonv2.JoinOptions(jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Marshal encodes v.
 func Marshal(v any) ([]byte, error) { return jsonv2.Marshal(v, writing) }
@@ -66,8 +70,14 @@ func Compact(raw []byte) (json.RawMessage, error) {
 	return nil, fmt.Errorf("nested deeper than the limit of %d levels", api.MaxDepth)
 }
 
-// TrimBOM drops the byte order mark that some editors put at the start of a file.
-func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+// FileText returns a file as UTF-8, following the byte order mark that some editors write.
+func FileText(data []byte) []byte {
+	if len(data) == 0 || data[0] < utf8.RuneSelf { // no mark, so no need to copy a large payload
+		return data
+	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // decoders replace what they cannot read
+	return text
+}
 
 // explain words a decoding error for whoever wrote the JSON, without Go's type names.
 func explain(err error) error {

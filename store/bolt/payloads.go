@@ -9,16 +9,22 @@ import (
 // page changes, and needs one unbroken run of free pages for it.
 const chunkSize = 63 << 10
 
-func (t *tx) Payload(id string) []byte {
-	prefix := idBytes(id)
-	if prefix == nil {
-		return nil
+func (t *tx) Payloads(ids ...string) map[string][]byte {
+	bodies := make(map[string][]byte, len(ids))
+	for _, id := range ids {
+		prefix := idBytes(id)
+		if prefix == nil {
+			continue
+		}
+		var chunks [][]byte
+		for _, chunk := range t.scan(payloadsBucket, prefix, nil, false) {
+			chunks = append(chunks, chunk)
+		}
+		if chunks != nil {
+			bodies[id] = slices.Concat(chunks...)
+		}
 	}
-	var chunks [][]byte
-	for _, chunk := range t.scan(payloadsBucket, prefix, nil, false) {
-		chunks = append(chunks, chunk)
-	}
-	return slices.Concat(chunks...)
+	return bodies
 }
 
 func (t *tx) PutPayload(id string, body []byte) {

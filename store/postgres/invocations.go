@@ -107,19 +107,3 @@ func (t *tx) SaveInvocation(inv store.Invocation) {
 func (t *tx) DeleteInvocation(inv store.Invocation) {
 	t.exec("DELETE FROM invocations WHERE id = $1", id(&inv.ID))
 }
-
-func (r *reader) Payload(payloadID string) []byte {
-	if payloadID == "" {
-		return nil
-	}
-	body, _ := one(r, pgx.RowTo[[]byte], "SELECT body FROM payloads WHERE id = $1", id(&payloadID))
-	return body
-}
-
-func (t *tx) PutPayload(payloadID string, body []byte) {
-	t.exec("INSERT INTO payloads VALUES ($1, $2)", id(&payloadID), body)
-}
-
-func (t *tx) DeletePayload(payloadID string) {
-	t.exec("DELETE FROM payloads WHERE id = $1", id(&payloadID))
-}

@@ -42,9 +42,9 @@ func TestPayloadsKeepTheirBytes(t *testing.T) {
 			id, body := store.NewID(), make([]byte, size)
 			_, _ = rand.NewChaCha8([32]byte{}).Read(body)
 			update(t, db, store.Upkeep, func(tx store.Tx) { tx.PutPayload(id, body) })
-			equal(t, view(t, db, func(r store.Reader) bool { return bytes.Equal(r.Payload(id), body) }), true)
+			equal(t, view(t, db, func(r store.Reader) bool { return bytes.Equal(r.Payloads(id)[id], body) }), true)
 			update(t, db, store.Upkeep, func(tx store.Tx) { tx.DeletePayload(id) })
-			equal(t, view(t, db, func(r store.Reader) int { return len(r.Payload(id)) + len(r.Payload("")) }), 0)
+			equal(t, view(t, db, func(r store.Reader) int { return len(r.Payloads(id, "")) }), 0)
 		}
 	})
 }

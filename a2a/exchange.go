@@ -1,0 +1,162 @@
+package a2a
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// maxReply bounds one reply, or one whole stream. A task may echo its input and state
+// its output twice.
+const maxReply = 4 * api.MaxPayload
+
+var errReplyTooLarge = &Failure{Fate: Answered, Reason: "the gateway's reply is larger than the limit of 64 MiB"}
+
+// exchange makes one HTTP request and hands each result in the answer to take, until
+// take has had enough. Its errors are Failures.
+func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take func(result []byte) (more bool, err error)) error {
+	resp, err := g.post(ctx, to, r)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body := &io.LimitedReader{R: resp.Body, N: maxReply}
+	cut := func(err error) error {
+		if body.N == 0 {
+			return errReplyTooLarge
+		}
+		if err != nil {
+			return &Failure{Reason: "the connection to the gateway broke during its reply", Cause: err}
+		}
+		return nil
+	}
+	deliver := func(data []byte) (bool, error) {
+		result, err := unwrap(resp, to.Binding, data)
+		if err != nil {
+			return false, err
+		}
+		return take(result)
+	}
+
+	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		data, err := io.ReadAll(body)
+		if err = cut(err); err == nil {
+			_, err = deliver(data)
+		}
+		return err
+	}
+	for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReply}) {
+		if err != nil {
+			return cut(err)
+		}
+		if event.Data == "" {
+			continue
+		}
+		if more, err := deliver([]byte(event.Data)); !more || err != nil {
+			return err
+		}
+	}
+	return cut(nil)
+}
+
+func (g *Gateway) post(ctx context.Context, to Interface, r request) (*http.Response, error) {
+	verb, address, body := r.encode(to)
+	// With a connection in hand, some of the request may have left, whatever net/http reports.
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) }, // net/http retries only what it did not send
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	req, err := http.NewRequestWithContext(ctx, verb, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, &Failure{Fate: Answered, Reason: "the gateway's endpoint is not a URL", Cause: err}
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Accept", "application/json")
+	if r.op == opStream {
+		req.Header.Set("Accept", "text/event-stream")
+	}
+	if to.Dialect == V10 {
+		req.Header.Set("A2A-Version", string(V10))
+	}
+	if g.Authorize != nil {
+		if err := g.Authorize(req.Header, body); err != nil {
+			return nil, &Failure{Fate: Unsent, Reason: "the call could not be signed", Cause: err}
+		}
+	}
+	// A redirect would carry the call, and its credentials, to an address that nobody registered.
+	client := http.Client{Transport: g.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	switch {
+	case err == nil:
+		return resp, nil
+	case connected.Load():
+		return nil, &Failure{Reason: "the connection to the gateway broke before it answered", Cause: withoutURL(err)}
+	}
+	return nil, &Failure{Fate: Unsent, Reason: "the gateway cannot be reached", Cause: withoutURL(err)}
+}
+
+// unwrap returns the result in a reply, or the Failure that the reply amounts to.
+func unwrap(resp *http.Response, binding Binding, data []byte) ([]byte, error) {
+	var reply struct {
+		Result json.RawMessage `json:"result"`
+		Error  *struct {
+			Code    int    `json:"code"`
+			Message string `json:"message"`
+		} `json:"error"`
+	}
+	malformed := wire.UnmarshalEnvelope(data, &reply)
+	status, retryAfter := resp.StatusCode, resp.Header.Get("Retry-After")
+	failure := &Failure{Fate: Answered, Status: status, Reason: fmt.Sprintf("the gateway answered HTTP %d", status)}
+	switch {
+	case status == http.StatusTooManyRequests || (status == http.StatusServiceUnavailable && retryAfter != ""):
+		failure.Fate, failure.RetryAfter = Deferred, parseRetryAfter(retryAfter)
+	case malformed == nil && reply.Error != nil:
+		failure.Code = reply.Error.Code
+		failure.Reason = fmt.Sprintf("the gateway answered error %d: %.500s", reply.Error.Code, reply.Error.Message)
+	case status >= http.StatusBadGateway: // from a proxy, which cannot know what the agent did
+		failure.Fate = Unknown
+	case status >= http.StatusInternalServerError:
+		failure.Fate = Crashed
+	case status >= http.StatusBadRequest:
+	case status >= http.StatusMultipleChoices:
+		failure.Reason += ", and redirects are not followed"
+	case malformed != nil:
+		return nil, invalidReply(malformed)
+	case binding == HTTPJSON:
+		return data, nil
+	case wire.IsNull(reply.Result):
+		failure.Reason = "the gateway's reply is not valid A2A: it has no result"
+	default:
+		return reply.Result, nil
+	}
+	return nil, failure
+}
+
+func parseRetryAfter(value string) time.Duration {
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	seconds, _ := strconv.ParseInt(value, 10, 32)
+	return time.Duration(seconds) * time.Second
+}
+
+// MayBeAuth reports whether a wrong credential could explain the failure. The OpenClaw
+// gateway answers one with HTTP 500 and an internal error.
+func (f *Failure) MayBeAuth() bool {
+	return f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden ||
+		(f.Status == http.StatusInternalServerError && f.Code == codeInternal)
+}

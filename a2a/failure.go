@@ -1,0 +1,58 @@
+package a2a
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Fate is what is known of a request that failed. It decides whether a resend is safe.
+type Fate int
+
+// The fates.
+const (
+	Unknown  Fate = iota // the agent may have run it, or may be running it still
+	Unsent               // nothing was written
+	Deferred             // the gateway said to come back later
+	Crashed              // the gateway answered with a server error of no protocol
+	Answered             // the gateway said no, or said something unusable
+)
+
+// The JSON-RPC error codes that a caller acts on.
+const (
+	codeUnsupported    = -32004
+	codeWrongVersion   = -32009
+	codeMethodNotFound = -32601
+	codeInternal       = -32603
+)
+
+// Failure is the error of a call to a gateway.
+type Failure struct {
+	Fate       Fate
+	Reason     string        // fit to show the caller: it names no address
+	Status     int           // HTTP, if there was an answer
+	Code       int           // JSON-RPC, if there was one
+	RetryAfter time.Duration // if the gateway gave one
+	Cause      error         // for the gateway's owner
+}
+
+func (f *Failure) Error() string {
+	if f.Cause == nil {
+		return f.Reason
+	}
+	return fmt.Sprintf("%s: %v", f.Reason, f.Cause)
+}
+
+func (f *Failure) Unwrap() error { return f.Cause }
+
+// FailureOf returns the Failure in err's chain. Any other error has an unknown fate.
+func FailureOf(err error) *Failure {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure
+	}
+	return &Failure{Reason: "the call to the gateway was interrupted", Cause: err}
+}
+
+func invalidReply(err error) *Failure {
+	return &Failure{Fate: Answered, Reason: "the gateway's reply is not valid A2A: " + err.Error()}
+}
