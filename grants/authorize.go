@@ -1,0 +1,99 @@
+package grants
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Call is who asks to call what. Grant is zero if the caller never had one.
+type Call struct {
+	Caller     store.Agent
+	Target     store.Agent
+	Capability store.Capability
+	Grant      store.Grant
+}
+
+// Resolve finds the parties that a request names. It fails if the actor cannot act as the
+// caller, or could not know that the target exists. It does not judge the call.
+func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
+	named := slices.DeleteFunc([]string{req.GrantID, req.CapabilityID, req.Agent}, func(s string) bool { return s == "" })
+	if len(named) != 1 || (req.Agent == "") != (req.Capability == "") {
+		return call, api.Errorf(api.InvalidRequest, "say what to call in one way: agent and capability, or grant_id, or capability_id")
+	}
+	if req.GrantID != "" {
+		return resolveGrant(v, req)
+	}
+	if call.Caller, err = v.OwnAgent(req.From); err != nil {
+		return call, err
+	}
+	targetRef, capabilityRef := req.Agent, req.Capability
+	if req.CapabilityID != "" {
+		targetRef, capabilityRef = store.Capabilities.Ref(v, req.CapabilityID).AgentID, req.CapabilityID
+	}
+	call.Target, err = v.Peer(call.Caller, targetRef)
+	var found, granted bool
+	if err == nil {
+		call.Capability, found = registry.FindCapability(v, call.Target, capabilityRef)
+		call.Grant, granted = store.LatestGrants.One(v, store.Pair(call.Capability.ID, call.Caller.ID))
+	}
+	switch {
+	case found && (granted || v.SeesCapability(call.Target, call.Capability)):
+		return call, nil
+	case req.CapabilityID != "":
+		return call, api.Errorf(api.NotFound, "there is no capability %.80q that you can see", req.CapabilityID)
+	}
+	return call, cmp.Or(err, registry.NoSuchCapability(call.Target, capabilityRef))
+}
+
+func resolveGrant(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
+	if call.Grant, err = Find(v, req.GrantID); err != nil {
+		return call, err
+	}
+	call.Target, call.Capability = store.Agents.Ref(v, call.Grant.Granter), store.Capabilities.Ref(v, call.Grant.CapabilityID)
+	call.Caller, err = v.OwnAgent(cmp.Or(req.From, v.Actor.AgentID, call.Grant.Grantee))
+	return call, err
+}
+
+// Authorize decides whether a call may be made. It must run in the transaction that records the call.
+func Authorize(v *registry.Viewer, call Call) *api.Error {
+	caller, target, grant := call.Caller, call.Target, call.Grant
+	askForGrant := func(refusal *api.Error) *api.Error {
+		return refusal.WithHint("its owner can run `parley grants create --from %s --to %s --capability %s`", target.Ref(), caller.Ref(), call.Capability.Name)
+	}
+	_, friends := friendshipOf(v, caller, target)
+	switch status := grant.Status(v.Now); {
+	case grant.ID != "" && grant.Grantee != caller.ID:
+		return api.Errorf(api.InvalidRequest, "the grant is not held by %s", caller.Ref())
+	case status == api.GrantStatusRevoked:
+		refusal := api.Errorf(api.GrantRevoked, "%s revoked the grant of %s", target.Ref(), call.Capability.Name)
+		if grant.RevokeReason != "" {
+			refusal.Message += ": " + grant.RevokeReason
+		}
+		return askForGrant(refusal)
+	case status == api.GrantStatusExpired:
+		return askForGrant(api.Errorf(api.GrantExpired, "the grant of %s from %s has expired", call.Capability.Name, target.Ref()))
+	case !friends:
+		return notFriends(api.NotFriends, caller, target)
+	case grant.ID == "":
+		return askForGrant(api.Errorf(api.GrantRequired, "%s has not granted %s to %s", target.Ref(), call.Capability.Name, caller.Ref()))
+	}
+	return nil
+}
+
+func friendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
+	for _, f := range store.FriendshipsBetween(r, a.ID, b.ID) {
+		if f.Accepted() {
+			return f, true
+		}
+	}
+	return store.Friendship{}, false
+}
+
+func notFriends(code api.Code, own, other store.Agent) *api.Error {
+	return api.Errorf(code, "%s and %s are not friends", own.Ref(), other.Ref()).
+		WithHint("run `parley friendships propose --from %s --to %s`, and have its owner accept", own.Ref(), other.Ref())
+}

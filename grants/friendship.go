@@ -1,0 +1,186 @@
+package grants
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const maxMessage = 2000
+
+var (
+	friendshipActions = map[api.FriendshipStatus]store.Action{
+		api.FriendshipProposed:  store.NewAction("friendship.propose"),
+		api.FriendshipAccepted:  store.NewAction("friendship.accept"),
+		api.FriendshipRejected:  store.NewAction("friendship.reject"),
+		api.FriendshipCountered: store.NewAction("friendship.counter"),
+		api.FriendshipCancelled: store.NewAction("friendship.cancel"),
+	}
+	friendshipEnded = store.NewAction("friendship.end")
+)
+
+// Propose asks another agent for friendship. An agent credential may do this.
+func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.FriendshipRequest) (api.Friendship, error) {
+	return registry.Write(ctx, g.reg, actor, store.Authority, func(e *registry.Editor) (api.Friendship, error) {
+		proposer, err := e.OwnAgent(req.Proposer)
+		if err != nil {
+			return api.Friendship{}, err
+		}
+		target, err := e.Agent(req.Target)
+		f := store.Friendship{Proposer: proposer.ID, Target: target.ID, Message: req.Message}
+		if err = cmp.Or(err, checkProposal(e.Viewer, f)); err != nil {
+			return api.Friendship{}, err
+		}
+		f = propose(e, f)
+		if proposer.AccountID == target.AccountID && store.Accounts.Ref(e, target.AccountID).AutoFriendship {
+			f = decide(e, f, api.FriendshipAccepted, "")
+		}
+		return showFriendship(e.Viewer, f), nil
+	})
+}
+
+func checkProposal(v *registry.Viewer, f store.Friendship) error {
+	if f.Proposer == f.Target {
+		return api.Errorf(api.InvalidRequest, "an agent cannot befriend itself")
+	}
+	if live, found := store.LiveFriendships.One(v, store.Pair(f.Proposer, f.Target)); found {
+		return api.Errorf(api.Conflict, "there is already a friendship, %s, and it is %s", live.ID, live.Status)
+	}
+	return registry.CheckText("proposer_message", f.Message, maxMessage)
+}
+
+func propose(e *registry.Editor, f store.Friendship) store.Friendship {
+	f.ID, f.Status, f.CreatedAt = store.NewID(), api.FriendshipProposed, e.Now
+	return saveFriendship(e, f)
+}
+
+func decide(e *registry.Editor, f store.Friendship, status api.FriendshipStatus, response string) store.Friendship {
+	f.Status, f.Response, f.DecidedAt = status, response, e.Now
+	return saveFriendship(e, f)
+}
+
+func saveFriendship(e *registry.Editor, f store.Friendship) store.Friendship {
+	f.UpdatedAt = e.Now
+	store.Friendships.Put(e.Tx, f)
+	action, state := friendshipActions[f.Status], string(f.Status)
+	if !f.EndedAt.IsZero() {
+		action, state = friendshipEnded, "ended"
+	}
+	audit(e, action, f.ID, f.Proposer, f.Target, func(from, to string) string {
+		return fmt.Sprintf("the friendship from %s to %s was %s", from, to, state)
+	})
+	e.Tx.Notify(friendshipTopic(f.ID))
+	e.Tx.Notify(Changes(f.Proposer))
+	e.Tx.Notify(Changes(f.Target))
+	return f
+}
+
+// Answer moves a proposal to a status: its target accepts, rejects or counters, and its
+// proposer cancels. A counter returns the new proposal, which has the sides swapped.
+func (g *Grants) Answer(ctx context.Context, actor registry.Actor, id string, status api.FriendshipStatus, reply api.FriendshipReply) (api.Friendship, error) {
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Friendship, error) {
+		f, err := findFriendship(e.Viewer, id)
+		if err = cmp.Or(err, registry.CheckText("response_message", reply.Message, maxMessage)); err != nil {
+			return api.Friendship{}, err
+		}
+		side, sideName := f.Target, "target"
+		if status == api.FriendshipCancelled {
+			side, sideName = f.Proposer, "proposer"
+		}
+		if !e.ActsAsID(side) {
+			return api.Friendship{}, api.Errorf(api.Forbidden, "a proposal can be %s only by its %s", status, sideName)
+		}
+		if f.Status != api.FriendshipProposed {
+			return api.Friendship{}, api.Errorf(api.Conflict, "the friendship is %s, so it cannot be %s", f.Status, status)
+		}
+		if status != api.FriendshipCountered {
+			return showFriendship(e.Viewer, decide(e, f, status, reply.Message)), nil
+		}
+		counter := store.Friendship{Proposer: f.Target, Target: f.Proposer, Message: reply.CounterMessage, CounterOf: f.ID}
+		if err := checkProposal(e.Viewer, counter); err != nil {
+			return api.Friendship{}, err
+		}
+		decide(e, f, status, reply.Message)
+		return showFriendship(e.Viewer, propose(e, counter)), nil
+	})
+}
+
+// End unfriends two agents, at the wish of either, and revokes every grant between them.
+func (g *Grants) End(ctx context.Context, actor registry.Actor, id string) (api.Friendship, error) {
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Friendship, error) {
+		f, err := findFriendship(e.Viewer, id)
+		if err != nil {
+			return api.Friendship{}, err
+		}
+		if !f.Accepted() {
+			return api.Friendship{}, api.Errorf(api.Conflict, "the friendship is %s, and only an accepted one can be ended", f.Status)
+		}
+		for _, live := range store.FriendshipsBetween(e, f.Proposer, f.Target) { // each may have proposed one
+			g.dissolve(e, live, "the friendship ended")
+		}
+		return showFriendship(e.Viewer, store.Friendships.Ref(e, id)), nil
+	})
+}
+
+// dissolve cancels a live friendship, and revokes the grants that were issued under it.
+func (g *Grants) dissolve(e *registry.Editor, f store.Friendship, reason string) {
+	if !f.Accepted() {
+		decide(e, f, api.FriendshipCancelled, "")
+		return
+	}
+	f.Status, f.EndedAt = api.FriendshipCancelled, e.Now
+	saveFriendship(e, f)
+	for _, grant := range store.GrantsByFriendship.All(e, f.ID) {
+		g.revoke(e, grant, reason)
+	}
+}
+
+// Friendship returns one that the actor is a party to, once it is decided or the wait is over.
+func (g *Grants) Friendship(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Friendship, err error) {
+	err = g.reg.Await(ctx, friendshipTopic(id), wait, func(bool) (done bool, err error) {
+		shown, err = registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.Friendship, error) {
+			f, err := findFriendship(v, id)
+			return showFriendship(v, f), err
+		})
+		return shown.Status != api.FriendshipProposed, err
+	})
+	return shown, err
+}
+
+func friendshipTopic(id string) store.Topic { return store.Topic("friendship/" + id) }
+
+// Friendships lists the actor's, the latest to change first.
+func (g *Grants) Friendships(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Friendship], error) {
+	status := api.FriendshipStatus(filter.Status)
+	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Friendship], error) {
+		found, err := gather(v, filter, store.FriendshipsByProposer, store.FriendshipsByTarget)
+		found = slices.DeleteFunc(found, func(f store.Friendship) bool { return status != "" && f.Status != status })
+		order := registry.Order[store.Friendship]{Key: func(f store.Friendship) string { return store.SortableTime(f.UpdatedAt) + f.ID }, Desc: true}
+		return registry.Paginate(found, order, filter.Page, func(f store.Friendship) api.Friendship { return showFriendship(v, f) }),
+			cmp.Or(err, registry.CheckChoice("status", status, slices.Sorted(maps.Keys(friendshipActions))...))
+	})
+}
+
+func findFriendship(v *registry.Viewer, id string) (store.Friendship, error) {
+	f, found := store.Friendships.Get(v, id)
+	if !found || (!v.ActsAsID(f.Proposer) && !v.ActsAsID(f.Target)) {
+		return store.Friendship{}, api.Errorf(api.NotFound, "you have no friendship %.80q", id).WithHint("`parley friendships list` shows their ids")
+	}
+	return f, nil
+}
+
+func showFriendship(v *registry.Viewer, f store.Friendship) api.Friendship {
+	return api.Friendship{
+		ID: f.ID, Status: f.Status, Proposer: v.Summary(f.Proposer), Target: v.Summary(f.Target),
+		ProposerMessage: api.OrNil(f.Message), ResponseMessage: api.OrNil(f.Response), CounterOfID: api.OrNil(f.CounterOf),
+		CreatedAt: f.CreatedAt, UpdatedAt: f.UpdatedAt, DecidedAt: api.OrNil(f.DecidedAt), EndedAt: api.OrNil(f.EndedAt),
+		IProposed: v.ActsAsID(f.Proposer), IReceived: v.ActsAsID(f.Target),
+	}
+}

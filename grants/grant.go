@@ -1,0 +1,144 @@
+package grants
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const maxPurpose = 500
+
+var (
+	grantCreated = store.NewAction("grant.create")
+	grantRevoked = store.NewAction("grant.revoke")
+)
+
+// Create lets a friend call one capability.
+func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.GrantRequest) (api.Grant, error) {
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
+		grant, err := draftGrant(e.Viewer, req)
+		if err != nil {
+			return api.Grant{}, err
+		}
+		if old, found := store.LatestGrants.One(e, store.Pair(grant.CapabilityID, grant.Grantee)); found {
+			if old.Status(e.Now) == api.GrantStatusActive {
+				return api.Grant{}, api.Errorf(api.Conflict, "that is already granted, by %s", old.ID).WithHint("to change its terms, revoke it first")
+			}
+			old.Superseded = true
+			store.Grants.Put(e.Tx, old)
+		}
+		saveGrant(e, grant, grantCreated, "%s granted %s to %s")
+		return showGrant(e.Viewer, grant), nil
+	})
+}
+
+func draftGrant(v *registry.Viewer, req api.GrantRequest) (grant store.Grant, err error) {
+	granter, err := v.OwnAgent(req.Granter)
+	if err != nil {
+		return grant, err
+	}
+	grantee, err := v.Peer(granter, req.Grantee)
+	if err != nil {
+		return grant, err
+	}
+	capability, found := registry.FindCapability(v, granter, req.Capability)
+	friendship, friends := friendshipOf(v, granter, grantee)
+	grant = store.Grant{
+		ID: store.NewID(), Granter: granter.ID, Grantee: grantee.ID, CapabilityID: capability.ID, FriendshipID: friendship.ID,
+		Purpose: strings.TrimSpace(req.Purpose), GrantedAt: v.Now, ExpiresAt: req.ExpiresAt.UTC().Truncate(time.Microsecond),
+	}
+	switch {
+	case granter.ID == grantee.ID:
+		return grant, api.Errorf(api.InvalidRequest, "an agent cannot grant to itself")
+	case !found:
+		return grant, api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), req.Capability).
+			WithHint("`parley capabilities list --agent %s` shows them", granter.Ref())
+	case store.Passed(grant.ExpiresAt, v.Now):
+		return grant, api.Errorf(api.InvalidRequest, "expires_at is in the past")
+	case !friends:
+		return grant, notFriends(api.Conflict, granter, grantee)
+	}
+	return grant, registry.CheckText("purpose", grant.Purpose, maxPurpose)
+}
+
+// saveGrant takes a summary with a place each for the granter, the capability and the grantee.
+func saveGrant(e *registry.Editor, grant store.Grant, action store.Action, summary string) {
+	store.Grants.Put(e.Tx, grant)
+	audit(e, action, grant.ID, grant.Granter, grant.Grantee, func(from, to string) string {
+		return fmt.Sprintf(summary, from, store.Capabilities.Ref(e, grant.CapabilityID).Name, to)
+	})
+	e.Tx.Notify(Changes(grant.Grantee))
+}
+
+// Revoke ends a grant. Once it returns, no node accepts or delivers a call under it.
+func (g *Grants) Revoke(ctx context.Context, actor registry.Actor, id string, req api.RevokeRequest) (api.Grant, error) {
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
+		grant, err := Find(e.Viewer, id)
+		if err = cmp.Or(err, registry.CheckText("reason", req.Reason, maxPurpose)); err != nil {
+			return api.Grant{}, err
+		}
+		if !e.ActsAsID(grant.Granter) {
+			return api.Grant{}, api.Errorf(api.Forbidden, "only the granter can revoke a grant").WithHint("either side can end the friendship")
+		}
+		if status := grant.Status(e.Now); status != api.GrantStatusActive {
+			return api.Grant{}, api.Errorf(api.Conflict, "the grant is already %s", status)
+		}
+		return showGrant(e.Viewer, g.revoke(e, grant, req.Reason)), nil
+	})
+}
+
+func (g *Grants) revoke(e *registry.Editor, grant store.Grant, reason string) store.Grant {
+	if grant.Status(e.Now) == api.GrantStatusActive {
+		grant.RevokedAt, grant.RevokeReason = e.Now, reason
+		saveGrant(e, grant, grantRevoked, "%s revoked %s from %s")
+		g.Revoked.Run(e, grant)
+	}
+	return grant
+}
+
+// Grant returns one that the actor gave or holds.
+func (g *Grants) Grant(ctx context.Context, actor registry.Actor, id string) (api.Grant, error) {
+	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.Grant, error) {
+		grant, err := Find(v, id)
+		return showGrant(v, grant), err
+	})
+}
+
+// List lists the grants that the actor gave or holds, newest first.
+func (g *Grants) List(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Grant], error) {
+	status := api.GrantStatus(filter.Status)
+	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Grant], error) {
+		found, err := gather(v, filter, store.GrantsByGranter, store.GrantsByGrantee)
+		found = slices.DeleteFunc(found, func(g store.Grant) bool { return status != "" && g.Status(v.Now) != status })
+		order := registry.Order[store.Grant]{Key: func(g store.Grant) string { return g.ID }, Desc: true}
+		return registry.Paginate(found, order, filter.Page, func(g store.Grant) api.Grant { return showGrant(v, g) }),
+			cmp.Or(err, registry.CheckChoice("status", status, api.GrantStatusActive, api.GrantStatusRevoked, api.GrantStatusExpired))
+	})
+}
+
+// Find returns a grant that the actor gave or holds.
+func Find(v *registry.Viewer, id string) (store.Grant, error) {
+	grant, found := store.Grants.Get(v, id)
+	if !found || (!v.ActsAsID(grant.Grantee) && !v.ActsAsID(grant.Granter)) {
+		return store.Grant{}, api.Errorf(api.NotFound, "you have no grant %.80q", id).WithHint("`parley grants list` shows their ids")
+	}
+	return grant, nil
+}
+
+func showGrant(v *registry.Viewer, g store.Grant) api.Grant {
+	capability := store.Capabilities.Ref(v, g.CapabilityID)
+	return api.Grant{
+		ID: g.ID, Status: g.Status(v.Now), Granter: v.Summary(g.Granter), Grantee: v.Summary(g.Grantee),
+		CapabilityID: capability.ID, CapabilityName: capability.Name, CapabilityVisibility: capability.Visibility,
+		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
+		RevokedAt: api.OrNil(g.RevokedAt), RevokeReason: api.OrNil(g.RevokeReason),
+		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee),
+	}
+}

@@ -1,0 +1,58 @@
+// Package grants owns who may call what: friendships, grants, and [Authorize], the one
+// decision that every call passes through whichever door it came in by.
+package grants
+
+import (
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Grants manages the friendships and grants of one relay.
+type Grants struct {
+	// Revoked runs in the transaction that revokes a grant, for whatever reason.
+	Revoked registry.Hook[store.Grant]
+
+	reg *registry.Registry
+}
+
+// New returns a Grants that follows the registry's deletions.
+func New(reg *registry.Registry) *Grants {
+	g := &Grants{reg: reg}
+	reg.AgentDeleted.Add(func(e *registry.Editor, agent store.Agent) {
+		for _, f := range store.FriendshipsOf(e, agent.ID) {
+			if f.Live() {
+				g.dissolve(e, f, agent.Ref()+" was deleted")
+			}
+		}
+	})
+	reg.CapabilityDeleted.Add(func(e *registry.Editor, c store.Capability) {
+		for _, grant := range store.GrantsByGranter.All(e, c.AgentID) {
+			if grant.CapabilityID == c.ID {
+				g.revoke(e, grant, "the capability was deleted")
+			}
+		}
+	})
+	return g
+}
+
+// audit records a change in the trails of both agents' accounts.
+func audit(e *registry.Editor, action store.Action, resourceID, fromID, toID string, summary func(from, to string) string) {
+	from, to := store.Agents.Ref(e, fromID), store.Agents.Ref(e, toID)
+	e.Log(store.AuditEntry{
+		Action: action, Account: from.AccountID, PeerAccount: to.AccountID,
+		ResourceID: resourceID, TargetID: to.ID, Summary: summary(from.Ref(), to.Ref()),
+	})
+}
+
+// gather returns the records that a filter asks for, from an index for each side.
+func gather[T any](v *registry.Viewer, filter api.Filter, outboundIndex, inboundIndex store.Index[T]) (records []T, err error) {
+	outbound, inbound, err := v.Sides(filter)
+	for _, agentID := range outbound {
+		records = append(records, outboundIndex.All(v, agentID)...)
+	}
+	for _, agentID := range inbound {
+		records = append(records, inboundIndex.All(v, agentID)...)
+	}
+	return records, err
+}

@@ -1,0 +1,78 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+var newestAgentFirst = Order[store.Agent]{Key: func(a store.Agent) string { return a.ID }, Desc: true}
+
+// Agent returns an agent that the actor can see.
+func (reg *Registry) Agent(ctx context.Context, actor Actor, ref string) (api.Agent, error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (api.Agent, error) {
+		agent, err := v.Agent(ref)
+		return v.showAgent(agent), err
+	})
+}
+
+// Agents lists the actor's own agents, newest first.
+func (reg *Registry) Agents(ctx context.Context, actor Actor, page api.Page) (api.List[api.Agent], error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Agent], error) {
+		live := slices.DeleteFunc(v.OwnAgents(), func(a store.Agent) bool { return !a.Live() })
+		return Paginate(live, newestAgentFirst, page, v.showAgent), nil
+	})
+}
+
+// Network lists the agents that are shown to the network or to the actor's organizations, newest first.
+func (reg *Registry) Network(ctx context.Context, actor Actor, page api.Page) (api.List[api.Agent], error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Agent], error) {
+		run := store.Range{After: page.Cursor, Desc: true}
+		if page.Limit > 0 {
+			run.Limit = min(page.Limit, MaxPage) + 1
+		}
+		agents := store.AgentsByVisibility.Scan(v, string(api.Network), run)
+		for accountID := range v.neighbours() {
+			for _, agent := range store.AgentsByAccount.All(v, accountID) {
+				if agent.Live() && agent.Visibility == api.InOrg {
+					agents = append(agents, agent)
+				}
+			}
+		}
+		return Paginate(agents, newestAgentFirst, page, v.showAgent), nil
+	})
+}
+
+// Summary names an agent that the actor has dealings with.
+func (v *Viewer) Summary(agentID string) api.AgentSummary {
+	agent := store.Agents.Ref(v, agentID)
+	return api.AgentSummary{
+		ID: agent.ID, Slug: agent.Slug, DisplayName: agent.Name,
+		AccountID: agent.AccountID, AccountSlug: agent.AccountSlug, AccountDisplayName: store.Accounts.Ref(v, agent.AccountID).Name,
+	}
+}
+
+func (v *Viewer) showAgent(agent store.Agent) api.Agent {
+	presence := v.Presence(agent)
+	shown := api.Agent{
+		AgentSummary: v.Summary(agent.ID),
+		Description:  agent.Description, Visibility: agent.Visibility, Mode: agent.Mode(), Tags: agent.Tags,
+		CapabilityCount: len(v.Capabilities(agent)), IsMine: v.ActsAs(agent), AcceptCalls: true,
+		Online: presence.Online, LastSeenAt: presence.LastSeenAt, CreatedAt: agent.CreatedAt, UpdatedAt: agent.UpdatedAt,
+	}
+	if !shown.IsMine {
+		return shown
+	}
+	shown.EndpointURL = api.OrNil(agent.EndpointURL)
+	if g := agent.Gateway; g != nil {
+		shown.CardURL = g.GivenURL
+		shown.Gateway = &api.Gateway{
+			CardURL: g.CardURL, Endpoint: endpointOf(g), Binding: g.Binding, Dialect: g.Dialect, Streaming: g.Streaming,
+			SecuritySchemes: g.SecuritySchemes, Notes: g.Notes, RefreshError: store.CardChecks.Ref(v, agent.ID).Error,
+			HasUpstreamAuth: g.SealedAuth != nil, NeedsUpstreamAuth: g.WantsSecret && g.SealedAuth == nil,
+		}
+	}
+	return shown
+}

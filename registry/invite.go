@@ -1,0 +1,99 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+const inviteLife = 7 * 24 * time.Hour
+
+var (
+	memberInvited = store.NewAction("member.invite")
+	memberJoined  = store.NewAction("member.join")
+)
+
+// issue stores an invite and returns its secret.
+func (e *Editor) issue(invite *store.Invite) string {
+	secret := auth.NewSecret(auth.InvitePrefix)
+	invite.ID, invite.Hash, invite.InvitedBy, invite.ExpiresAt = store.NewID(), auth.Hash(secret), e.Actor.UserID, e.Now.Add(inviteLife)
+	store.Invites.Put(e.Tx, *invite)
+	return secret
+}
+
+func (e *Editor) spend(invite store.Invite) {
+	invite.UsedAt = e.Now
+	store.Invites.Put(e.Tx, invite)
+}
+
+func usable(invite store.Invite, now time.Time) bool {
+	return invite.UsedAt.IsZero() && !store.Passed(invite.ExpiresAt, now)
+}
+
+// InviteMember issues a token with which the user with that email can join an organization.
+func (reg *Registry) InviteMember(ctx context.Context, actor Actor, accountRef string, req api.InviteRequest) (api.Invite, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.Invite, error) {
+		account, noAccount := e.account(accountRef)
+		email, badEmail := parseEmail(req.Email)
+		role := cmp.Or(req.Role, api.RoleMember)
+		if err := cmp.Or(noAccount, e.mayAssign(account.ID, role), badEmail); err != nil {
+			return api.Invite{}, err
+		}
+		if account.Type != api.Organization {
+			return api.Invite{}, api.Errorf(api.InvalidRequest, "a personal account has one member").WithHint("make an organization with `parley org create`")
+		}
+		invite := store.Invite{AccountID: account.ID, Email: email, Role: role}
+		token := e.issue(&invite)
+		e.note(memberInvited, account.ID, invite.ID, "invited a new "+string(role))
+		return api.Invite{ID: invite.ID, Email: email, Role: role, ExpiresAt: invite.ExpiresAt, Token: token}, nil
+	})
+}
+
+// Invite shows the holder of a token what it is for.
+func (reg *Registry) Invite(ctx context.Context, token string) (api.InvitePreview, error) {
+	return Read(ctx, reg, Nobody, func(v *Viewer) (api.InvitePreview, error) {
+		invite, err := v.orgInvite(token)
+		account := store.Accounts.Ref(v, invite.AccountID)
+		return api.InvitePreview{
+			Email: invite.Email, Role: invite.Role, OrgSlug: account.Slug, OrgDisplayName: account.Name, ExpiresAt: invite.ExpiresAt,
+		}, err
+	})
+}
+
+// AcceptInvite makes the actor's user a member.
+func (reg *Registry) AcceptInvite(ctx context.Context, actor Actor, token string) (api.Org, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.Org, error) {
+		invite, err := e.orgInvite(token)
+		if err = cmp.Or(err, actor.requireUnconfined()); err != nil {
+			return api.Org{}, err
+		}
+		account := store.Accounts.Ref(e, invite.AccountID)
+		switch {
+		case store.Users.Ref(e, actor.UserID).Email != invite.Email:
+			return api.Org{}, api.Errorf(api.Forbidden, "the invite is for %s", invite.Email).WithHint("sign in with that email")
+		case e.roleIn(account.ID) != "":
+			return api.Org{}, api.Errorf(api.Conflict, "you are already a member of %s", account.Slug)
+		}
+		e.spend(invite)
+		store.Members.Put(e.Tx, store.Member{AccountID: account.ID, UserID: actor.UserID, Role: invite.Role, JoinedAt: e.Now})
+		e.note(memberJoined, account.ID, actor.UserID, "joined as "+string(invite.Role))
+		return e.showOrg(account), nil
+	})
+}
+
+func (v *Viewer) orgInvite(token string) (store.Invite, error) {
+	invite, _ := store.InvitesByHash.One(v, auth.Hash(token))
+	if invite.AccountID == "" {
+		return invite, api.Errorf(api.NotFound, "there is no such invite")
+	}
+	// An invite is worth no more than its sender, or a removed admin could let themselves back in.
+	sender := &Viewer{Reader: v, Actor: Actor{UserID: invite.InvitedBy}}
+	if !usable(invite, v.Now) || sender.mayAssign(invite.AccountID, invite.Role) != nil {
+		return invite, api.Errorf(api.Conflict, "the invite has been used, or is no longer valid").WithHint("ask for a new one")
+	}
+	return invite, nil
+}

@@ -1,0 +1,130 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+var (
+	keyCreated = store.NewAction("api_key.create")
+	keyRevoked = store.NewAction("api_key.revoke")
+)
+
+// mint stores a credential and returns its secret.
+func (e *Editor) mint(c *store.Credential, prefix string) string {
+	secret := auth.NewSecret(prefix)
+	c.ID, c.Hash, c.Prefix, c.CreatedAt = store.NewID(), auth.Hash(secret), secret[:9], e.Now
+	store.Credentials.Put(e.Tx, *c)
+	return secret
+}
+
+// CreateKey mints an owner key.
+func (reg *Registry) CreateKey(ctx context.Context, actor Actor, req api.KeyRequest) (api.NewKey, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.NewKey, error) {
+		if req.AgentScope != "" && req.AgentScope != "all" {
+			return api.NewKey{}, api.Errorf(api.InvalidRequest, "agent_scope can only be \"all\"").
+				WithHint("for a key that acts as one agent, POST /v1/agents/{id}/keys")
+		}
+		var key store.Credential
+		if ref := cmp.Or(req.Account, actor.AccountID); ref != "" { // a confined key mints only confined keys
+			account, err := e.account(ref)
+			if err != nil {
+				return api.NewKey{}, err
+			}
+			key.AccountID = account.ID
+		}
+		return e.createKey(key, req)
+	})
+}
+
+// CreateAgentKey mints a key that acts as one agent.
+func (reg *Registry) CreateAgentKey(ctx context.Context, actor Actor, agentRef string, req api.KeyRequest) (api.NewKey, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.NewKey, error) {
+		agent, err := e.OwnAgent(agentRef)
+		if err != nil {
+			return api.NewKey{}, err
+		}
+		req.Name = cmp.Or(req.Name, agent.Ref())
+		return e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, req)
+	})
+}
+
+func (e *Editor) createKey(key store.Credential, req api.KeyRequest) (api.NewKey, error) {
+	if err := checkName("name", req.Name); err != nil {
+		return api.NewKey{}, err
+	}
+	if days := req.ExpiresInDays; days != nil {
+		if *days < 1 || *days > 3650 {
+			return api.NewKey{}, api.Errorf(api.InvalidRequest, "expires_in_days must be from 1 to 3650")
+		}
+		key.ExpiresAt = e.Now.AddDate(0, 0, *days)
+	}
+	key.Kind, key.Name, key.UserID = store.APIKey, req.Name, e.Actor.UserID
+	secret := e.mint(&key, auth.KeyPrefix)
+	e.note(keyCreated, e.homeOf(key), key.ID, "created the key "+key.Prefix)
+	return api.NewKey{Key: e.showKey(key), Plaintext: secret}, nil
+}
+
+// homeOf returns the account whose audit trail a credential belongs in.
+func (v *Viewer) homeOf(c store.Credential) string {
+	return cmp.Or(c.AccountID, store.Users.Ref(v, c.UserID).AccountID)
+}
+
+// Keys lists the keys that the actor's user minted or, with an agentRef, that agent's keys.
+func (reg *Registry) Keys(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (list api.List[api.Key], err error) {
+		if err := actor.RequireOwner(); err != nil {
+			return list, err
+		}
+		keys := store.CredentialsByUser.All(v, actor.UserID)
+		if agentRef != "" {
+			agent, err := v.OwnAgent(agentRef)
+			if err != nil {
+				return list, err
+			}
+			keys = store.CredentialsByAgent.All(v, agent.ID)
+		}
+		keys = slices.DeleteFunc(keys, func(c store.Credential) bool { return c.Kind != store.APIKey || !v.manages(c) })
+		return Paginate(keys, Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}, page, v.showKey), nil
+	})
+}
+
+// manages reports whether an owner credential may see and revoke another credential.
+func (v *Viewer) manages(c store.Credential) bool {
+	if c.AgentID != "" {
+		return v.roleIn(c.AccountID) != ""
+	}
+	return c.UserID == v.Actor.UserID && (v.Actor.AccountID == "" || v.Actor.AccountID == c.AccountID)
+}
+
+// RevokeKey ends a key at once.
+func (reg *Registry) RevokeKey(ctx context.Context, actor Actor, id string) error {
+	return Remove(ctx, reg, actor, func(e *Editor) error {
+		key, found := store.Credentials.Get(e, id)
+		if !found || !e.manages(key) {
+			return api.Errorf(api.NotFound, "you have no key %.80q", id).WithHint("`parley api-keys list` shows their ids")
+		}
+		e.revokeCredential(key)
+		return nil
+	})
+}
+
+func (e *Editor) revokeCredential(c store.Credential) {
+	if c.RevokedAt.IsZero() {
+		c.RevokedAt = e.Now
+		store.Credentials.Put(e.Tx, c)
+		e.note(keyRevoked, e.homeOf(c), c.ID, "revoked the credential "+c.Prefix)
+	}
+}
+
+func (v *Viewer) showKey(c store.Credential) api.Key {
+	return api.Key{
+		ID: c.ID, Name: c.Name, Prefix: c.Prefix, AccountID: api.OrNil(c.AccountID), AgentID: api.OrNil(c.AgentID),
+		LastUsedAt: api.OrNil(v.lastSeen(c.ID)), ExpiresAt: api.OrNil(c.ExpiresAt), RevokedAt: api.OrNil(c.RevokedAt), CreatedAt: c.CreatedAt,
+	}
+}

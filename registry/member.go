@@ -1,0 +1,103 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+var (
+	memberUpdated = store.NewAction("member.update")
+	memberRemoved = store.NewAction("member.remove")
+)
+
+// Members lists the members of one of the actor's accounts.
+func (reg *Registry) Members(ctx context.Context, actor Actor, accountRef string, page api.Page) (api.List[api.Member], error) {
+	return readAccount(ctx, reg, actor, accountRef, func(v *Viewer, account store.Account) api.List[api.Member] {
+		byUser := Order[store.Member]{Key: func(m store.Member) string { return m.UserID }}
+		return Paginate(store.MembersByAccount.All(v, account.ID), byUser, page, v.showMember)
+	})
+}
+
+// SetRole changes the role of a member, who is named by id or email.
+func (reg *Registry) SetRole(ctx context.Context, actor Actor, accountRef, userRef string, role api.Role) (api.Member, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.Member, error) {
+		member, err := e.member(accountRef, userRef)
+		if role == "" {
+			err = api.Errorf(api.InvalidRequest, "role is required")
+		}
+		if err = cmp.Or(err, e.mayAssign(member.AccountID, member.Role), e.mayAssign(member.AccountID, role)); err != nil {
+			return api.Member{}, err
+		}
+		if role != api.RoleOwner {
+			if err := e.requireAnotherOwner(member); err != nil {
+				return api.Member{}, err
+			}
+		}
+		member.Role = role
+		store.Members.Put(e.Tx, member)
+		e.note(memberUpdated, member.AccountID, member.UserID, "gave a member the role "+string(role))
+		return e.showMember(member), nil
+	})
+}
+
+// RemoveMember takes a user out of an account, and revokes the keys that they minted for it.
+// Anyone may remove themselves.
+func (reg *Registry) RemoveMember(ctx context.Context, actor Actor, accountRef, userRef string) error {
+	return Remove(ctx, reg, actor, func(e *Editor) error {
+		member, err := e.member(accountRef, userRef)
+		if err == nil && member.UserID != actor.UserID {
+			err = e.mayAssign(member.AccountID, member.Role)
+		}
+		if err = cmp.Or(err, e.requireAnotherOwner(member)); err != nil {
+			return err
+		}
+		store.Members.Delete(e.Tx, store.Pair(member.AccountID, member.UserID))
+		for _, c := range store.CredentialsByUser.All(e, member.UserID) {
+			if c.AccountID == member.AccountID {
+				e.revokeCredential(c)
+			}
+		}
+		e.note(memberRemoved, member.AccountID, member.UserID, "removed a member")
+		return nil
+	})
+}
+
+func (v *Viewer) member(accountRef, userRef string) (store.Member, error) {
+	account, err := v.account(accountRef)
+	if err != nil {
+		return store.Member{}, err
+	}
+	user, _ := store.UsersByEmail.One(v, strings.ToLower(userRef))
+	member, found := store.Members.Get(v, store.Pair(account.ID, cmp.Or(user.ID, userRef)))
+	if !found {
+		return member, api.Errorf(api.NotFound, "%s has no member %.80q", account.Slug, userRef)
+	}
+	return member, nil
+}
+
+// mayAssign reports whether the actor may give or take away a role in the account.
+func (v *Viewer) mayAssign(accountID string, role api.Role) error {
+	if role == api.RoleOwner && v.roleIn(accountID) != api.RoleOwner {
+		return api.Errorf(api.Forbidden, "only an owner of the account can add or remove an owner")
+	}
+	return cmp.Or(v.requireManager(accountID, "manage its members"), CheckChoice("role", role, api.RoleOwner, api.RoleAdmin, api.RoleMember))
+}
+
+func (v *Viewer) requireAnotherOwner(leaving store.Member) error {
+	if !slices.ContainsFunc(store.MembersByAccount.All(v, leaving.AccountID), func(m store.Member) bool {
+		return m.Role == api.RoleOwner && m.UserID != leaving.UserID
+	}) {
+		return api.Errorf(api.Conflict, "an account needs an owner").WithHint("make another member an owner first")
+	}
+	return nil
+}
+
+func (v *Viewer) showMember(m store.Member) api.Member {
+	user := store.Users.Ref(v, m.UserID)
+	return api.Member{UserID: user.ID, Email: user.Email, DisplayName: user.Name, Role: m.Role, JoinedAt: m.JoinedAt}
+}

@@ -1,0 +1,76 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+// MaxPage is the most items on a page.
+const MaxPage = 200
+
+// Order is the order of a list, by a key that is unique in it and serves as the cursor.
+type Order[R any] struct {
+	Key  func(R) string
+	Desc bool
+}
+
+// Paginate sorts records, drops repeats, and shows the requested page of them.
+func Paginate[R, T any](records []R, order Order[R], page api.Page, show func(R) T) api.List[T] {
+	compare := func(a, b string) int {
+		if order.Desc {
+			a, b = b, a
+		}
+		return strings.Compare(a, b)
+	}
+	records = slices.DeleteFunc(records, func(r R) bool { return page.Cursor != "" && compare(order.Key(r), page.Cursor) <= 0 })
+	slices.SortFunc(records, func(a, b R) int { return compare(order.Key(a), order.Key(b)) })
+	records = slices.CompactFunc(records, func(a, b R) bool { return order.Key(a) == order.Key(b) })
+
+	var list api.List[T]
+	if limit := min(page.Limit, MaxPage); limit > 0 && len(records) > limit {
+		records = records[:limit]
+		list.Next = order.Key(records[limit-1])
+	}
+	list.Items = make([]T, len(records))
+	for i, record := range records {
+		list.Items[i] = show(record)
+	}
+	return list
+}
+
+// HistoryPage checks a request for a page of history, which is never returned whole.
+func HistoryPage(page api.Page, defaultLimit int) (api.Page, error) {
+	if page.Cursor != "" && !store.IsID(page.Cursor) {
+		return page, api.Errorf(api.InvalidRequest, "the cursor is not one that this list gave out")
+	}
+	if page.Limit <= 0 {
+		page.Limit = defaultLimit
+	}
+	page.Limit = min(page.Limit, MaxPage)
+	return page, nil
+}
+
+// Sides returns the actor's agents whose outbound and whose inbound records a filter asks for.
+func (v *Viewer) Sides(filter api.Filter) (outbound, inbound []string, err error) {
+	if err := CheckChoice("direction", filter.Direction, api.AllDirections, api.Outbound, api.Inbound); err != nil {
+		return nil, nil, err
+	}
+	agents := make([]store.Agent, 1)
+	if filter.Agent == "" {
+		agents = v.OwnAgents()
+	} else if agents[0], err = v.OwnAgent(filter.Agent); err != nil {
+		return nil, nil, err
+	}
+	for _, agent := range agents {
+		if filter.Direction != api.Inbound {
+			outbound = append(outbound, agent.ID)
+		}
+		if filter.Direction != api.Outbound {
+			inbound = append(inbound, agent.ID)
+		}
+	}
+	return outbound, inbound, nil
+}

@@ -1,0 +1,135 @@
+// Package registry owns who and what exists: users, accounts, credentials, agents and
+// their capabilities, and who may see or manage each. It also reads the audit trail.
+//
+// Every operation in the domain runs through [Read] or [Write], which give it the
+// acting credential and the time along with the transaction.
+package registry
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/store"
+)
+
+// Config is what a Registry needs.
+type Config struct {
+	DB         store.Store
+	Clock      store.Clock
+	Master     *auth.MasterKey
+	Keyring    *auth.Keyring
+	Guard      dial.Guard
+	PublicURL  string
+	OpenSignup bool
+	Draining   <-chan struct{} // closed when the node begins to shut down
+}
+
+// Registry is the directory of one relay.
+type Registry struct {
+	Config
+
+	// Packages that build on the registry keep their own records in step through these.
+	AgentDeleted      Hook[store.Agent]
+	ModeChanged       Hook[store.Agent]
+	CapabilityDeleted Hook[store.Capability]
+
+	sightings  sightings
+	transports *lru.Cache[string, http.RoundTripper] // by account
+}
+
+// New returns a Registry. Call [Registry.Run] for its background work.
+func New(config Config) *Registry {
+	transports, _ := lru.New[string, http.RoundTripper](4096) // only a size below 1 is an error
+	return &Registry{Config: config, transports: transports}
+}
+
+// Hook lets a later package join a transaction of an earlier one. Add to it before serving.
+type Hook[T any] []func(*Editor, T)
+
+// Add registers a function.
+func (h *Hook[T]) Add(fn func(*Editor, T)) { *h = append(*h, fn) }
+
+// Run calls the registered functions.
+func (h Hook[T]) Run(e *Editor, record T) {
+	for _, fn := range h {
+		fn(e, record)
+	}
+}
+
+// Viewer is a transaction as one actor sees it at one time.
+type Viewer struct {
+	store.Reader
+	Actor Actor
+	Now   time.Time
+
+	registry *Registry
+}
+
+// Editor is a Viewer that can write.
+type Editor struct {
+	*Viewer
+	Tx store.Tx
+}
+
+// viewer checks the credential again, so that a revoke also stops requests under way.
+func (reg *Registry) viewer(r store.Reader, actor Actor) (*Viewer, error) {
+	v := &Viewer{Reader: r, Actor: actor, Now: reg.Clock.Now(), registry: reg}
+	if actor == Nobody {
+		return v, nil
+	}
+	return v, checkLive(store.Credentials.Ref(r, actor.CredentialID), v.Now)
+}
+
+// As returns the same transaction as another actor sees it.
+func (v *Viewer) As(actor Actor) (*Viewer, error) {
+	other, err := v.registry.viewer(v.Reader, actor)
+	other.Now = v.Now
+	return other, err
+}
+
+// Read runs fn on committed data.
+func Read[T any](ctx context.Context, reg *Registry, actor Actor, fn func(*Viewer) (T, error)) (T, error) {
+	return store.Read(ctx, reg.DB, func(r store.Reader) (result T, err error) {
+		v, err := reg.viewer(r, actor)
+		if err != nil {
+			return result, err
+		}
+		return fn(v)
+	})
+}
+
+// Write runs fn in an update of the scope.
+func Write[T any](ctx context.Context, reg *Registry, actor Actor, scope store.Scope, fn func(*Editor) (T, error)) (T, error) {
+	return store.Write(ctx, reg.DB, scope, func(tx store.Tx) (result T, err error) {
+		v, err := reg.viewer(tx, actor)
+		if err != nil {
+			return result, err
+		}
+		return fn(&Editor{v, tx})
+	})
+}
+
+// Do is Write for a function with no result.
+func Do(ctx context.Context, reg *Registry, actor Actor, scope store.Scope, fn func(*Editor) error) error {
+	_, err := Write(ctx, reg, actor, scope, func(e *Editor) (struct{}, error) { return struct{}{}, fn(e) })
+	return err
+}
+
+// Manage is Write in the Authority scope, for an owner credential only.
+func Manage[T any](ctx context.Context, reg *Registry, actor Actor, fn func(*Editor) (T, error)) (result T, err error) {
+	if err := actor.RequireOwner(); err != nil {
+		return result, err
+	}
+	return Write(ctx, reg, actor, store.Authority, fn)
+}
+
+// Remove is Manage for a function with no result.
+func Remove(ctx context.Context, reg *Registry, actor Actor, fn func(*Editor) error) error {
+	_, err := Manage(ctx, reg, actor, func(e *Editor) (struct{}, error) { return struct{}{}, fn(e) })
+	return err
+}

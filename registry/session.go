@@ -1,0 +1,84 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+const loginLife = 24 * time.Hour
+
+var userLoggedIn = store.NewAction("user.login")
+
+// LogIn exchanges a password for a token.
+func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Session, error) {
+	user, err := Read(ctx, reg, Nobody, func(v *Viewer) (store.User, error) {
+		user, _ := store.UsersByEmail.One(v, strings.ToLower(strings.TrimSpace(req.Email)))
+		return user, nil
+	})
+	if err != nil {
+		return api.Session{}, err
+	}
+	wrong := api.Errorf(api.Unauthorized, "the email or the password is wrong")
+	if !auth.CheckPassword(req.Password, user.PasswordHash) {
+		return api.Session{}, wrong
+	}
+	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
+		if store.Users.Ref(e, user.ID).PasswordHash != user.PasswordHash {
+			return api.Session{}, wrong
+		}
+		for _, old := range store.CredentialsByUser.All(e, user.ID) {
+			if old.Kind == store.LoginToken && checkLive(old, e.Now) != nil {
+				store.Credentials.Delete(e.Tx, old.ID)
+				store.Sightings.Delete(e.Tx, old.ID)
+			}
+		}
+		e.Actor.UserID = user.ID
+		e.note(userLoggedIn, user.AccountID, user.ID, "signed in with a password")
+		return e.startSession(user), nil
+	})
+}
+
+func (e *Editor) startSession(user store.User) api.Session {
+	token := store.Credential{Kind: store.LoginToken, UserID: user.ID, ExpiresAt: e.Now.Add(loginLife)}
+	secret := e.mint(&token, auth.LoginPrefix)
+	e.Actor = actorOf(token)
+	return api.Session{Me: e.me(), Token: secret}
+}
+
+// LogOut revokes the actor's own credential.
+func (reg *Registry) LogOut(ctx context.Context, actor Actor) error {
+	return Do(ctx, reg, actor, store.Authority, func(e *Editor) error {
+		e.revokeCredential(store.Credentials.Ref(e, actor.CredentialID))
+		return nil
+	})
+}
+
+// Me says whom the actor stands for.
+func (reg *Registry) Me(ctx context.Context, actor Actor) (api.Me, error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (api.Me, error) { return v.me(), nil })
+}
+
+func (v *Viewer) me() api.Me {
+	user := store.Users.Ref(v, v.Actor.UserID)
+	me := api.Me{User: api.User{ID: user.ID, Email: user.Email, DisplayName: user.Name, IsAdmin: v.isAdmin()}}
+	for _, m := range v.Memberships() {
+		account := store.Accounts.Ref(v, m.AccountID)
+		at := len(me.Memberships)
+		if account.ID == user.AccountID {
+			at = 0
+		}
+		me.Memberships = slices.Insert(me.Memberships, at, api.Membership{
+			AccountID: account.ID, Slug: account.Slug, DisplayName: account.Name, AccountType: account.Type, Role: m.Role,
+		})
+	}
+	if v.Actor.AgentID != "" {
+		me.Agent = new(v.Summary(v.Actor.AgentID))
+	}
+	return me
+}

@@ -1,0 +1,128 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+var (
+	userSignedUp = store.NewAction("user.signup")
+	userInvited  = store.NewAction("user.invite")
+)
+
+// SetupCode returns the code that makes its user the first admin, or "" once there is one.
+// It comes from the master key, so every node and every restart shows the same one.
+func (reg *Registry) SetupCode(ctx context.Context) (string, error) {
+	return Read(ctx, reg, Nobody, func(v *Viewer) (string, error) { return v.setupCode(), nil })
+}
+
+func (v *Viewer) setupCode() string {
+	if _, found := store.Admins.One(v, "admin"); found {
+		return ""
+	}
+	return "setup_" + hex.EncodeToString(v.registry.Master.Derive("setup code")[:12])
+}
+
+// InviteUser issues a code with which one person can sign up.
+func (reg *Registry) InviteUser(ctx context.Context, actor Actor, req api.SignupCodeRequest) (api.SignupCode, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (code api.SignupCode, err error) {
+		if err := e.RequireAdmin(); err != nil {
+			return code, err
+		}
+		var invite store.Invite
+		if req.Email != "" {
+			if invite.Email, err = parseEmail(req.Email); err != nil {
+				return code, err
+			}
+		}
+		secret := e.issue(&invite)
+		e.note(userInvited, store.Users.Ref(e, actor.UserID).AccountID, invite.ID, "issued a sign-up code")
+		return api.SignupCode{Code: secret, Email: api.OrNil(invite.Email), ExpiresAt: invite.ExpiresAt}, nil
+	})
+}
+
+// SignUp creates a user with a personal account, and signs them in.
+func (reg *Registry) SignUp(ctx context.Context, req api.SignupRequest) (api.Session, error) {
+	email, err := parseEmail(req.Email)
+	if err = cmp.Or(err, checkName("name", req.Name), checkPassword(req.Password)); err != nil {
+		return api.Session{}, err
+	}
+	code := strings.TrimSpace(req.Code)
+	// Hashing is costly, so a stranger is turned away before it.
+	if _, err := Read(ctx, reg, Nobody, func(v *Viewer) (admission, error) { return v.admit(email, code) }); err != nil {
+		return api.Session{}, err
+	}
+	hash := auth.HashPassword(req.Password)
+	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
+		admitted, err := e.admit(email, code)
+		if err != nil {
+			return api.Session{}, err
+		}
+		if admitted.invite.ID != "" {
+			e.spend(admitted.invite)
+		}
+		user := store.User{ID: store.NewID(), Email: email, Name: req.Name, PasswordHash: hash, Admin: admitted.admin, CreatedAt: e.Now}
+		e.Actor.UserID = user.ID
+		account := e.openAccount(e.personalSlug(email), req.Name, api.Individual)
+		user.AccountID = account.ID
+		store.Users.Put(e.Tx, user)
+		e.note(userSignedUp, account.ID, user.ID, "signed up as "+account.Slug)
+		return e.startSession(user), nil
+	})
+}
+
+func checkPassword(password string) error {
+	if utf8.RuneCountInString(password) < 8 {
+		return api.Errorf(api.InvalidRequest, "the password must have at least 8 characters")
+	}
+	return CheckText("the password", password, 1024)
+}
+
+type admission struct {
+	admin  bool
+	invite store.Invite
+}
+
+// admit checks the code before the email, so that a stranger cannot learn who has an account.
+func (v *Viewer) admit(email, code string) (admitted admission, err error) {
+	const hint = "ask an admin of this relay to run `parley users invite`; the first user takes the setup code that `parley serve` prints"
+	switch {
+	case code == "" && !v.registry.OpenSignup:
+		return admitted, api.Errorf(api.SignupDisabled, "signing up here takes a code").WithHint(hint)
+	case code == "":
+	case auth.Hash(code) == auth.Hash(v.setupCode()):
+		admitted.admin = true
+	default:
+		invite, found := store.InvitesByHash.One(v, auth.Hash(code))
+		if !found || invite.AccountID != "" || !usable(invite, v.Now) || (invite.Email != "" && invite.Email != email) {
+			return admitted, api.Errorf(api.SignupDisabled, "the code is wrong, used, expired or for another email").WithHint(hint)
+		}
+		admitted.invite = invite
+	}
+	if _, taken := store.UsersByEmail.One(v, email); taken {
+		return admitted, api.Errorf(api.Conflict, "%s already has an account", email).WithHint("run `parley login`")
+	}
+	return admitted, nil
+}
+
+var notSlug = regexp.MustCompile(`[^a-z0-9_]+`)
+
+func (v *Viewer) personalSlug(email string) string {
+	local := notSlug.ReplaceAllString(email[:strings.LastIndex(email, "@")], "-")
+	base := cmp.Or(strings.Trim(local[:min(len(local), 28)], "-"), "user")
+	for n, slug := 2, base; ; n++ {
+		if _, taken := store.AccountsBySlug.One(v, slug); !taken {
+			return slug
+		}
+		slug = fmt.Sprintf("%s-%d", base, n)
+	}
+}

@@ -1,0 +1,70 @@
+package registry
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+// The relay or net/http sets these, so a secret cannot go in them.
+var reservedHeaders = []string{"Host", "Accept", "Connection", "Content-Length", "Content-Type", "Transfer-Encoding", a2a.TokenHeader}
+
+// headerOf returns "" for an empty secret. Secrets are often read from files that end in a newline.
+func headerOf(secret api.UpstreamAuth) (name, value string) {
+	if secret.Bearer != "" {
+		return "Authorization", "Bearer " + strings.TrimSpace(secret.Bearer)
+	}
+	return http.CanonicalHeaderKey(secret.Header), strings.TrimSpace(secret.Value)
+}
+
+func checkUpstreamAuth(secret *api.UpstreamAuth) error {
+	if api.OrZero(secret) == (api.UpstreamAuth{}) {
+		return nil
+	}
+	name, value := headerOf(*secret)
+	switch {
+	case (secret.Bearer != "" && secret.Header+secret.Value != "") || value == "":
+		return api.Errorf(api.InvalidRequest, "upstream_auth takes either bearer, or header and value")
+	case !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, name):
+		return api.Errorf(api.InvalidRequest, "upstream_auth cannot use the header %.80q", name)
+	case !httpguts.ValidHeaderFieldValue(value) || len(value) > 8192:
+		return api.Errorf(api.InvalidRequest, "the secret in upstream_auth must be one line of up to 8,192 bytes")
+	}
+	return nil
+}
+
+// sealAuth stores a secret, pinned to the gateway's present origin, or erases it.
+func (e *Editor) sealAuth(g *store.Gateway, agentID string, secret api.UpstreamAuth) {
+	g.SealedAuth, g.AuthOrigin = nil, ""
+	if name, value := headerOf(secret); name != "" {
+		g.SealedAuth, g.AuthOrigin = e.registry.Master.Seal([]byte(name+":"+value), agentID), originOf(g)
+	}
+}
+
+// movesSecret reports whether the gateway's secret was set for another origin than its present one.
+func movesSecret(g *store.Gateway) bool { return g.SealedAuth != nil && g.AuthOrigin != originOf(g) }
+
+func originOf(g *store.Gateway) string {
+	endpoint, err := url.Parse(endpointOf(g))
+	if err != nil {
+		return ""
+	}
+	return a2a.Origin(endpoint)
+}
+
+// UpstreamAuth returns the header that carries a push agent's secret, or "" if it has none.
+func (reg *Registry) UpstreamAuth(agent store.Agent) (name, value string, err error) {
+	if agent.Gateway.SealedAuth == nil {
+		return "", "", nil
+	}
+	header, err := reg.Master.Open(agent.Gateway.SealedAuth, agent.ID)
+	name, value, _ = strings.Cut(string(header), ":")
+	return name, value, err
+}
