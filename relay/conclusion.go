@@ -1,0 +1,107 @@
+package relay
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const (
+	firstRetry   = 250 * time.Millisecond
+	slowestRetry = 30 * time.Second
+)
+
+// conclusion is what came of a push.
+type conclusion struct {
+	outcome    outcome // how the call ends, unless its fate allows another try
+	fate       a2a.Fate
+	retryAfter time.Duration
+	handOn     bool // the task is still running, for another node to follow
+}
+
+func (r *Relay) conclude(p *push, task *a2a.Task, err error) (c conclusion) {
+	if err == nil {
+		r.reg.Seen(p.target.ID)
+		c = conclusion{outcome: outcomeOfTask(task, p.capability), fate: a2a.Answered}
+	} else {
+		c = concludeFailure(a2a.FailureOf(err))
+		c.handOn = errors.Is(err, errDraining)
+	}
+	// A gateway that refuses a secret may well quote it.
+	if _, header, _ := r.reg.UpstreamAuth(p.target); header != "" {
+		hide := strings.NewReplacer(strings.TrimPrefix(header, "Bearer "), "[upstream_auth]")
+		c.outcome.message, c.outcome.cause = hide.Replace(c.outcome.message), hide.Replace(c.outcome.cause)
+	}
+	return c
+}
+
+func outcomeOfTask(task *a2a.Task, capability store.Capability) outcome {
+	reason := cmp.Or(task.Reason(), "it gave no reason")
+	switch task.State {
+	case a2a.Completed:
+		o, err := judgeOutput(task.Output(), capability)
+		if err != nil {
+			return failure(api.InvalidOutput, "%v", err)
+		}
+		if capability.Semantics == api.HumanInLoop {
+			o.status, o.code, o.message = api.Failed, api.NeedsHuman, "the capability is human_in_loop, and no owner confirmed the gateway's result"
+		}
+		return o
+	case a2a.InputRequired:
+		return failure(api.InputRequired, "the agent needs more input: %s", reason)
+	case a2a.AuthRequired:
+		return failure(api.AuthRequired, "the agent needs authorization: %s", reason)
+	}
+	return failure(api.UpstreamFailed, "the gateway's task ended as %s: %s", task.State, reason)
+}
+
+func concludeFailure(f *a2a.Failure) conclusion {
+	c := conclusion{outcome: failure(api.UpstreamFailed, "%s", f.Reason), fate: f.Fate, retryAfter: f.RetryAfter}
+	if f.Cause != nil {
+		c.outcome.cause = f.Cause.Error()
+	}
+	switch {
+	case errors.Is(f, dial.ErrRefused):
+		c.fate, c.outcome.code = a2a.Answered, api.UpstreamUnreachable
+		c.outcome.message = "the relay may not dial the gateway's address; its owner should check it against --allow-net"
+	case f.Fate == a2a.Unknown:
+		c.outcome.code = api.OutcomeUnknown
+		c.outcome.message += ", so the call may or may not have run"
+	case f.MayBeAuth():
+		c.outcome.message += " (its owner should check that it accepts the relay's JWT, or that upstream_auth is right)"
+	}
+	return c
+}
+
+// apply ends the call, or queues it for another try where that is safe.
+func (c conclusion) apply(e *registry.Editor, inv *store.Invocation) {
+	never := store.Capabilities.Ref(e, inv.CapabilityID).Redelivery == api.RedeliverNever
+	switch {
+	case c.handOn && inv.Detail.TaskID != "":
+		lose(e, inv, c.outcome, time.Time{})
+	case c.fate == a2a.Unsent, c.fate == a2a.Deferred && !never:
+		undeliver(inv)
+		requeue(e, inv, c.nextTry(e.Now, inv))
+	case c.fate == a2a.Unknown, c.fate == a2a.Crashed:
+		inv.Detail.TaskID = "" // if it had one, the gateway has lost it
+		lose(e, inv, c.outcome, c.nextTry(e.Now, inv))
+	default:
+		finish(e, inv, c.outcome)
+	}
+}
+
+// nextTry also notes on the call why it is waiting.
+func (c conclusion) nextTry(now time.Time, inv *store.Invocation) time.Time {
+	wait := min(firstRetry<<min(inv.Detail.Retries, 16), slowestRetry)
+	inv.Detail.Retries++
+	inv.Detail.ErrorMessage, inv.Detail.Cause = clip(c.outcome.message), clip(c.outcome.cause)
+	return now.Add(max(wait/2+rand.N(wait/2), c.retryAfter)).Truncate(time.Microsecond)
+}

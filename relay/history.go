@@ -1,0 +1,66 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// listedPayload is the largest payload that a list shows whole.
+const listedPayload = 16 << 10
+
+// find returns a call that the actor is a party to.
+func find(v *registry.Viewer, id string) (store.Invocation, error) {
+	if inv, found := v.Invocation(id); found && inv.ID == id && (v.ActsAsID(inv.Target) || v.ActsAsID(inv.Caller)) {
+		return inv, nil
+	}
+	return store.Invocation{}, api.Errorf(api.NotFound, "you have no invocation %.80q", id).WithHint("`parley invocations list` shows their ids")
+}
+
+// Invocation returns a call with its payloads, once it has ended or the wait is over.
+func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Invocation, err error) {
+	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
+		shown = showAll(v, []store.Invocation{inv}, api.MaxPayload)[0]
+	})
+	return shown, err
+}
+
+// await calls read once, on the call as it is when it ends or the wait is over.
+func (r *Relay) await(ctx context.Context, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
+	return r.reg.Await(ctx, callTopic(id), wait, func(last bool) (bool, error) {
+		return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
+			inv, err := find(v, id)
+			if err == nil && (last || inv.Status.Final()) {
+				read(v, inv)
+			}
+			return inv.Status.Final(), err
+		})
+	})
+}
+
+// History lists the calls that the actor's agents made or received, newest first.
+func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Invocation], error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (list api.List[api.Invocation], err error) {
+		status := api.Status(filter.Status)
+		page, badPage := registry.HistoryPage(filter.Page, registry.MaxPage)
+		q := store.HistoryQuery{Statuses: api.Statuses, Before: page.Cursor, Limit: page.Limit + 1}
+		q.Callers, q.Targets, err = v.Sides(filter)
+		if err = cmp.Or(err, badPage, registry.CheckChoice("status", status, api.Statuses...)); err != nil {
+			return list, err
+		}
+		if status != "" {
+			q.Statuses = []api.Status{status}
+		}
+		invs := v.History(q)
+		if len(invs) > page.Limit {
+			invs = invs[:page.Limit]
+			list.Next = invs[page.Limit-1].ID
+		}
+		list.Items = showAll(v, invs, listedPayload)
+		return list, nil
+	})
+}

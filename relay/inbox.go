@@ -1,0 +1,108 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const usualClaim = 25
+
+// Claim takes calls from a pull agent's inbox, oldest first. No two claims share a call.
+// If the inbox is empty, it waits as long as the request asks for one to come.
+func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+	agent, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (store.Agent, error) { return inboxOwner(v, req.Agent) })
+	if err != nil {
+		return nil, err
+	}
+	r.reg.Seen(agent.ID)
+	req.Agent = agent.ID
+	claimed, err := r.awaitCalls(ctx, actor, req)
+	if ctx.Err() != nil { // the worker has gone, and with no lease these would wait for their deadline
+		for _, inv := range claimed {
+			_, _ = r.Release(context.WithoutCancel(ctx), actor, inv.ID, api.LeaseRequest{LeaseID: inv.LeaseID})
+		}
+		return nil, ctx.Err()
+	}
+	return claimed, err
+}
+
+func inboxOwner(v *registry.Viewer, ref string) (store.Agent, error) {
+	agent, err := v.OwnAgent(ref)
+	if agent.Mode() == api.Push {
+		return agent, api.Errorf(api.Conflict, "%s is a push agent, so its calls go to its gateway and it has no inbox", agent.Ref())
+	}
+	return agent, err
+}
+
+func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+	wake, stop := r.reg.DB.Watch(inboxTopic(req.Agent))
+	defer stop()
+	for end := time.Now().Add(req.Wait()); ; {
+		claimed, err := r.claimReady(ctx, actor, req)
+		left := time.Until(end)
+		if len(claimed) > 0 || err != nil || left <= 0 {
+			return claimed, err
+		}
+		d := r.desks.sit(req.Agent, actor, api.Seconds(req.LeaseSecs, api.MaxLease))
+		var handed *api.Invocation
+		select {
+		case handed = <-d.handed:
+		case <-wake:
+			handed = r.desks.leave(d)
+		case <-time.After(min(left, registry.RecheckEvery)):
+			handed = r.desks.leave(d)
+		case <-r.reg.Draining:
+			handed, end = r.desks.leave(d), time.Time{}
+		case <-ctx.Done():
+			if handed = r.desks.leave(d); handed == nil {
+				return nil, ctx.Err()
+			}
+		}
+		if handed != nil {
+			return []api.Invocation{*handed}, nil
+		}
+	}
+}
+
+func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+	// An empty inbox, the usual case, needs no lock.
+	waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) { return len(v.Ready(req.Agent, 1)) > 0, nil })
+	if !waiting {
+		return nil, err
+	}
+	limit := min(max(cmp.Or(req.Limit, usualClaim), 1), api.MaxClaim)
+	return registry.Write(ctx, r.reg, actor, store.Inbox(req.Agent), func(e *registry.Editor) ([]api.Invocation, error) {
+		if _, err := inboxOwner(e.Viewer, req.Agent); err != nil {
+			return nil, err
+		}
+		invs := deliverReady(e, req.Agent, limit, api.Seconds(req.LeaseSecs, api.MaxLease))
+		claimed := showAll(e.Viewer, invs, api.MaxPayload)
+		for i, inv := range invs {
+			claimed[i].LeaseID = inv.LeaseID
+		}
+		return claimed, nil
+	})
+}
+
+// deliverReady leases a target's oldest ready calls: as many as fit in one payload's
+// size, and at least one if any is alive.
+func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) (delivered []store.Invocation) {
+	size := 0
+	for _, inv := range e.Ready(target, limit) {
+		if expire(e, &inv); inv.Status.Final() {
+			continue
+		}
+		if size += inv.Input.Size; size > api.MaxPayload {
+			break
+		}
+		deliver(e.Viewer, &inv, lease)
+		save(e, &inv)
+		delivered = append(delivered, inv)
+	}
+	return delivered
+}

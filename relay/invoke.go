@@ -1,0 +1,253 @@
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// How long a call may stay open.
+const (
+	shortestLife = 10 * time.Second
+	usualLife    = 24 * time.Hour
+	humanLife    = 7 * 24 * time.Hour
+)
+
+var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+
+// errStale means that what was checked before a transaction had changed by the time it ran.
+var errStale = errors.New("the capability changed during the call")
+
+// Invoke makes a call, and returns once it is stored. A refusal is an [*api.Error].
+func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.InvokeRequest) (api.InvokeAnswer, error) {
+	input, err := checkRequest(&req)
+	if err != nil {
+		return api.InvokeAnswer{}, err
+	}
+	for {
+		if answer, err := r.submit(ctx, actor, req, input); !errors.Is(err, errStale) {
+			return answer, err
+		}
+	}
+}
+
+// Answer waits for a call that [Relay.Invoke] has just acknowledged. It cannot fail:
+// the call is stored, so at worst the caller gets the acknowledgement.
+func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) api.InvokeAnswer {
+	if wait == 0 || ack.Status.Final() {
+		return ack
+	}
+	var answer api.InvokeAnswer
+	if r.await(ctx, actor, ack.InvocationID, wait, func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }) != nil {
+		return ack
+	}
+	return answer
+}
+
+func checkRequest(req *api.InvokeRequest) (body, error) {
+	if req.ExpiresIn != nil && *req.ExpiresIn < int(shortestLife/time.Second) {
+		return body{}, api.Errorf(api.InvalidRequest, "expires_in must be at least %d seconds", shortestLife/time.Second)
+	}
+	if req.Traceparent != "" && !traceparent.MatchString(req.Traceparent) {
+		req.Traceparent = ""
+	}
+	if len(req.Input) == 0 {
+		req.Input = json.RawMessage("{}")
+	}
+	input, err := checkPayload("input", req.Input, api.InvalidInput)
+	return input, cmp.Or(err,
+		registry.CheckText("context_id", req.ContextID, 255),
+		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
+}
+
+func checkPayload(name string, raw json.RawMessage, malformed api.Code) (body, error) {
+	compact, err := wire.Compact(raw)
+	if err != nil {
+		return body{}, api.Errorf(malformed, "the %s cannot be used: %v", name, err)
+	}
+	if len(compact) > api.MaxPayload {
+		return body{}, api.Errorf(api.PayloadTooLarge, "the %s has %d bytes, and the limit is 16 MiB", name, len(compact)).
+			WithHint("send a link to it instead")
+	}
+	return newBody(compact), nil
+}
+
+// submission is a call on its way in, with the work that is too slow for a transaction done.
+type submission struct {
+	req       api.InvokeRequest
+	input     body
+	call      grants.Call // as it was before the transaction
+	hops      int
+	schema    json.RawMessage // what the input was checked against; nil if it was not
+	misfit    error
+	overQuota *api.Error
+
+	// A worker, or a push slot, that is free now gets the call in the commit that accepts it.
+	desk *desk
+	slot bool
+}
+
+// verdict is what the transaction made of a submission.
+type verdict struct {
+	answer    api.InvokeAnswer
+	refusal   *api.Error
+	isNew     bool
+	forWorker *api.Invocation
+	forPush   *push
+}
+
+func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.InvokeRequest, input body) (api.InvokeAnswer, error) {
+	s, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (*submission, error) { return r.prepare(v, req, input) })
+	if err != nil {
+		return api.InvokeAnswer{}, err
+	}
+	target, account := s.call.Target, s.call.Caller.AccountID
+	if s.schema != nil {
+		s.misfit = schema.Check(s.schema, input.json)
+	}
+	s.overQuota = r.spend(account, len(input.json))
+	if s.schema != nil && s.misfit == nil {
+		s.desk, s.slot = r.desks.take(target.ID), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
+	}
+
+	v, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (verdict, error) { return r.admit(e, s) })
+
+	if !v.isNew {
+		r.usage.add(account, -len(input.json))
+	}
+	if s.desk != nil {
+		s.desk.handed <- v.forWorker
+	}
+	if v.forPush != nil {
+		r.launch(v.forPush)
+	} else if s.slot {
+		r.pushes.freeSlots(target.ID, 1)
+	}
+	if v.refusal != nil {
+		return api.InvokeAnswer{}, v.refusal
+	}
+	return v.answer, err
+}
+
+func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (s *submission, err error) {
+	s = &submission{req: req, input: input}
+	if s.call, err = grants.Resolve(v, req); err != nil {
+		return nil, err
+	}
+	if grants.Authorize(v, s.call) == nil { // a stranger gets no work out of the schema, and learns nothing of it
+		s.schema = s.call.Capability.InputSchema
+	}
+	r.loadUsage(v, s.call.Caller.AccountID)
+	if req.ParentID != "" {
+		parent, found := v.Invocation(req.ParentID)
+		if !found || parent.Target != s.call.Caller.ID {
+			return nil, api.Errorf(api.NotFound, "parent_id is not a call that was made to %s", s.call.Caller.Ref())
+		}
+		s.hops = parent.Detail.Hops + 1
+	}
+	return s, nil
+}
+
+// admit judges the call and records it, accepted or refused.
+func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
+	call, err := grants.Resolve(e.Viewer, s.req)
+	if err != nil {
+		return verdict{}, err
+	}
+	if call.Target.ID != s.call.Target.ID || call.Caller.ID != s.call.Caller.ID {
+		return verdict{}, errStale
+	}
+	inv := newInvocation(e.Now, call, s)
+	if used, found := store.IdempotencyKeys.Get(e, inv.Detail.IdempotencyKey); found {
+		return replay(e, used, inv)
+	}
+	refusal := grants.Authorize(e.Viewer, call)
+	if refusal == nil && !bytes.Equal(s.schema, call.Capability.InputSchema) {
+		return verdict{}, errStale
+	}
+	if refusal == nil {
+		refusal = s.checkLimits(e.Viewer, call)
+	}
+	if refusal != nil {
+		return verdict{refusal: refuse(e, inv, refusal)}, nil
+	}
+	return r.accept(e, inv, s), nil
+}
+
+func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocation {
+	life := usualLife
+	if call.Capability.Semantics == api.HumanInLoop {
+		life = humanLife
+	}
+	if s.req.ExpiresIn != nil {
+		life = api.Seconds(*s.req.ExpiresIn, life)
+	}
+	inv := store.Invocation{
+		ID: store.NewID(), Target: call.Target.ID, Caller: call.Caller.ID, CapabilityID: call.Capability.ID, GrantID: call.Grant.ID,
+		Status: api.Pending, Push: call.Target.Mode() == api.Push, CreatedAt: now, Deadline: now.Add(life), Salt: auth.Random(16),
+		Input:  store.Payload{Size: len(s.input.json), SHA256: s.input.hash},
+		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent},
+	}
+	if store.Passed(call.Grant.ExpiresAt, inv.Deadline) {
+		inv.Deadline = call.Grant.ExpiresAt
+	}
+	if s.req.IdempotencyKey != "" {
+		inv.Detail.IdempotencyKey = auth.Hash(inv.Target + inv.Caller + s.req.IdempotencyKey)[:32]
+	}
+	return inv
+}
+
+// replay answers a repeat of a call with the first.
+func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation) (verdict, error) {
+	first, _ := e.Invocation(used.InvocationID)
+	if first.CapabilityID != repeat.CapabilityID || !bytes.Equal(first.Input.SHA256, repeat.Input.SHA256) {
+		return verdict{}, api.Errorf(api.IdempotencyConflict, "the idempotency key was used for call %s, which had another capability or input", first.ID).
+			WithHint("use a new key for each new call")
+	}
+	return verdict{answer: showAnswer(e.Viewer, first)}, nil
+}
+
+func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Error {
+	switch {
+	case s.misfit != nil:
+		return api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, s.misfit).
+			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
+	case s.hops >= api.MaxHops:
+		return api.Errorf(api.TooManyHops, "the chain of calls has reached the limit of %d hops", api.MaxHops).
+			WithHint("look for agents that pass work round in a loop")
+	case v.Backlog(call.Target.ID, call.Caller.ID) >= api.MaxOpenCalls:
+		return api.Errorf(api.InboxFull, "%s already has %d open calls to %s, which is the limit", call.Caller.Ref(), api.MaxOpenCalls, call.Target.Ref()).
+			WithHint("wait for some to end, or cancel them").RetryIn(5 * time.Second)
+	}
+	return s.overQuota
+}
+
+func (r *Relay) accept(e *registry.Editor, inv store.Invocation, s *submission) verdict {
+	v := verdict{isNew: true, answer: api.InvokeAnswer{InvocationID: inv.ID, Status: api.Pending}}
+	inv.Input = s.input.store(e)
+	if inv.Push && s.slot {
+		deliver(e.Viewer, &inv, pushLease)
+		v.forPush = r.newPush(e.Viewer, inv, s.input.json)
+	} else if !inv.Push && s.desk != nil {
+		v.forWorker = s.desk.deliver(e.Viewer, &inv, s.input.json)
+	}
+	e.Tx.AddInvocation(inv)
+	announce(e, &inv)
+	if key := inv.Detail.IdempotencyKey; key != "" {
+		store.IdempotencyKeys.Put(e.Tx, store.Idempotency{Key: key, Target: inv.Target, InvocationID: inv.ID})
+	}
+	audit(e, &inv, callAccepted, "accepted", inv.Input)
+	return v
+}

@@ -1,0 +1,47 @@
+package relay
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Within a window, a refused call shares the record of the same call, and once there are
+// enough records, that of any call refused for the same reason.
+const (
+	refusalWindow     = time.Minute
+	refusalsPerWindow = 10
+)
+
+// refuse records a refused call, with only its input's size and hash.
+func refuse(e *registry.Editor, inv store.Invocation, cause *api.Error) *api.Error {
+	refusal := *cause
+	log := store.RecentRefusals.Ref(e, store.Pair(inv.Target, inv.Caller))
+	if e.Now.Sub(log.Since) >= refusalWindow {
+		log = store.Refusals{Target: inv.Target, Caller: inv.Caller, Since: e.Now}
+	}
+	for _, earlier := range log.Recent {
+		same := earlier.CapabilityID == inv.CapabilityID && bytes.Equal(earlier.InputSHA256, inv.Input.SHA256)
+		if earlier.Code == refusal.Code && (same || len(log.Recent) >= refusalsPerWindow) {
+			refusal.InvocationID = earlier.InvocationID
+			return &refusal
+		}
+	}
+	log.Recent = append(slices.Clip(log.Recent),
+		store.Refusal{InvocationID: inv.ID, Code: refusal.Code, CapabilityID: inv.CapabilityID, InputSHA256: inv.Input.SHA256})
+	store.RecentRefusals.Put(e.Tx, log)
+
+	inv.Status, inv.EndedAt, inv.Deadline = api.Rejected, e.Now, time.Time{}
+	inv.Detail = store.Detail{Refused: true, ErrorCode: refusal.Code, ErrorMessage: refusal.Message, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops}
+	if refusal.Code == api.InvalidInput {
+		inv.Detail.ErrorMessage = "the input does not fit the schema" // the full message can quote the input
+	}
+	e.Tx.AddInvocation(inv)
+	audit(e, &inv, callRefused, "refused ("+string(refusal.Code)+")", inv.Input)
+	refusal.InvocationID = inv.ID
+	return &refusal
+}

@@ -1,0 +1,60 @@
+// Package relay owns the life of an invocation: accepting it, delivering it to a pull
+// agent's inbox or a push agent's gateway, and ending it exactly once.
+//
+// A call is stored before it is acknowledged, and its delivery is stored before it is
+// delivered. Nothing that matters is only in memory, so any node can carry on from any
+// other. The state changes are all in lifecycle.go; the other files decide when to make them.
+package relay
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/registry"
+)
+
+// Config holds a relay's settings. A zero value turns its feature off.
+type Config struct {
+	Quota             int64 // payload bytes a day for each calling account
+	RetainPayloads    time.Duration
+	RetainInvocations time.Duration
+}
+
+// Relay carries calls between agents.
+type Relay struct {
+	config Config
+	reg    *registry.Registry
+	log    *slog.Logger
+	desks  desks
+	pushes *pushes
+	usage  usage
+}
+
+// New returns a Relay that follows revocations. Call [Relay.Run] for its background work.
+func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
+	g.Revoked.Add(endCallsUnder)
+	reg.ModeChanged.Add(reroute)
+	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}
+}
+
+// Run pushes calls, enforces their deadlines and applies retention until ctx ends.
+// It returns when each push in flight has finished or been handed on.
+func (r *Relay) Run(ctx context.Context) {
+	var jobs sync.WaitGroup
+	every := func(interval time.Duration, name string, job func(context.Context) error) {
+		jobs.Go(func() { registry.Every(ctx, interval, r.log, name, job) })
+	}
+	every(sweepEvery, "sweep due calls", r.sweeper())
+	every(retainEvery, "apply retention", r.retainer())
+	every(5*time.Second, "save usage", r.saveUsage)
+	jobs.Go(func() { r.dispatch(ctx) })
+	jobs.Go(func() { r.recall(ctx) })
+	jobs.Wait()
+	r.pushes.drain()
+	if err := r.saveUsage(context.WithoutCancel(ctx)); err != nil {
+		r.log.Error("the last seconds of usage were not saved", "error", err)
+	}
+}

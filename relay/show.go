@@ -1,0 +1,100 @@
+package relay
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// show returns a call as the actor may see it, without its payloads.
+func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
+	target, caller := store.Agents.Ref(v, inv.Target), store.Agents.Ref(v, inv.Caller)
+	capability := store.Capabilities.Ref(v, inv.CapabilityID)
+	shown := api.Invocation{
+		ID: inv.ID, Status: inv.Status, GrantID: api.OrNil(inv.GrantID), Tier: "friend",
+		ErrorCode: api.OrNil(inv.Detail.ErrorCode), PayloadsExpired: inv.Detail.PayloadsExpired,
+		GranterAgentID: target.ID, GranterAgent: target.Ref(), GranterDisplayName: target.Name,
+		GranteeAgentID: caller.ID, GranteeAgent: caller.Ref(), GranteeDisplayName: caller.Name, GranteeAccountID: caller.AccountID,
+		CapabilityID: capability.ID, CapabilityName: capability.Name, Semantics: capability.Semantics,
+		ContextID: inv.Detail.ContextID, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops, Traceparent: inv.Detail.Traceparent,
+		Deliveries: inv.Deliveries, LeaseUntil: api.OrNil(inv.LeaseUntil),
+		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), ExpiresAt: api.OrNil(inv.Deadline),
+		IServed: v.ActsAs(target), IInvoked: v.ActsAs(caller),
+	}
+	message := inv.Detail.ErrorMessage
+	if shown.IServed && inv.Detail.Cause != "" {
+		message += ": " + inv.Detail.Cause
+	}
+	shown.ErrorMessage = api.OrNil(message)
+	if inv.Status.Final() {
+		shown.ElapsedMS = int32(inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
+	} else if shown.IInvoked {
+		shown.Peer = new(v.Presence(target))
+	}
+	if !inv.Detail.Refused {
+		shown.Friendship, shown.Grant = showAuthority(v, inv, capability)
+	}
+	return shown
+}
+
+// showAuthority returns what a call was accepted under. Only the statuses of those
+// records can have changed since, and what they were then is known.
+func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Capability) (*api.FriendshipContext, *api.GrantContext) {
+	g := store.Grants.Ref(v, inv.GrantID)
+	f := store.Friendships.Ref(v, g.FriendshipID)
+	friendship := &api.FriendshipContext{
+		ID: f.ID, Status: api.FriendshipAccepted, ProposerAgentID: f.Proposer, TargetAgentID: f.Target,
+		ProposerMessage: api.OrNil(f.Message), ResponseMessage: api.OrNil(f.Response), DecidedAt: api.OrNil(f.DecidedAt),
+	}
+	return friendship, &api.GrantContext{
+		ID: g.ID, Status: api.GrantStatusActive, GranterAgentID: g.Granter, GranteeAgentID: g.Grantee,
+		CapabilityID: capability.ID, CapabilityName: capability.Name, CapabilityVisibility: capability.Visibility,
+		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
+	}
+}
+
+// visibleOutput hides from the caller an output that came late or did not count.
+func visibleOutput(v *registry.Viewer, inv store.Invocation) store.Payload {
+	if inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target) {
+		return inv.Output
+	}
+	return store.Payload{}
+}
+
+// showAll returns calls with their payloads. One larger than limit gives way to a marker.
+func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invocation {
+	shown := make([]api.Invocation, len(invs))
+	var ids []string
+	var fields []*json.RawMessage
+	for i, inv := range invs {
+		shown[i] = show(v, inv)
+		want := func(p store.Payload, field *json.RawMessage) {
+			if p.ID != "" && p.Size <= limit {
+				ids, fields = append(ids, p.ID), append(fields, field)
+			} else if p.ID != "" {
+				*field = fmt.Appendf(nil, `{"__chakramcp_truncated__":true,"original_byte_length":%d}`, p.Size)
+				shown[i].Shortened = true
+			}
+		}
+		want(inv.Input, &shown[i].Input)
+		want(visibleOutput(v, inv), &shown[i].Output)
+	}
+	bodies := v.Payloads(ids...)
+	for i, id := range ids {
+		*fields[i] = bodies[id]
+	}
+	return shown
+}
+
+func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
+	answer := api.InvokeAnswer{
+		InvocationID: inv.ID, Status: inv.Status, Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+	}
+	if id := visibleOutput(v, inv).ID; id != "" {
+		answer.Output = v.Payloads(id)[id]
+	}
+	return answer
+}
