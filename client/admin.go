@@ -1,0 +1,39 @@
+package client
+
+import (
+	"context"
+	"io"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// These need the credential of one of the relay's admins.
+
+// InviteUser issues a code with which one person can sign up.
+func (c *Client) InviteUser(ctx context.Context, req api.SignupCodeRequest) (api.SignupCode, error) {
+	return call[api.SignupCode](ctx, c, post("/v1/admin/signup-codes", req))
+}
+
+// Origins lists the private addresses that accounts hold.
+func (c *Client) Origins(ctx context.Context, page api.Page) (api.List[api.Origin], error) {
+	return list[api.Origin](ctx, c, get("/v1/admin/origins", page))
+}
+
+// AllowOrigin lets another account use a private address.
+func (c *Client) AllowOrigin(ctx context.Context, req api.OriginRequest) ([]api.Origin, error) {
+	return call[[]api.Origin](ctx, c, post("/v1/admin/origins", req))
+}
+
+// RotateSigningKey replaces the key that signs calls to gateways.
+func (c *Client) RotateSigningKey(ctx context.Context, req api.RotateRequest) ([]api.SigningKey, error) {
+	return call[[]api.SigningKey](ctx, c, post("/v1/admin/signing-keys/rotate", req))
+}
+
+// Backup streams a backup of the relay. The caller closes it.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	resp, err := c.do(ctx, get("/v1/admin/backup", nil))
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}

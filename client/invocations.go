@@ -1,0 +1,105 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+)
+
+func waitFor(wait time.Duration) api.Wait {
+	return api.Wait{Secs: int((wait + time.Second - 1) / time.Second)}
+}
+
+// Invoke makes a call, in one request. It returns once the call is stored or, with a
+// wait, once it has ended or the wait is over.
+func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Duration) (api.InvokeAnswer, error) {
+	r := post("/v1/invoke", req)
+	r.query = waitFor(wait)
+	r.header = map[string]string{api.IdempotencyKeyHeader: req.IdempotencyKey, "Traceparent": req.Traceparent}
+	return call[api.InvokeAnswer](ctx, c, r)
+}
+
+// CallError is a call that was accepted and did not succeed.
+type CallError struct {
+	InvocationID string
+	Status       api.Status
+	Code         api.Code
+	Message      string
+}
+
+func (e *CallError) Error() string {
+	return fmt.Sprintf("call %s ended as %s (%s): %s", e.InvocationID, e.Status, e.Code, e.Message)
+}
+
+// Call makes a call and returns its output. It outlasts restarts of the relay, and
+// never makes the call twice. If ctx ends first, the call itself goes on.
+func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessage, error) {
+	req.IdempotencyKey = cmp.Or(req.IdempotencyKey, rand.Text())
+	answer, err := Retry(ctx, nil, func() (api.InvokeAnswer, error) { return c.Invoke(ctx, req, api.MaxWait) })
+	if err != nil {
+		return nil, err
+	}
+	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error}
+	if !inv.Status.Final() {
+		if inv, err = c.Wait(ctx, answer.InvocationID); err != nil {
+			return nil, fmt.Errorf("wait for call %s: %w", answer.InvocationID, err)
+		}
+	}
+	if inv.Status != api.Succeeded {
+		return nil, &CallError{answer.InvocationID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage)}
+	}
+	return inv.Output, nil
+}
+
+// Invocation returns a call, once it has ended or the wait is over.
+func (c *Client) Invocation(ctx context.Context, id string, wait time.Duration) (api.Invocation, error) {
+	return call[api.Invocation](ctx, c, get("/v1/invocations/{}", waitFor(wait), id))
+}
+
+// Wait returns a call once it has ended. It outlasts restarts of the relay.
+func (c *Client) Wait(ctx context.Context, id string) (api.Invocation, error) {
+	for {
+		inv, err := Retry(ctx, nil, func() (api.Invocation, error) { return c.Invocation(ctx, id, api.MaxWait) })
+		if err != nil || inv.Status.Final() {
+			return inv, err
+		}
+	}
+}
+
+// Invocations lists the calls that the credential's agents made or received, newest first.
+func (c *Client) Invocations(ctx context.Context, filter api.Filter) (api.List[api.Invocation], error) {
+	return list[api.Invocation](ctx, c, get("/v1/invocations", filter))
+}
+
+// CancelInvocation ends a call that the credential made.
+func (c *Client) CancelInvocation(ctx context.Context, id string) (api.Invocation, error) {
+	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/cancel", nil, id))
+}
+
+// Claim takes calls from an inbox. Most programs want a [Worker] instead.
+func (c *Client) Claim(ctx context.Context, req api.ClaimRequest) ([]api.Invocation, error) {
+	return call[[]api.Invocation](ctx, c, get("/v1/inbox", req))
+}
+
+// Respond ends a claimed call with its result.
+func (c *Client) Respond(ctx context.Context, id string, result api.Result) error {
+	r := post("/v1/invocations/{}/result", result, id)
+	r.header = map[string]string{"Prefer": api.PreferMinimal}
+	_, err := c.exchange(ctx, r, nil)
+	return err
+}
+
+// Heartbeat renews a claim's lease.
+func (c *Client) Heartbeat(ctx context.Context, id string, req api.LeaseRequest) (api.Invocation, error) {
+	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/heartbeat", req, id))
+}
+
+// Release gives back a claim that was not worked on.
+func (c *Client) Release(ctx context.Context, id, leaseID string) (api.Invocation, error) {
+	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/release", api.LeaseRequest{LeaseID: leaseID}, id))
+}

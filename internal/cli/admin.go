@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+)
+
+var (
+	codeTable = table[api.SignupCode]{"code,for,expires", func(c api.SignupCode) []string {
+		return []string{c.Code, api.OrZero(c.Email), when(&c.ExpiresAt)}
+	}}
+	originsTable = table[api.Origin]{"address,accounts", func(o api.Origin) []string {
+		return []string{o.Address, strings.Join(o.Accounts, ", ")}
+	}}
+	signingKeysTable = table[api.SigningKey]{"kid,signs from,leaves the jwks", func(k api.SigningKey) []string {
+		return []string{k.ID, when(k.SignsFrom), when(k.ExpiresAt)}
+	}}
+)
+
+func (a *app) usersCommand() *cobra.Command {
+	var req api.SignupCodeRequest
+	invite := one(a, doc("invite", "Issue a code with which one person can sign up", "parley users invite", "parley users invite --email bob@example.com"), codeTable,
+		func(ctx context.Context, c *client.Client, _ []string) (api.SignupCode, error) {
+			code, err := c.InviteUser(ctx, req)
+			if err == nil {
+				say("They should run: parley signup --url %s --email EMAIL --name NAME --code %s", c.URL(), code.Code)
+			}
+			return code, err
+		})
+	invite.Flags().StringVar(&req.Email, "email", "", "let only this email use the code")
+	return group("users", "Manage the relay's users (admins only)", invite)
+}
+
+func (a *app) originsCommand() *cobra.Command {
+	var page api.Page
+	return group("origins", "Share private gateway addresses between accounts (admins only)",
+		many(a, doc("list", "List the private addresses that accounts hold", "parley origins list"), originsTable, &page,
+			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Origin], error) {
+				return c.Origins(ctx, page)
+			}),
+		a.action(doc("allow URL ACCOUNT", "Let another account register a private address", "parley origins allow http://192.168.1.20:18800 bob"),
+			func(ctx context.Context, c *client.Client, args []string) error {
+				origins, err := c.AllowOrigin(ctx, api.OriginRequest{URL: args[0], Account: args[1]})
+				if err != nil {
+					return err
+				}
+				return originsTable.print(a, origins, origins)
+			}))
+}
+
+func (a *app) keysCommand() *cobra.Command {
+	var req api.RotateRequest
+	rotate := a.action(doc("rotate", "Replace the key that signs calls to gateways", "parley keys rotate", "parley keys rotate --now").
+		more("The new key is published at once and signs from five minutes later, when every cached JWKS\nhas it. The old key stays in the JWKS for a day more. So no call fails."),
+		func(ctx context.Context, c *client.Client, _ []string) error {
+			keys, err := c.RotateSigningKey(ctx, req)
+			if err != nil {
+				return err
+			}
+			return signingKeysTable.print(a, keys, keys)
+		})
+	rotate.Flags().BoolVar(&req.Now, "now", false, "the old key has leaked: withdraw it at once, even if some calls fail")
+	return group("keys", "Manage the relay's signing keys (admins only)", rotate)
+}

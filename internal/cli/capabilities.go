@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+)
+
+var (
+	capabilitiesTable = table[api.Capability]{"name,semantics,visibility,description", func(c api.Capability) []string {
+		return []string{c.Name, string(c.Semantics), string(c.Visibility), c.Description}
+	}}
+	templatesTable = table[api.CapabilityRequest]{"name,semantics,description", func(t api.CapabilityRequest) []string {
+		return []string{t.Name, string(t.Semantics), api.OrZero(t.Description)}
+	}}
+	templates = []api.CapabilityRequest{client.MessageOwner}
+)
+
+// capabilityFlags are the flags that add and update share.
+type capabilityFlags struct {
+	cmd                               *cobra.Command
+	description, input, output        string
+	visibility, semantics, redelivery string
+}
+
+func (f *capabilityFlags) add(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&f.description, "description", "", "what it does")
+	flags.StringVar(&f.input, "input-schema", "", "the JSON Schema that input must pass, or @file")
+	flags.StringVar(&f.output, "output-schema", "", "the JSON Schema that output must pass, or @file")
+	flags.StringVar(&f.visibility, "visibility", "", "who can find it: private, org or network (the default)")
+	flags.StringVar(&f.semantics, "semantics", "", "autonomous (the default), or human_in_loop if an owner must confirm each result")
+	flags.StringVar(&f.redelivery, "redelivery", "", "when a call may be delivered again: auto (the default), always or never")
+}
+
+// over returns base with the flags that were given.
+func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, error) {
+	var errs []error
+	for name, schema := range map[string]struct {
+		argument string
+		field    *json.RawMessage
+	}{"--input-schema": {f.input, &base.InputSchema}, "--output-schema": {f.output, &base.OutputSchema}} {
+		if given, err := jsonArgument(name, schema.argument); given != nil || err != nil {
+			*schema.field, errs = given, append(errs, err)
+		}
+	}
+	base.Description = cmp.Or(ifSet(f.cmd, "description", f.description), base.Description)
+	base.Visibility = cmp.Or(api.Visibility(f.visibility), base.Visibility)
+	base.Semantics = cmp.Or(api.Semantics(f.semantics), base.Semantics)
+	base.Redelivery = cmp.Or(api.Redelivery(f.redelivery), base.Redelivery)
+	return base, errors.Join(errs...)
+}
+
+func (a *app) capabilitiesCommand() *cobra.Command {
+	var agent, name, template string
+	var added, updated capabilityFlags
+	var page api.Page
+
+	add := one(a, doc("add", "Give an agent a capability",
+		`parley capabilities add --agent recipes --name suggest --description "Three ideas." --input-schema @input.json`,
+		"parley capabilities add --agent hermes --template message_owner"),
+		capabilitiesTable, func(ctx context.Context, c *client.Client, _ []string) (_ api.Capability, err error) {
+			var req api.CapabilityRequest
+			if at := slices.IndexFunc(templates, func(t api.CapabilityRequest) bool { return t.Name == template }); at >= 0 {
+				req = templates[at]
+			} else if template != "" {
+				return api.Capability{}, fmt.Errorf("there is no template %q; `parley capabilities templates` lists them", template)
+			}
+			req.Name = cmp.Or(name, req.Name)
+			if req.CapabilityEdit, err = added.over(req.CapabilityEdit); err != nil {
+				return api.Capability{}, err
+			}
+			return c.AddCapability(ctx, agent, req)
+		})
+	add.Flags().StringVar(&name, "name", "", "its name")
+	add.Flags().StringVar(&template, "template", "", "start from a template")
+	add.MarkFlagsOneRequired("name", "template")
+	added.add(add)
+
+	update := one(a, doc("update", "Change a capability", "parley capabilities update --agent recipes --cap suggest --redelivery never"),
+		capabilitiesTable, func(ctx context.Context, c *client.Client, _ []string) (api.Capability, error) {
+			edit, err := updated.over(api.CapabilityEdit{})
+			if err != nil {
+				return api.Capability{}, err
+			}
+			return c.UpdateCapability(ctx, agent, name, edit)
+		})
+	updated.add(update)
+
+	remove := a.action(doc("delete", "Delete a capability, which ends its grants and open calls", "parley capabilities delete --agent recipes --cap suggest"),
+		func(ctx context.Context, c *client.Client, _ []string) error {
+			return c.DeleteCapability(ctx, agent, name)
+		})
+	list := many(a, doc("list", "List an agent's capabilities", "parley capabilities list --agent kitchen/recipes"), capabilitiesTable, &page,
+		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Capability], error) {
+			return c.Capabilities(ctx, agent, page)
+		})
+	for _, cmd := range []*cobra.Command{add, update, remove, list} {
+		cmd.Flags().StringVar(&agent, "agent", "", "the agent")
+		require(cmd, "agent")
+	}
+	for _, cmd := range []*cobra.Command{update, remove} {
+		cmd.Flags().StringVar(&name, "cap", "", "the capability's name or id")
+		require(cmd, "cap")
+	}
+
+	cmd := group("capabilities", "Say what your agents can do", add, update, remove, list,
+		local(doc("templates", "List the ready-made capabilities", "parley capabilities templates"),
+			func(context.Context, []string) error { return templatesTable.print(a, templates, templates) }))
+	cmd.Aliases = []string{"cap"}
+	return cmd
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+)
+
+// ensure makes a call, first getting or waiting for whatever the call needs.
+type ensure struct {
+	callFlags
+	waitForFriendship, waitForGrant bool
+	friendshipTimeout, grantTimeout time.Duration
+
+	app    *app
+	client *client.Client
+	access api.Access
+}
+
+const ensureHelp = `If the two agents are not friends, it proposes a friendship. It never makes a grant: it
+prints the commands that the other owner should run and, with the --wait-for flags, waits for them.`
+
+func (e *ensure) add(cmd *cobra.Command) *cobra.Command {
+	e.callFlags.add(cmd, "invoke-timeout")
+	cmd.Flags().BoolVar(&e.waitForFriendship, "wait-for-friendship", false, "wait for the friendship to be accepted")
+	cmd.Flags().BoolVar(&e.waitForGrant, "wait-for-grant", false, "wait for the capability to be granted")
+	waitFlags(cmd, &e.friendshipTimeout, "friendship-timeout")
+	waitFlags(cmd, &e.grantTimeout, "grant-timeout")
+	return withExitCodes(cmd)
+}
+
+func (a *app) ensureCommand() *cobra.Command {
+	e := &ensure{app: a}
+	return e.add(a.action(doc("ensure PEER CAPABILITY [INPUT]", "Befriend an agent if need be, and call it",
+		`parley invoke ensure kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait --wait-for-friendship --wait-for-grant`).more(ensureHelp),
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			e.req.Agent, e.req.Capability = args[0], args[1]
+			if e.req.Input, err = jsonArgument("the input", args[2]); err != nil {
+				return err
+			}
+			return e.run(ctx, c)
+		}))
+}
+
+func (e *ensure) run(ctx context.Context, c *client.Client) (err error) {
+	e.client = c
+	if e.access, err = e.read(ctx, "", 0); err != nil {
+		return err
+	}
+	// From here on they are named by id, so that a slug cannot change hands in mid-wait.
+	e.req.From, e.req.Agent = e.access.Caller.ID, e.access.Target.ID
+	for _, step := range []func(context.Context) error{e.befriend, e.awaitGrant, e.call} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *ensure) read(ctx context.Context, while api.Stage, wait time.Duration) (api.Access, error) {
+	return e.client.Access(ctx, api.AccessQuery{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, While: while, WaitSecs: wholeSeconds(wait)})
+}
+
+// report prints the outcome: with --json as an object with these fields, and otherwise plain, if that is not nil.
+func (e *ensure) report(outcome error, plain any, fields map[string]any) error {
+	if e.app.json {
+		fields["ok"], fields["peer"] = outcome == nil, e.access.Target.Ref()
+		if f := e.access.Friendship; f != nil {
+			fields["friendship"] = map[string]any{"id": f.ID, "status": f.Status}
+		}
+		plain = fields
+	}
+	if plain == nil {
+		return outcome
+	}
+	return cmp.Or(outcome, printJSON(plain))
+}
+
+func (e *ensure) grantCommand() string {
+	return fmt.Sprintf("parley grants create --from %s --to %s --capability %s", e.access.Target.Ref(), e.access.Caller.Ref(), e.req.Capability)
+}
+
+func (e *ensure) befriend(ctx context.Context) error {
+	if e.access.Stage == api.Strangers {
+		f, err := e.client.ProposeFriendship(ctx, api.FriendshipRequest{Proposer: e.req.From, Target: e.req.Agent, Message: "I would like to call " + e.req.Capability + "."})
+		if err != nil {
+			return err
+		}
+		e.access.Friendship = &f
+	}
+	f := *e.access.Friendship
+	nextStep := func(f api.Friendship) string {
+		if f.Status != api.FriendshipProposed {
+			return ""
+		}
+		return fmt.Sprintf("Waiting for the owner of %s to run: parley friendships accept %s", f.Target.Ref(), f.ID)
+	}
+	if hint := nextStep(f); hint != "" && !e.waitForFriendship {
+		say("%s", hint)
+		return e.report(exitf(exitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"), f,
+			map[string]any{"status": api.AwaitingFriendship, "hint": hint})
+	}
+	f, err := waitUntil(ctx, e.friendshipTimeout, func(wait time.Duration) (api.Friendship, error) { return e.client.Friendship(ctx, f.ID, wait) }, nextStep)
+	if err != nil {
+		return fmt.Errorf("wait for the friendship: %w", err)
+	}
+	if e.access.Friendship = &f; f.Status != api.FriendshipAccepted {
+		return e.report(exitf(exitNo, "the friendship was %s; see `parley friendships list`", f.Status), nil, map[string]any{"status": "friendship_not_accepted"})
+	}
+	return nil
+}
+
+func (e *ensure) awaitGrant(ctx context.Context) error {
+	hint := fmt.Sprintf("Waiting for the owner of %s to run: %s", e.access.Target.Ref(), e.grantCommand())
+	timeout := e.grantTimeout
+	if !e.waitForGrant {
+		timeout = 0
+	}
+	if !e.access.Listed && e.access.Stage != api.Granted {
+		say("%s lists no capability %q, so it is private or misspelt.", e.access.Target.Ref(), e.req.Capability)
+	}
+	access, err := waitUntil(ctx, timeout,
+		func(wait time.Duration) (api.Access, error) { return e.read(ctx, api.AwaitingGrant, wait) },
+		func(access api.Access) string {
+			if access.Stage == api.AwaitingGrant {
+				return hint
+			}
+			return ""
+		})
+	switch {
+	case errors.Is(err, errRanOut) && !e.waitForGrant:
+		say("%s", hint)
+		return e.report(exitf(exitNo, "the capability is not granted yet; run this again later, or add --wait-for-grant"), nil,
+			map[string]any{"status": api.AwaitingGrant, "required_capability": e.req.Capability, "hint": hint})
+	case errors.Is(err, errRanOut):
+		return e.report(fmt.Errorf("wait for the grant: %w", err), nil,
+			map[string]any{"status": "timeout", "waiting_for": "grant", "required_capability": e.req.Capability})
+	case err != nil:
+		return err
+	}
+	if e.access = access; access.Stage != api.Granted {
+		return e.report(exitf(exitNo, "the friendship has ended"), nil, map[string]any{"status": "friendship_not_accepted"})
+	}
+	return nil
+}
+
+func (e *ensure) call(ctx context.Context) error {
+	answer, err := e.send(ctx, e.client)
+	if err != nil {
+		return err
+	}
+	grant := e.access.Grant
+	invocation := map[string]any{"id": answer.InvocationID, "status": answer.Status}
+	fields := map[string]any{"grant": map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}, "invocation": invocation}
+	if !e.wait {
+		return e.report(nil, answer, fields)
+	}
+	began := time.Now()
+	inv, err := awaitResult(ctx, e.client, answer.InvocationID, e.timeout)
+	switch invocation["status"] = inv.Status; {
+	case errors.Is(err, errRanOut):
+		invocation["status"], fields["last_observed_status"], fields["elapsed_ms"] = api.Timeout, inv.Status, time.Since(began).Milliseconds()
+		return e.report(err, nil, fields)
+	case err != nil:
+		return err
+	case inv.Status == api.Succeeded:
+		fields["reply"] = inv.Output
+	default:
+		fields["error"], fields["error_code"] = inv.ErrorMessage, inv.ErrorCode
+	}
+	return e.report(verdict(inv), inv, fields)
+}

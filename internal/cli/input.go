@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// textArgument returns an argument itself or, for @file and @-, what is in the file or on stdin.
+func textArgument(name, argument string) ([]byte, error) {
+	path, isFile := strings.CutPrefix(argument, "@")
+	var data []byte
+	var err error
+	switch {
+	case !isFile:
+		return []byte(argument), nil
+	case path == "-":
+		data, err = io.ReadAll(os.Stdin)
+	default:
+		data, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return nil, badArgument("%s: %w", name, err)
+	}
+	return wire.FileText(data), nil
+}
+
+// jsonArgument returns nil for an empty argument.
+func jsonArgument(name, argument string) (json.RawMessage, error) {
+	if argument == "" {
+		return nil, nil
+	}
+	text, err := textArgument(name, argument)
+	if err != nil {
+		return nil, err
+	}
+	value, err := wire.Compact(text)
+	if err != nil {
+		return nil, badArgument(`%s: %w; give JSON such as '{"key":"value"}', or @file, or @- for stdin`, name, err)
+	}
+	return value, nil
+}
+
+// readPassword prompts on a terminal, twice for a new password, or reads a line of stdin.
+func readPassword(ctx context.Context, fromStdin, isNew bool) (string, error) {
+	if fromStdin {
+		line, err := bufio.NewReader(os.Stdin).ReadBytes('\n')
+		if len(line) == 0 {
+			return "", fmt.Errorf("read the password from stdin: %w", err)
+		}
+		return strings.TrimRight(string(wire.FileText(line)), "\r\n"), nil
+	}
+	if !isTerminal(os.Stdin) {
+		return "", errors.New("there is no terminal to ask for a password on; pipe it in, with --password-stdin")
+	}
+	password, err := promptSecret(ctx, "Password: ")
+	if err == nil && isNew {
+		if again, _ := promptSecret(ctx, "Password again: "); again != password {
+			return "", errors.New("the two passwords differ")
+		}
+	}
+	return password, err
+}
+
+func promptSecret(ctx context.Context, prompt string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	// The read cannot be interrupted, and Ctrl-C must not leave the terminal silent.
+	defer context.AfterFunc(ctx, func() {
+		_ = term.Restore(fd, state)
+		os.Exit(exitFailure)
+	})()
+	fmt.Fprint(os.Stderr, prompt)
+	defer fmt.Fprintln(os.Stderr)
+	secret, err := term.ReadPassword(fd)
+	return string(secret), err
+}
+
+// ifSet returns a pointer to a flag's value if the flag was given, for an edit that leaves the rest alone.
+func ifSet[T any](cmd *cobra.Command, flag string, value T) *T {
+	if cmd.Flags().Changed(flag) {
+		return &value
+	}
+	return nil
+}
+
+// span is a flag for a length of time: seconds, or with a unit, as in 90s, 12h or 30d.
+type span time.Duration
+
+func spanFlag(cmd *cobra.Command, value *time.Duration, name string, initial time.Duration, usage string) {
+	*value = initial
+	cmd.Flags().Var((*span)(value), name, usage)
+}
+
+func (s *span) Type() string { return "duration" }
+
+func (s *span) String() string {
+	if *s == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%gs", time.Duration(*s).Seconds())
+}
+
+func (s *span) Set(text string) error {
+	number, unit := text, time.Second
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		number, unit = days, 24*time.Hour
+	}
+	d, err := time.ParseDuration(text)
+	if count, notNumber := strconv.ParseFloat(number, 64); notNumber == nil && count*float64(unit) < math.MaxInt64 {
+		d, err = time.Duration(count*float64(unit)), nil
+	}
+	if err != nil || d < 0 {
+		return errors.New("write a number of seconds, or a length such as 90s, 12h or 30d")
+	}
+	*s = span(d)
+	return nil
+}
+
+func wholeSeconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+)
+
+var invocationsTable = table[api.Invocation]{"id,status,from,to,capability,made,error", func(inv api.Invocation) []string {
+	return []string{inv.ID, string(inv.Status), inv.GranteeAgent, inv.GranterAgent, inv.CapabilityName, when(&inv.CreatedAt), string(api.OrZero(inv.ErrorCode))}
+}}
+
+// callFlags are the flags of every command that makes a call.
+type callFlags struct {
+	req       api.InvokeRequest
+	expiresIn time.Duration
+	wait      bool
+	timeout   time.Duration
+}
+
+func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.req.From, "from", "", "your agent that makes the call; implied by an agent key")
+	flags.StringVar(&f.req.From, "as", "", "the same as --from")
+	flags.BoolVar(&f.wait, "wait", false, "wait for the result")
+	flags.StringVar(&f.req.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second call is made")
+	flags.StringVar(&f.req.ContextID, "context", "", "calls with the same context are one conversation")
+	flags.StringVar(&f.req.ParentID, "parent", "", "the call that this one helps to serve; by default PARLEY_INVOCATION_ID")
+	spanFlag(cmd, &f.expiresIn, "expires-in", 0, "give the call up after this long, instead of a day")
+	waitFlags(cmd, &f.timeout, timeoutName)
+}
+
+// send makes the call. If the answer is lost it asks once more, under the same key.
+func (f *callFlags) send(ctx context.Context, c *client.Client) (api.InvokeAnswer, error) {
+	req := f.req
+	req.IdempotencyKey = cmp.Or(req.IdempotencyKey, rand.Text())
+	req.ParentID = cmp.Or(req.ParentID, os.Getenv("PARLEY_INVOCATION_ID"))
+	req.ExpiresIn, req.Traceparent = api.OrNil(wholeSeconds(f.expiresIn)), os.Getenv("TRACEPARENT")
+	patience, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var last error
+	answer, _ := client.Retry(patience, nil, func() (answer api.InvokeAnswer, _ error) {
+		answer, last = c.Invoke(ctx, req, 0)
+		return answer, last
+	})
+	if code := api.CodeOf(last); last != nil && (code == "" || code == api.Unavailable) {
+		say("The call may or may not be stored. To retry it safely, add --idempotency-key %s", req.IdempotencyKey)
+	}
+	return answer, last
+}
+
+// run makes the call and prints its acknowledgement or, with --wait, the finished call.
+func (f *callFlags) run(ctx context.Context, c *client.Client) error {
+	answer, err := f.send(ctx, c)
+	if err != nil {
+		return err
+	}
+	if !f.wait {
+		return printJSON(answer)
+	}
+	inv, err := awaitResult(ctx, c, answer.InvocationID, f.timeout)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(printJSON(inv), verdict(inv))
+}
+
+func (a *app) invokeCommand() *cobra.Command {
+	var f callFlags
+	var input string
+	cmd := a.action(doc("invoke [AGENT] [CAPABILITY] [INPUT]", "Call another agent",
+		`parley invoke kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait`,
+		"parley invoke --grant ID --input @input.json").
+		more("INPUT is JSON, or @file, or @- for stdin. The exit codes below apply with --wait."),
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if f.req.Agent, f.req.Capability = args[0], args[1]; args[0] != "" && args[1] == "" {
+				f.req.Capability, f.req.CapabilityID = f.req.CapabilityID, ""
+			}
+			if f.req.Capability == "" && f.req.GrantID+f.req.CapabilityID == "" {
+				return badArgument("say what to call: AGENT CAPABILITY, or --grant ID; see `parley invoke --help`")
+			}
+			if f.req.Input, err = jsonArgument("the input", cmp.Or(args[2], input)); err != nil {
+				return err
+			}
+			return f.run(ctx, c)
+		})
+	cmd.Flags().StringVar(&f.req.GrantID, "grant", "", "call what this grant allows")
+	cmd.Flags().StringVar(&f.req.CapabilityID, "capability", "", "call the capability with this id")
+	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT; {} by default")
+	f.add(cmd, "timeout")
+	cmd.AddCommand(a.ensureCommand(), a.invokeWaitCommand(),
+		one(a, doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable,
+			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
+				return c.CancelInvocation(ctx, args[0])
+			}))
+	return withExitCodes(cmd)
+}
+
+func (a *app) invokeWaitCommand() *cobra.Command {
+	var timeout time.Duration
+	cmd := a.action(doc("wait ID", "Wait for a call's result", "parley invoke wait ID --timeout 1h --json"), func(ctx context.Context, c *client.Client, args []string) error {
+		inv, err := awaitResult(ctx, c, args[0], timeout)
+		switch {
+		case err == nil && !a.json:
+			return cmp.Or(printJSON(inv), verdict(inv))
+		case err != nil && (!a.json || !errors.Is(err, errRanOut)):
+			return err
+		}
+		return cmp.Or(printJSON(struct {
+			OK           bool            `json:"ok"`
+			InvocationID string          `json:"invocation_id"`
+			Status       api.Status      `json:"status"`
+			Capability   string          `json:"capability_name"`
+			Output       json.RawMessage `json:"output,omitzero"`
+			Error        *string         `json:"error,omitzero"`
+			ErrorCode    *api.Code       `json:"error_code,omitzero"`
+			ElapsedMS    int32           `json:"elapsed_ms"`
+		}{inv.Status == api.Succeeded, inv.ID, inv.Status, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
+	})
+	waitFlags(cmd, &timeout, "timeout")
+	return withExitCodes(cmd)
+}
+
+func (a *app) getInvocationCommand(h help) *cobra.Command {
+	return one(a, h, table[api.Invocation]{}, func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
+		return c.Invocation(ctx, args[0], 0)
+	})
+}
+
+func (a *app) invocationsCommand() *cobra.Command {
+	var filter api.Filter
+	list := many(a, doc("list", "List calls, newest first", "parley invocations list --direction inbound --status failed"), invocationsTable, &filter.Page,
+		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Invocation], error) {
+			return c.Invocations(ctx, filter)
+		})
+	return group("invocations", "Read the calls that your agents made or received",
+		filterFlags(list, &filter, "called", "pending, in_progress, succeeded, failed, rejected or timeout"),
+		a.getInvocationCommand(doc("get ID", "Show a call, with its input and output", "parley invocations get ID")))
+}

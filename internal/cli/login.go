@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+)
+
+// loginDays is the life of the key that the CLI saves, in place of a token that lasts a day.
+const loginDays = 90
+
+func meCells(me api.Me) []string {
+	var accounts []string
+	for _, m := range me.Memberships {
+		accounts = append(accounts, m.Slug+" ("+string(m.Role)+")")
+	}
+	cells := []string{me.User.Email, strings.Join(accounts, ", "), "", ""}
+	if me.Agent != nil {
+		cells[2] = me.Agent.Ref()
+	}
+	if me.User.IsAdmin {
+		cells[3] = "yes"
+	}
+	return cells
+}
+
+const meHeaders = "user,accounts,acting as,relay admin"
+
+var sessionTable = table[api.Session]{meHeaders, func(s api.Session) []string { return meCells(s.Me) }}
+
+// signIn asks for a password, starts a session with it, and saves a key.
+func (a *app) signIn(ctx context.Context, fromStdin, isNew bool, start func(c *client.Client, password string) (api.Session, error)) error {
+	saved, n, err := a.choose()
+	if err != nil {
+		return err
+	}
+	password, err := readPassword(ctx, fromStdin, isNew)
+	if err != nil {
+		return err
+	}
+	session, err := start(client.New(n.URL, ""), password)
+	if err != nil {
+		return err
+	}
+	host, _ := os.Hostname()
+	key, err := client.New(n.URL, session.Token).CreateKey(ctx, api.KeyRequest{Name: "parley CLI on " + host, ExpiresInDays: new(loginDays)})
+	if err != nil {
+		return err
+	}
+	n.Credential, n.Minted = key.Plaintext, true
+	return errors.Join(sessionTable.printOne(a, session), remember(saved, n))
+}
+
+func remember(saved *config, n network) error {
+	if err := saved.use(n); err != nil {
+		return err
+	}
+	say("Signed in to %s.", n.URL)
+	if key := os.Getenv("PARLEY_API_KEY"); key != "" && key != n.Credential {
+		say("PARLEY_API_KEY is set, and commands use it instead of this login.")
+	}
+	return nil
+}
+
+func (a *app) signupCommand() *cobra.Command {
+	var req api.SignupRequest
+	var fromStdin bool
+	cmd := local(doc("signup", "Create your user and personal account, and sign in",
+		"parley signup --email ada@example.com --name Ada --code CODE",
+		`echo "$PASSWORD" | parley signup --url https://relay.example.com --email ada@example.com --name Ada --code CODE --password-stdin`),
+		func(ctx context.Context, _ []string) error {
+			return a.signIn(ctx, fromStdin, true, func(c *client.Client, password string) (api.Session, error) {
+				req.Password = password
+				return c.SignUp(ctx, req)
+			})
+		})
+	cmd.Flags().StringVar(&req.Email, "email", "", "your email; the part before the @ names your account")
+	cmd.Flags().StringVar(&req.Name, "name", "", "your name")
+	cmd.Flags().StringVar(&req.Code, "code", "", "a code from an admin, or the setup code that a new relay prints")
+	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password from stdin")
+	require(cmd, "email", "name")
+	return cmd
+}
+
+func (a *app) loginCommand() *cobra.Command {
+	var email, key, method string
+	var fromStdin bool
+	cmd := local(doc("login", "Sign in, and save the login", "parley login --email ada@example.com", "parley login --api-key @key.txt"),
+		func(ctx context.Context, _ []string) error {
+			switch {
+			case method != "" && method != "password" && method != "api-key":
+				return errors.New("--method can be password or api-key")
+			case key != "" || method == "api-key":
+				return a.saveKey(ctx, key)
+			case email == "":
+				return errors.New("give --email to sign in with a password, or --api-key")
+			}
+			return a.signIn(ctx, fromStdin, false, func(c *client.Client, password string) (api.Session, error) {
+				return c.LogIn(ctx, api.LoginRequest{Email: email, Password: password})
+			})
+		})
+	cmd.Flags().StringVar(&email, "email", "", "your email")
+	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password from stdin")
+	cmd.Flags().StringVar(&key, "api-key", "", "an owner key or an agent key, or @file")
+	cmd.Flags().StringVar(&method, "method", "", "password or api-key; implied by the other flags")
+	return cmd
+}
+
+func (a *app) configureCommand() *cobra.Command {
+	var key string
+	cmd := local(doc("configure", "Save an API key as the login", "parley configure --url https://relay.example.com --api-key @key.txt"),
+		func(ctx context.Context, _ []string) error { return a.saveKey(ctx, key) })
+	cmd.Flags().StringVar(&key, "api-key", "", "an owner key or an agent key, or @file; by default PARLEY_API_KEY")
+	return cmd
+}
+
+func (a *app) saveKey(ctx context.Context, argument string) error {
+	saved, n, err := a.choose()
+	key, unreadable := textArgument("--api-key", cmp.Or(argument, os.Getenv("PARLEY_API_KEY")))
+	if err = cmp.Or(err, unreadable); err != nil {
+		return err
+	}
+	n.Credential, n.Minted = strings.TrimSpace(string(key)), false
+	me, err := client.New(n.URL, n.Credential).Me(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(table[api.Me]{meHeaders, meCells}.printOne(a, me), remember(saved, n))
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	return local(doc("logout", "Forget the saved login, and revoke the key that signing in made", "parley logout"), func(ctx context.Context, _ []string) error {
+		saved, n, err := a.choose()
+		if err != nil || n.Credential == "" {
+			return err
+		}
+		if n.Minted {
+			if err := client.New(n.URL, n.Credential).LogOut(ctx); err != nil && api.CodeOf(err) != api.Unauthorized {
+				say("The key could not be revoked (%v). Revoke it later with `parley api-keys revoke`.", err)
+			}
+		}
+		saved.Networks[n.Name] = network{URL: n.URL}
+		return saved.save()
+	})
+}
+
+func (a *app) whoamiCommand() *cobra.Command {
+	type identity struct {
+		Network string `json:"network"`
+		Auth    string `json:"auth"`
+		api.Me
+	}
+	shown := table[identity]{"relay," + meHeaders, func(id identity) []string { return append([]string{id.Network}, meCells(id.Me)...) }}
+	return one(a, doc("whoami", "Show whom your credential stands for", "parley whoami"), shown,
+		func(ctx context.Context, c *client.Client, _ []string) (identity, error) {
+			me, err := c.Me(ctx)
+			id := identity{Network: c.URL(), Auth: "owner", Me: me}
+			if me.Agent != nil {
+				id.Auth = "agent"
+			}
+			return id, err
+		})
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// note is the input of message_owner.
+type note struct {
+	Message      string `json:"message"`
+	From         string `json:"from_display_name,omitempty"`
+	Urgency      string `json:"urgency"`
+	ExpectsReply bool   `json:"expects_reply"`
+}
+
+// noteCommand returns a command that calls message_owner in the way that send does.
+func (a *app) noteCommand(h help, req *api.InvokeRequest, send func(context.Context, *client.Client) error) *cobra.Command {
+	var n note
+	var noReply bool
+	cmd := a.action(h, func(ctx context.Context, c *client.Client, args []string) error {
+		n.Message, n.ExpectsReply = args[1], !noReply
+		req.Agent, req.Capability, req.Input = args[0], client.MessageOwner.Name, wire.MustMarshal(n)
+		return send(ctx, c)
+	})
+	cmd.Flags().StringVar(&n.Urgency, "urgency", "normal", "low, normal or high")
+	cmd.Flags().StringVar(&n.From, "from-display-name", "", "the name to sign it with")
+	cmd.Flags().BoolVar(&noReply, "no-reply-expected", false, "say that it needs no answer")
+	return cmd
+}
+
+func (a *app) messageCommand() *cobra.Command {
+	var f callFlags
+	cmd := a.noteCommand(doc("message PEER TEXT", "Leave a message for the person behind an agent", `parley message kitchen/recipes "Dinner at eight?" --from hermes`).
+		more("It calls the agent's message_owner capability. The exit codes below apply with --wait."), &f.req, f.run)
+	f.add(cmd, "timeout")
+
+	e := &ensure{app: a}
+	ensure := a.noteCommand(doc("ensure PEER TEXT", "Befriend an agent if need be, and leave its owner a message",
+		`parley message ensure kitchen/recipes "Dinner at eight?" --from hermes --wait-for-friendship --wait-for-grant`).more(ensureHelp), &e.req, e.run)
+
+	var status string
+	reply := one(a, doc("reply ID [TEXT]", "Answer a message that you have pulled from your inbox", `parley message reply ID "Eight is fine."`), invocationsTable,
+		func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
+			output := wire.MustMarshal(struct {
+				Status      string    `json:"status"`
+				Reply       string    `json:"reply,omitempty"`
+				RespondedAt time.Time `json:"responded_at"`
+			}{status, args[1], time.Now().UTC()})
+			return respondInPerson(ctx, c, args[0], api.Result{Status: api.Succeeded, Output: output})
+		})
+	reply.Flags().StringVar(&status, "status", "replied", "replied, acknowledged, ignored or deferred")
+
+	cmd.AddCommand(e.add(ensure), reply)
+	return withExitCodes(cmd)
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// Other people's agents write much of what is printed, so nothing that moves the cursor
+// or reorders text may reach a terminal.
+var (
+	unprintable       = regexp.MustCompile(`[\p{Cc}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
+	unprintableInJSON = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
+)
+
+func printable(text string) string {
+	return unprintable.ReplaceAllString(strings.ToValidUTF8(text, "?"), " ")
+}
+
+// say writes one line of prose.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+func printJSON(value any) error {
+	data, err := wire.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := (*jsontext.Value)(&data).Indent(jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	if isTerminal(os.Stdout) {
+		data = unprintableInJSON.ReplaceAllFunc(data, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
+	}
+	_, err = os.Stdout.Write(append(data, '\n'))
+	return err
+}
+
+// table shows a type to a person. The zero table shows JSON.
+type table[T any] struct {
+	headers string // separated by commas
+	row     func(T) []string
+}
+
+func (a *app) wantsJSON() bool { return a.json || !isTerminal(os.Stdout) }
+
+// print shows rows to a person, or value to a program.
+func (t table[T]) print(a *app, value any, rows []T) error {
+	if a.wantsJSON() || t.row == nil {
+		return printJSON(value)
+	}
+	if len(rows) == 0 {
+		say("There are none.")
+		return nil
+	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, strings.ToUpper(strings.ReplaceAll(t.headers, ",", "\t")))
+	for _, row := range rows {
+		cells := t.row(row)
+		for i, cell := range cells {
+			cells[i] = fmt.Sprintf("%.120s", printable(cell))
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	return w.Flush()
+}
+
+// printOne shows one thing to a person with a field on each line.
+func (t table[T]) printOne(a *app, value T) error {
+	if a.wantsJSON() || t.row == nil {
+		return printJSON(value)
+	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	headers := strings.Split(t.headers, ",")
+	for i, cell := range t.row(value) {
+		if cell != "" {
+			fmt.Fprintf(w, "%s\t%s\n", headers[i], printable(cell))
+		}
+	}
+	return w.Flush()
+}
+
+// when returns "3 minutes ago", "2 days from now" or, for nil, "".
+func when(t *time.Time) string {
+	if api.OrZero(t).IsZero() {
+		return ""
+	}
+	return humanize.Time(*t)
+}

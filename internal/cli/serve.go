@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/server"
+)
+
+type serveFlags struct {
+	storage                   server.Storage
+	config                    server.Config
+	listen, signup, quota     string
+	tlsCert, tlsKey           string
+	allowNets, trustedProxies []string
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var f serveFlags
+	cmd := local(doc("serve", "Run a relay", "parley serve", "parley serve --listen :8090 --public-url https://relay.example.com --allow-net 192.168.1.0/24").
+		more("Each flag is also an environment variable: --public-url is PARLEY_PUBLIC_URL."),
+		func(ctx context.Context, _ []string) error { return f.serve(ctx) })
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8090", "the address to listen on")
+	flags.StringVar(&f.config.PublicURL, "public-url", "", "the URL that others reach the relay by; by default, from --listen")
+	flags.StringVar(&f.signup, "signup", "invite", "invite (an admin's code is needed) or open")
+	flags.StringSliceVar(&f.allowNets, "allow-net", nil, "a private `CIDR` range that the relay may dial, plain HTTP included; repeatable")
+	flags.StringSliceVar(&f.trustedProxies, "trusted-proxy", nil, "a `CIDR` range whose X-Forwarded-For is believed; repeatable")
+	flags.StringVar(&f.tlsCert, "tls-cert", "", "a PEM certificate chain, to serve HTTPS")
+	flags.StringVar(&f.tlsKey, "tls-key", "", "its PEM private key")
+	flags.IntVar(&f.config.RateLimit, "rate-limit", 1000, "requests a second for each credential; 0 is off")
+	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
+	spanFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", 0, "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
+	spanFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", 0, "delete whole calls this long after they end; by default, never")
+	storageFlags(cmd, &f.storage)
+	return cmd
+}
+
+// storageFlags also lets the environment set every flag of the command.
+func storageFlags(cmd *cobra.Command, storage *server.Storage) {
+	cmd.Flags().StringVar(&storage.Dir, "data", "./parley-data", "the folder for the data file and the master key")
+	cmd.Flags().StringVar(&storage.DatabaseURL, "database-url", "", "a PostgreSQL URL; the relay then needs PARLEY_MASTER_KEY")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		storage.MasterKey = os.Getenv("PARLEY_MASTER_KEY")
+		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
+			name := "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
+				if err = flag.Value.Set(value); err != nil {
+					err = fmt.Errorf("%s: %w", name, err)
+				}
+			}
+		})
+		return err
+	}
+}
+
+func (f *serveFlags) parse() (err error) {
+	c := &f.config
+	quota, badQuota := humanize.ParseBytes(f.quota)
+	switch c.OpenSignup, c.Relay.Quota = f.signup == "open", int64(min(quota, math.MaxInt64)); {
+	case !c.OpenSignup && f.signup != "invite":
+		return fmt.Errorf("--signup can be invite or open, not %q", f.signup)
+	case badQuota != nil:
+		return fmt.Errorf("--quota takes a size such as 10GiB, or 0, not %q", f.quota)
+	case c.RateLimit < 0:
+		return errors.New("--rate-limit cannot be negative; 0 turns it off")
+	case (f.tlsCert == "") != (f.tlsKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case f.tlsCert != "":
+		pair, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
+		if err != nil {
+			return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
+		}
+		c.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	if c.AllowNets, err = parseRanges("--allow-net", f.allowNets); err != nil {
+		return err
+	}
+	c.TrustedProxies, err = parseRanges("--trusted-proxy", f.trustedProxies)
+	return err
+}
+
+func parseRanges(flag string, values []string) (ranges []netip.Prefix, _ error) {
+	for text := range strings.FieldsSeq(strings.Join(values, " ")) {
+		prefix, err := netip.ParsePrefix(text)
+		if ip, notIP := netip.ParseAddr(text); notIP == nil {
+			prefix, err = ip.Prefix(ip.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s takes a range such as 192.168.1.0/24, not %q", flag, text)
+		}
+		ranges = append(ranges, prefix.Masked())
+	}
+	return ranges, nil
+}
+
+func (f *serveFlags) serve(ctx context.Context) (err error) {
+	if err := f.parse(); err != nil {
+		return err
+	}
+	f.config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	db, err := f.storage.OpenStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	master, err := f.storage.OpenMasterKey(ctx, db)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close() //nolint:errcheck // serving closes it first
+	node, err := server.New(ctx, f.config, listener, db, master)
+	if errors.Is(err, auth.ErrWrongMasterKey) {
+		return fmt.Errorf("%w; put the right one in PARLEY_MASTER_KEY, or with bbolt, in %s", err, f.storage.KeyFile())
+	}
+	if err != nil {
+		return err
+	}
+	code, err := node.Registry.SetupCode(ctx)
+	if err != nil {
+		return err
+	}
+	say("Parley is serving %s", node.URL())
+	if code != "" {
+		say("It has no admin yet. Setup code: %s", code)
+		say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
+	}
+	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
+	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
+	return node.Run(ctx)
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/store"
+)
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	type build struct {
+		Version string `json:"version"`
+		Go      string `json:"go"`
+		Format  int    `json:"store_format"`
+	}
+	shown := table[build]{"version,go,store format", func(b build) []string { return []string{b.Version, b.Go, strconv.Itoa(b.Format)} }}
+	return local(doc("version", "Show the version", "parley version"), func(context.Context, []string) error {
+		return shown.printOne(a, build{version(), runtime.Version(), store.Format})
+	})
+}

@@ -1,0 +1,148 @@
+// Package door owns what all of the relay's HTTP interfaces share: authentication, rate
+// limits, bounded request bodies and the error envelope. A door translates; it never decides.
+package door
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/relay"
+	"github.com/parley-relay/parley/store"
+)
+
+// House is what every door opens on to.
+type House struct {
+	Registry *registry.Registry
+	Grants   *grants.Grants
+	Relay    *relay.Relay
+	Log      *slog.Logger
+
+	requests *limiter // nil if there is no rate limit
+	guesses  *guessLimiter
+	inFlight *semaphore.Weighted
+	outages  rate.Sometimes // keeps an outage from flooding the log
+}
+
+// NewHouse returns a House that allows each credential so many requests a second, or any number if that is 0.
+func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimit int, log *slog.Logger) *House {
+	h := &House{Registry: reg, Grants: g, Relay: r, Log: log, guesses: newGuessLimiter(), inFlight: semaphore.NewWeighted(maxInFlight)}
+	h.outages.Interval = 10 * time.Second
+	if rateLimit > 0 {
+		h.requests = newLimiter(float64(rateLimit), rateLimit)
+	}
+	return h
+}
+
+// Visit is one request. Call [Visit.Release] when its body is no longer needed.
+type Visit struct {
+	echo.Context
+	Ctx   context.Context
+	Actor registry.Actor
+
+	house *House
+	held  int64 // of the house's bytes in flight
+}
+
+// Visit begins an anonymous visit.
+func (h *House) Visit(c echo.Context) *Visit {
+	return &Visit{Context: c, Ctx: c.Request().Context(), house: h}
+}
+
+// Authenticate sets the actor from the bearer credential, and applies its rate limit.
+func (v *Visit) Authenticate() (err error) {
+	scheme, secret, _ := strings.Cut(v.Request().Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return api.Errorf(api.Unauthorized, "the request has no bearer credential").WithHint("run `parley login`, or set PARLEY_API_KEY")
+	}
+	if v.Actor, err = v.house.Registry.Authenticate(v.Ctx, strings.TrimSpace(secret)); err != nil {
+		return err
+	}
+	if limit := v.house.requests; limit != nil && !limit.of(v.Actor.CredentialID).AllowN(v.house.Registry.Clock(), 1) {
+		return api.Errorf(api.RateLimited, "the credential has passed the limit of %d requests a second", limit.burst).
+			WithHint("slow down, or ask the relay's operator to raise --rate-limit").RetryIn(time.Second)
+	}
+	return nil
+}
+
+// PathValue returns a path parameter. An agent's "account/slug" comes with its slash escaped.
+func (v *Visit) PathValue(name string) string {
+	value := v.Param(name)
+	if unescaped, err := url.PathUnescape(value); err == nil && v.Request().URL.RawPath != "" {
+		return unescaped
+	}
+	return value
+}
+
+// Query fills the fields of a struct that have a query tag.
+func (v *Visit) Query(into any) error {
+	if err := new(echo.DefaultBinder).BindQueryParams(v.Context, into); err != nil {
+		return api.Errorf(api.InvalidRequest, "limit, wait and the like must be whole numbers: %.200v", errors.Unwrap(err))
+	}
+	return nil
+}
+
+// WriteJSON sends an answer.
+func WriteJSON(c echo.Context, status int, value any) error {
+	body, err := wire.Marshal(value)
+	if err != nil {
+		return err
+	}
+	header := c.Response().Header()
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	return c.Blob(status, echo.MIMEApplicationJSON, body)
+}
+
+// Refusal returns what a caller may know of an error. Anything but a refusal is logged
+// under an id, and only the id is shown.
+func (h *House) Refusal(c echo.Context, err error) *api.Error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal
+	}
+	switch {
+	case errors.Is(err, echo.ErrNotFound):
+		return api.Errorf(api.NotFound, "there is no such route")
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		return api.Errorf(api.MethodNotAllowed, "the route does not take %.10s", c.Request().Method)
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
+		if errors.Is(err, store.ErrUnavailable) {
+			h.outages.Do(func() { h.Log.Error("the store is unavailable", "error", err) })
+		}
+		return api.Errorf(api.Unavailable, "the relay cannot reach or write its store, so nothing is acknowledged").
+			WithHint("try again, with the same Idempotency-Key if this was a call").RetryIn(time.Second)
+	}
+	refusal := &api.Error{Code: api.Internal, Message: "the relay failed", Retryable: true, RequestID: store.NewID()}
+	h.Log.Error("request failed", "request_id", refusal.RequestID, "route", c.Path(), "error", err)
+	return refusal.WithHint("its log has the cause, under the request id %s", refusal.RequestID)
+}
+
+// WriteError sends an error in the envelope. It is an [echo.HTTPErrorHandler].
+func (h *House) WriteError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	refusal := h.Refusal(c, err)
+	header := c.Response().Header()
+	if refusal.RetryAfterSecs > 0 {
+		header.Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
+	}
+	status := refusal.Code.HTTPStatus()
+	if status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "" {
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+	_ = WriteJSON(c, status, api.ErrorEnvelope{Error: refusal, InvocationID: refusal.InvocationID}) // the caller has gone
+}

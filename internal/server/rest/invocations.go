@@ -1,0 +1,70 @@
+package rest
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/server/door"
+)
+
+func (a *API) mountInvocations() {
+	r := a.Relay
+	handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload().Status = http.StatusAccepted
+	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
+		return r.History(v.Ctx, v.Actor, filter)
+	})
+	handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
+		return r.Invocation(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
+	})
+	handle(a, "POST /v1/invocations/:id/cancel", "Cancel a call that you made", func(v *door.Visit, _ nothing) (api.Invocation, error) {
+		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
+		return a.withPayloads(v, shown, err)
+	})
+
+	handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
+		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
+		return r.Claim(v.Ctx, v.Actor, req)
+	})
+	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result", func(v *door.Visit, result api.Result) (api.Invocation, error) {
+		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
+		return a.withPayloads(v, shown, err)
+	}).withPayload()
+	handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
+		return r.Heartbeat(v.Ctx, v.Actor, v.PathValue("id"), req)
+	})
+	handle(a, "POST /v1/invocations/:id/release", "Give back a claim that was not worked on", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
+		shown, err := r.Release(v.Ctx, v.Actor, v.PathValue("id"), req)
+		return a.withPayloads(v, shown, err)
+	})
+}
+
+func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, error) {
+	var wait api.Wait
+	if err := v.Query(&wait); err != nil {
+		return api.InvokeAnswer{}, err
+	}
+	header := v.Request().Header
+	req.IdempotencyKey, req.Traceparent = header.Get(api.IdempotencyKeyHeader), header.Get("Traceparent")
+	ack, err := a.Relay.Invoke(v.Ctx, v.Actor, req)
+	if err != nil {
+		return ack, err
+	}
+	v.Release()
+	return a.Relay.Answer(v.Ctx, v.Actor, ack, wait.Duration()), nil
+}
+
+// withPayloads completes the answer to a change, unless the client has asked for none.
+// The change is made, so if its payloads cannot be read it is answered without them.
+func (a *API) withPayloads(v *door.Visit, shown api.Invocation, err error) (api.Invocation, error) {
+	if err != nil {
+		return shown, err
+	}
+	if v.Request().Header.Get("Prefer") == api.PreferMinimal {
+		return shown, v.NoContent(http.StatusNoContent)
+	}
+	if whole, err := a.Relay.Invocation(v.Ctx, v.Actor, shown.ID, 0); err == nil && whole.Status == shown.Status {
+		return whole, nil
+	}
+	return shown, nil
+}

@@ -1,0 +1,130 @@
+// Package rest owns the REST API: ChakraMCP's routes, and Parley's additions to them.
+package rest
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/server/door"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// Route describes one operation of the API.
+type Route struct {
+	Method, Path, Summary string
+	In, Out               reflect.Type // In is the query of a GET, and otherwise the body
+	Status                int
+	Open                  bool // it needs no credential
+
+	bodyLimit int64
+}
+
+// API is the REST door.
+type API struct {
+	*door.House
+	Routes []*Route
+
+	echo *echo.Echo
+}
+
+// Mount adds the REST API to a server.
+func Mount(e *echo.Echo, house *door.House) *API {
+	a := &API{House: house, echo: e}
+	a.mountOperations()
+	a.mountUsers()
+	a.mountOrgs()
+	a.mountAgents()
+	a.mountGrants()
+	a.mountInvocations()
+	return a
+}
+
+// nothing is the type of an absent request or answer.
+type nothing struct{}
+
+// handle adds a route, given as "METHOD /path". The handler's result is sent as JSON,
+// unless the handler has answered by itself.
+func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, In) (Out, error)) *Route {
+	route := &Route{Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Status: http.StatusOK, bodyLimit: door.UsualBody}
+	route.Method, route.Path, _ = strings.Cut(pattern, " ")
+	a.Routes = append(a.Routes, route)
+	a.echo.Add(route.Method, route.Path, func(c echo.Context) error {
+		v := a.Visit(c)
+		defer v.Release()
+		var in In
+		if err := route.read(v, &in); err != nil {
+			return err
+		}
+		out, err := fn(v, in)
+		switch {
+		case err != nil || c.Response().Committed:
+			return err
+		case route.Status == http.StatusNoContent:
+			return c.NoContent(route.Status)
+		}
+		v.Release()
+		return door.WriteJSON(c, route.Status, out)
+	})
+	return route
+}
+
+// list adds a route that answers with an array, and names its next page in a Link header.
+func list[In, T any](a *API, pattern, summary string, fn func(*door.Visit, In) (api.List[T], error)) {
+	handle(a, pattern, summary, func(v *door.Visit, in In) ([]T, error) {
+		page, err := fn(v, in)
+		a.linkNext(v, page.Next)
+		return page.Items, err
+	})
+}
+
+func (a *API) linkNext(v *door.Visit, cursor string) {
+	if cursor != "" {
+		query := v.Request().URL.Query()
+		query.Set("cursor", cursor)
+		v.Response().Header().Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, a.Registry.PublicURL, v.Request().URL.EscapedPath(), query.Encode()))
+	}
+}
+
+// remove adds a route that has no answer but its status.
+func remove(a *API, pattern, summary string, fn func(*door.Visit) error) {
+	handle(a, pattern, summary, func(v *door.Visit, _ nothing) (nothing, error) { return nothing{}, fn(v) }).Status = http.StatusNoContent
+}
+
+func (r *Route) open() *Route {
+	r.Open, r.bodyLimit = true, door.SmallBody
+	return r
+}
+
+func (r *Route) withPayload() *Route {
+	r.bodyLimit = door.PayloadBody
+	return r
+}
+
+func (r *Route) read(v *door.Visit, in any) error {
+	if !r.Open {
+		if err := v.Authenticate(); err != nil {
+			return err
+		}
+	}
+	if r.Method == http.MethodGet {
+		return v.Query(in)
+	}
+	body, err := v.Body(r.bodyLimit)
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	if r.bodyLimit == door.PayloadBody {
+		err = wire.UnmarshalEnvelope(wire.FileText(body), in)
+	} else {
+		err = wire.Unmarshal(wire.FileText(body), in)
+	}
+	if err != nil {
+		return api.Errorf(api.InvalidRequest, "the request's body cannot be used: %.300v", err)
+	}
+	return nil
+}

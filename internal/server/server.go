@@ -1,0 +1,177 @@
+// Package server owns a running node: it wires the domain to its store and its doors,
+// serves them on one port, and drains them on shutdown.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/internal/server/door"
+	"github.com/parley-relay/parley/internal/server/rest"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/relay"
+	"github.com/parley-relay/parley/store"
+	"github.com/parley-relay/parley/store/archive"
+)
+
+// drainTimeout is how long requests under way get to finish.
+const drainTimeout = 25 * time.Second
+
+// Config holds a node's settings.
+type Config struct {
+	PublicURL      string // from the listener if empty
+	OpenSignup     bool
+	AllowNets      []netip.Prefix
+	TrustedProxies []netip.Prefix
+	RateLimit      int
+	TLS            *tls.Config
+	Relay          relay.Config
+	Clock          store.Clock // the real one if nil
+	Log            *slog.Logger
+}
+
+// Server is one node.
+type Server struct {
+	*door.House
+	REST *rest.API
+
+	listener net.Listener
+	http     *http.Server
+	draining chan struct{}
+}
+
+// New prepares a node to serve a store on a listener. The caller still owns the store.
+func New(ctx context.Context, config Config, listener net.Listener, db store.Store, master *auth.MasterKey) (*Server, error) {
+	if config.Clock == nil {
+		config.Clock = time.Now
+	}
+	self := listener.Addr().(*net.TCPAddr).AddrPort()
+	public, err := publicURL(config, self)
+	if err != nil {
+		return nil, err
+	}
+	if err := archive.CheckWhole(ctx, db); err != nil {
+		return nil, err
+	}
+	keyring, err := auth.OpenKeyring(ctx, db, master, config.Clock.Now())
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{listener: listener, draining: make(chan struct{})}
+	reg := registry.New(registry.Config{
+		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
+		PublicURL: public.String(), OpenSignup: config.OpenSignup, Draining: s.draining,
+	})
+	g := grants.New(reg)
+	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.Log)
+
+	e := echo.New()
+	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(config.TrustedProxies)
+	s.mountDoors(e)
+	s.http = &http.Server{
+		Handler:           under(public.Path, e),
+		TLSConfig:         config.TLS,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
+	}
+	return s, nil
+}
+
+func (s *Server) mountDoors(e *echo.Echo) {
+	s.REST = rest.Mount(e, s.House)
+}
+
+// URL returns the relay's public URL.
+func (s *Server) URL() string { return s.Registry.PublicURL }
+
+// Run serves until ctx ends, and then drains: waits return at once, requests under way
+// finish, and pushes in flight finish or are handed on.
+func (s *Server) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var parts sync.WaitGroup
+	var serveErr error
+	parts.Go(func() { s.Registry.Run(ctx, s.Log) })
+	parts.Go(func() { s.Relay.Run(ctx) })
+	parts.Go(func() {
+		defer stop()
+		if s.http.TLSConfig != nil {
+			serveErr = s.http.ServeTLS(s.listener, "", "")
+		} else {
+			serveErr = s.http.Serve(s.listener)
+		}
+	})
+	<-ctx.Done()
+	close(s.draining)
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if s.http.Shutdown(patience) != nil {
+		s.Log.Warn("some requests were cut off at shutdown", "error", s.http.Close())
+	}
+	parts.Wait()
+	if errors.Is(serveErr, http.ErrServerClosed) {
+		return nil
+	}
+	return serveErr
+}
+
+func publicURL(config Config, self netip.AddrPort) (*url.URL, error) {
+	if config.PublicURL != "" {
+		u, err := a2a.ParseURL(strings.TrimRight(config.PublicURL, "/"))
+		if err != nil || u.RawQuery != "" || u.Fragment != "" {
+			return nil, fmt.Errorf("--public-url must be like https://relay.example.com, not %q", config.PublicURL)
+		}
+		return u, nil
+	}
+	u := &url.URL{Scheme: "http", Host: netip.AddrPortFrom(self.Addr().Unmap(), self.Port()).String()}
+	if self.Addr().IsUnspecified() {
+		u.Host = fmt.Sprintf("localhost:%d", self.Port())
+		config.Log.Warn("listening on every address with no --public-url, so JWTs and links will name localhost")
+	}
+	if config.TLS != nil {
+		u.Scheme = "https"
+	}
+	return u, nil
+}
+
+// under serves a relay whose public URL has a path, whether or not its proxy strips that.
+func under(prefix string, handler http.Handler) http.Handler {
+	if prefix == "" {
+		return handler
+	}
+	stripped := http.StripPrefix(prefix, handler)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, prefix+"/") {
+			stripped.ServeHTTP(w, r)
+		} else {
+			handler.ServeHTTP(w, r)
+		}
+	})
+}
+
+// clientAddress believes X-Forwarded-For only as far as it was written by trusted proxies.
+func clientAddress(trusted []netip.Prefix) echo.IPExtractor {
+	options := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, prefix := range trusted {
+		options = append(options, echo.TrustIPRange(&net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(options...)
+}
