@@ -138,11 +138,11 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	say("Parley is serving %s", node.URL())
 	if code != "" {
-		say("It has no admin yet. Setup code: %s", code)
+		say("This relay has no admin yet. Setup code: %s", code)
 		say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
 	}
+	say("Parley is serving %s", node.URL())
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
 	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
 	return node.Run(ctx)

@@ -92,6 +92,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
+	closeUnusedOnShutdown(s.http)
 	return s, nil
 }
 
@@ -131,6 +132,24 @@ func (s *Server) Run(ctx context.Context) error {
 		return nil
 	}
 	return serveErr
+}
+
+// closeUnusedOnShutdown spares a shutdown five seconds of waiting for connections that
+// clients opened ahead of need.
+func closeUnusedOnShutdown(server *http.Server) {
+	var unused sync.Map
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			unused.Store(conn, nil)
+		} else {
+			unused.Delete(conn)
+		}
+	}
+	server.RegisterOnShutdown(func() {
+		for conn := range unused.Range {
+			_ = conn.(net.Conn).Close()
+		}
+	})
 }
 
 func publicURL(config Config, self netip.AddrPort) (*url.URL, error) {

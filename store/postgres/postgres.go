@@ -11,6 +11,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -105,17 +106,20 @@ func (s *Store) Snapshot(ctx context.Context, fn func(store.Reader) error) error
 	return r.run(fn)
 }
 
-// Ping implements [store.Store]. After a failed commit, only a write shows recovery.
+// Ping implements [store.Store]. Once a commit has failed, the store counts as down
+// until it takes a sizeable write: a full disk often still has room for a small one.
 func (s *Store) Ping(ctx context.Context) error {
-	probe := "SELECT 1"
-	if s.failing.Load() {
-		probe = "UPDATE store_meta SET format = format"
+	if !s.failing.Load() {
+		return classify(s.pool.Ping(ctx))
 	}
-	if _, err := s.pool.Exec(ctx, probe); err != nil {
-		return classify(err)
-	}
-	s.failing.Store(false)
-	return nil
+	id, incompressible := store.NewID(), make([]byte, 1<<20)
+	rand.Read(incompressible)
+	probe := new(pgx.Batch) // which runs as one transaction
+	probe.Queue("INSERT INTO payloads VALUES ($1, $2)", id, incompressible)
+	probe.Queue("DELETE FROM payloads WHERE id = $1", id)
+	err := s.pool.SendBatch(ctx, probe).Close()
+	s.failing.Store(err != nil)
+	return classify(err)
 }
 
 // Close implements [store.Store].
