@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -20,6 +21,10 @@ import (
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/server"
 )
+
+// heapFloor is reserved and never touched, so it takes no memory. It spaces out garbage
+// collections, each of which must scan the stack of every long poll however small the heap is.
+const heapFloor = 96 << 20
 
 type serveFlags struct {
 	storage                   server.Storage
@@ -145,5 +150,6 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	say("Parley is serving %s", node.URL())
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
 	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	return node.Run(ctx)
 }

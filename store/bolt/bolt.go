@@ -6,12 +6,14 @@
 package bolt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"runtime"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +43,9 @@ type Store struct {
 	db      *bbolt.DB
 	cache   atomic.Pointer[engine.Cache] // nil while a change of authority commits
 	failing atomic.Bool                  // the last commit failed
+
+	reading sync.RWMutex // keeps db open for each view; guards closed
+	closed  bool
 }
 
 // Open opens the file, creating it if need be.
@@ -84,7 +89,7 @@ func prepare(db *bbolt.DB) error {
 	}
 	defer btx.Rollback() //nolint:errcheck // it fails only after a commit
 
-	t := newTx(btx, nil)
+	t := &tx{btx: btx}
 	if btx.Bucket([]byte(metaBucket)) == nil {
 		for _, name := range []string{metaBucket, invocationsBucket, payloadsBucket, auditBucket, openBucket, historyBucket, journalBucket} {
 			t.ensureBucket(name)
@@ -104,27 +109,32 @@ func prepare(db *bbolt.DB) error {
 	return btx.Commit()
 }
 
-// View implements [store.Store].
+// View implements [store.Store]. Many views find all that they need in the cache, so
+// the bbolt transaction begins only when one does not.
 func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
-	cache := s.cache.Load()
-	btx, err := s.db.Begin(false)
-	if err != nil {
-		return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
-	}
-	defer btx.Rollback() //nolint:errcheck // a read has nothing to undo
-	if s.cache.Load() != cache {
-		cache = nil // authority changed in between, so the cache may not match this snapshot
-	}
-	t := newTx(btx, cache)
-	if err = fn(t); t.err != nil {
-		return t.err
-	}
-	return err
+	// If authority changes meanwhile, this cache is retired before the commit. What this view
+	// then adds to it is newer than the rest, and only views that began earlier can see it.
+	return s.read(&tx{store: s, cache: s.cache.Load()}, fn)
 }
 
-// Snapshot implements [store.Store]. In bbolt every View is one.
-func (s *Store) Snapshot(ctx context.Context, fn func(store.Reader) error) error {
-	return s.View(ctx, fn)
+// Snapshot implements [store.Store].
+func (s *Store) Snapshot(_ context.Context, fn func(store.Reader) error) error {
+	return s.read(&tx{store: s}, fn)
+}
+
+func (s *Store) read(t *tx, fn func(store.Reader) error) error {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	if s.closed {
+		return fmt.Errorf("%w: it is closed", store.ErrUnavailable)
+	}
+	defer func() {
+		if t.btx != nil {
+			_ = t.btx.Rollback() // a read has nothing to undo
+		}
+	}()
+	err := fn(t)
+	return cmp.Or(t.err, err)
 }
 
 func (s *Store) commit(batch []*engine.Job) error {
@@ -134,7 +144,7 @@ func (s *Store) commit(batch []*engine.Job) error {
 	}
 	defer btx.Rollback() //nolint:errcheck // it fails only after a commit
 
-	t := newTx(btx, s.cache.Load())
+	t := &tx{btx: btx, cache: s.cache.Load()}
 	for _, job := range batch {
 		before := t.writes
 		abort := job.Run(t, func() bool { return t.writes > before })
@@ -186,5 +196,8 @@ func (s *Store) Ping(ctx context.Context) error {
 // Close implements [store.Store].
 func (s *Store) Close() error {
 	s.Stop()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.closed = true
 	return s.db.Close()
 }

@@ -12,7 +12,8 @@ import (
 
 // tx is a [store.Tx] over one bbolt transaction, which a whole batch shares.
 type tx struct {
-	btx      *bbolt.Tx
+	store    *Store
+	btx      *bbolt.Tx // in a view, nil until it is needed
 	buckets  map[string]*bbolt.Bucket
 	cache    *engine.Cache // nil once this transaction has changed authority
 	err      error         // the first failure
@@ -20,10 +21,6 @@ type tx struct {
 	postings []byte // for the journal
 	topics   []store.Topic
 	probed   bool
-}
-
-func newTx(btx *bbolt.Tx, cache *engine.Cache) *tx {
-	return &tx{btx: btx, cache: cache, buckets: map[string]*bbolt.Bucket{}}
 }
 
 func (t *tx) Notify(topic store.Topic) { t.topics = append(t.topics, topic) }
@@ -39,6 +36,12 @@ func (t *tx) fail(err error) {
 func (t *tx) bucket(name string) *bbolt.Bucket {
 	b, opened := t.buckets[name]
 	if !opened {
+		if t.btx == nil {
+			t.btx, _ = t.store.db.Begin(false) // which fails only on a closed file
+		}
+		if t.buckets == nil {
+			t.buckets = map[string]*bbolt.Bucket{}
+		}
 		b = t.btx.Bucket([]byte(name))
 		switch name {
 		case payloadsBucket, auditBucket, journalBucket:

@@ -44,6 +44,7 @@ type Store struct {
 	engine.Hub
 
 	pool    *pgxpool.Pool
+	reads   *sharedReads
 	epochs  epochs
 	gossip  *gossip
 	failing atomic.Bool // the last commit failed
@@ -74,6 +75,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		stop()
 		return nil, err
 	}
+	s.reads = &sharedReads{pool: s.pool, turn: make(chan struct{}, 1)}
 	s.gossip = newGossip(s.pool, &s.Hub)
 	s.Committer = engine.StartCommitter(s.commit)
 	s.stopped.Go(func() { s.gossip.listen(background) })
@@ -82,8 +84,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 // View implements [store.Store].
-func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
-	r := &reader{ask: direct(ctx, s.pool), err: new(error)}
+func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
+	r := &reader{ask: s.reads.ask, err: new(error)}
 	r.cache = sync.OnceValue(func() *engine.Cache {
 		cache, err := s.epochs.current(r.ask)
 		r.fail(err)
@@ -102,7 +104,7 @@ func (s *Store) Snapshot(ctx context.Context, fn func(store.Reader) error) error
 		return classify(err)
 	}
 	defer tx.Rollback(ctx) //nolint:errcheck // a read has nothing to undo
-	r := &reader{ask: direct(ctx, tx), err: new(error), cache: func() *engine.Cache { return nil }}
+	r := &reader{ask: within(ctx, tx), err: new(error), cache: func() *engine.Cache { return nil }}
 	return r.run(fn)
 }
 

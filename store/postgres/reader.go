@@ -35,17 +35,12 @@ func (r *reader) fail(err error) {
 	}
 }
 
-type querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-}
-
-// direct asks at once. A caller who hangs up does not cancel the query, because
-// that would cost a connection.
-func direct(ctx context.Context, db querier) asker {
+// within asks in a transaction.
+func within(ctx context.Context, tx pgx.Tx) asker {
 	return func(sql string, args []any, read func(pgx.Rows) error) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		rows, err := db.Query(ctx, sql, args...)
+		rows, err := tx.Query(ctx, sql, args...)
 		if err == nil {
 			err = read(rows)
 		}

@@ -20,7 +20,7 @@ func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 // ensureTables adds the tables and indexes that are declared and missing. It alters
 // nothing else, so a node can start while others are serving.
 func ensureTables(ctx context.Context, db pgx.Tx) error {
-	r := &reader{ask: direct(ctx, db), err: new(error)}
+	r := &reader{ask: within(ctx, db), err: new(error)}
 	existing := map[string]bool{}
 	for _, column := range all(r, pgx.RowTo[string],
 		"SELECT table_name || '/' || column_name FROM information_schema.columns WHERE table_schema = current_schema()") {
