@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/parley-relay/parley/internal/testenv"
+)
+
+type system struct {
+	name  string
+	start func(*lab) (*contender, error)
+}
+
+var systems = []system{
+	{"parley-pull", startPull},
+	{"nats", func(l *lab) (*contender, error) { return startNATS(l, "always") }},
+	{"nats-default", func(l *lab) (*contender, error) { return startNATS(l, "2m") }},
+	{"parley-postgres-pull", startPostgresPull},
+	{"river", startRiver},
+	{"parley-push", startPush},
+	{"proxy", startProxy},
+}
+
+// result holds the medians of a system's rounds.
+type result struct {
+	Many sample `json:"64_callers"`
+	One  sample `json:"1_caller"`
+}
+
+var ratios = []struct {
+	name, of, to, target string
+	figure               func(result) float64
+}{
+	{"pull_vs_nats", "parley-pull", "nats", "≥ 2.5", rate},
+	{"pull_vs_nats_default", "parley-pull", "nats-default", "", rate},
+	{"pull_vs_river", "parley-pull", "river", "≥ 5", rate},
+	{"pull_latency_vs_nats", "parley-pull", "nats", "≤ 1.4", func(r result) float64 { return r.One.P50 }},
+	{"push_vs_proxy", "parley-push", "proxy", "≥ 0.25", rate},
+	{"postgres_vs_river", "parley-postgres-pull", "river", "≥ 2", rate},
+}
+
+func rate(r result) float64 { return r.Many.PerSecond }
+
+// compare interleaves the systems' rounds, so that a slow minute on the machine costs all alike.
+func compare(l *lab, o options) error {
+	var names []string
+	contenders := map[string]*contender{}
+	for _, s := range systems {
+		if !o.only.MatchString(s.name) {
+			continue
+		}
+		progress("starting %s", s.name)
+		c, err := s.start(l)
+		if errors.Is(err, testenv.ErrNoPostgres) {
+			progress("skipped: %v", err)
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		names, contenders[s.name] = append(names, s.name), c
+	}
+	many, one := map[string][]sample{}, map[string][]sample{}
+	for round := range o.rounds {
+		progress("round %d of %d", round+1, o.rounds)
+		for _, name := range names {
+			r, err := contenders[name].round(l.ctx, o.round)
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			many[name], one[name] = append(many[name], r.Many), append(one[name], r.One)
+		}
+	}
+	results := map[string]result{}
+	for _, name := range names {
+		results[name] = result{medianOf(many[name]), medianOf(one[name])}
+	}
+	return report(o, names, results)
+}
+
+func report(o options, names []string, results map[string]result) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := "SYSTEM\t64 CALLERS: PER SECOND\tP50 MS\tP99 MS\t1 CALLER: P50 MS\tP99 MS\n"
+	for _, name := range names {
+		r := results[name]
+		table += fmt.Sprintf("%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.2f\n", name, r.Many.PerSecond, r.Many.P50, r.Many.P99, r.One.P50, r.One.P99)
+	}
+	table += "\nRATIO\tMEASURED\tTARGET\n"
+	measured := map[string]float64{}
+	for _, ratio := range ratios {
+		if of, to := ratio.figure(results[ratio.of]), ratio.figure(results[ratio.to]); of > 0 && to > 0 {
+			measured[ratio.name] = of / to
+			table += fmt.Sprintf("%s\t%.2f\t%s\n", ratio.name, of/to, ratio.target)
+		}
+	}
+	if o.json {
+		return json.NewEncoder(os.Stdout).Encode(map[string]any{"systems": results, "ratios": measured})
+	}
+	fmt.Fprint(w, table)
+	return w.Flush()
+}

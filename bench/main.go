@@ -1,0 +1,76 @@
+// Command bench measures the real parley binary beside its peers, on this machine.
+// See docs/performance.md for the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/parley-relay/parley/internal/testenv"
+)
+
+type options struct {
+	quick, json bool
+	only        *regexp.Regexp
+	rounds      int
+	round       time.Duration
+}
+
+func main() {
+	var o options
+	flag.BoolVar(&o.quick, "quick", false, "take shorter rounds, and finish within a minute")
+	flag.BoolVar(&o.json, "json", false, "print one JSON object")
+	only := flag.String("only", "", "run only the systems or probes whose names match this `regexp`")
+	proxyTo := flag.String("proxy-to", "", "be the reverse proxy in front of this URL (the benchmark starts this itself)")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run . [flags] [scale]\n\nWith no argument it compares round trips with its peers'. scale measures cost against size.")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	o.rounds, o.round = 5, 3*time.Second
+	if o.quick {
+		o.round = 400 * time.Millisecond
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if *proxyTo != "" {
+		err = runProxy(ctx, *proxyTo)
+	} else if o.only, err = regexp.Compile(*only); err == nil {
+		err = run(ctx, o, flag.Arg(0))
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options, mode string) (err error) {
+	dir, err := os.MkdirTemp("", "parley-bench-")
+	if err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(make([]byte, 256<<20)) // so that collecting the callers' garbage costs every system little
+	l := &lab{dir: dir}
+	l.ctx, l.cancel = context.WithCancel(ctx)
+	defer func() { err = errors.Join(err, l.close(), os.RemoveAll(dir)) }()
+	if l.parley, err = testenv.Build(dir, "cmd/parley"); err != nil {
+		return err
+	}
+	switch mode {
+	case "":
+		return compare(l, o)
+	case "scale":
+		return scale(l, o)
+	}
+	return fmt.Errorf("unknown mode %q", mode)
+}
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

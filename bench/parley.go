@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/testenv"
+)
+
+const capability = "echo"
+
+var masterKey = auth.GenerateMasterKey()
+
+// relay is a parley process with everything on but its rate limit and its quota.
+type relay struct {
+	*testenv.Process
+	args             []string
+	serving, calling *client.Client // two owners
+	callers          [callers]member
+	targets          []member
+}
+
+// member is an agent, and a client with its key.
+type member struct {
+	api.Agent
+	client *client.Client
+	grant  api.Grant // that a target has given
+}
+
+func (r *relay) serve(l *lab) (err error) {
+	cmd := exec.Command(l.parley, r.args...)
+	cmd.Env = append(os.Environ(), "PARLEY_MASTER_KEY="+masterKey)
+	r.Process, err = testenv.Serve(cmd, os.Stderr)
+	return err
+}
+
+// startRelay sets up targets that each grant one caller a capability with schemas.
+func startRelay(l *lab, targets int, edit api.AgentEdit, storage ...string) (*relay, error) {
+	port, err := testenv.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{targets: make([]member, targets), args: append([]string{
+		"serve", "--listen", fmt.Sprint("127.0.0.1:", port), "--signup", "open", "--allow-net", "127.0.0.0/8", "--rate-limit", "1000000", "--quota", "1PiB",
+	}, storage...)}
+	if err := r.serve(l); err != nil {
+		return nil, err
+	}
+	l.cleanup(func() error { return r.Stop(syscall.SIGTERM) })
+	for name, owner := range map[string]**client.Client{"serving": &r.serving, "calling": &r.calling} {
+		session, err := client.New(r.URL, "").SignUp(l.ctx, api.SignupRequest{Email: name + "@example.com", Name: name, Password: masterKey})
+		if err != nil {
+			return nil, err
+		}
+		*owner = client.New(r.URL, session.Token)
+	}
+	if err := inParallel(callers, func(i int) (err error) {
+		r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{})
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return r, inParallel(targets, func(i int) (err error) {
+		if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("target-", i), edit); err != nil {
+			return err
+		}
+		return r.connect(l.ctx, r.callers[i%callers], &r.targets[i])
+	})
+}
+
+func inParallel(n int, fn func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(64)
+	for i := range n {
+		group.Go(func() error { return fn(i) })
+	}
+	return group.Wait()
+}
+
+func newMember(ctx context.Context, owner *client.Client, slug string, edit api.AgentEdit) (member, error) {
+	edit.Visibility = new(api.Network)
+	agent, err := owner.CreateAgent(ctx, api.AgentRequest{Slug: slug, AgentEdit: edit})
+	if err != nil {
+		return member{}, err
+	}
+	key, err := owner.CreateAgentKey(ctx, agent.ID, api.KeyRequest{})
+	return member{Agent: agent, client: client.New(owner.URL(), key.Plaintext)}, err
+}
+
+func (r *relay) connect(ctx context.Context, caller member, target *member) error {
+	schemas := api.CapabilityEdit{InputSchema: json.RawMessage(payloadSchema), OutputSchema: json.RawMessage(payloadSchema)}
+	if _, err := r.serving.AddCapability(ctx, target.ID, api.CapabilityRequest{Name: capability, CapabilityEdit: schemas}); err != nil {
+		return err
+	}
+	proposal, err := caller.client.ProposeFriendship(ctx, api.FriendshipRequest{Target: target.ID})
+	if err != nil {
+		return err
+	}
+	if _, err := r.serving.MoveFriendship(ctx, proposal.ID, client.Accept, api.FriendshipReply{}); err != nil {
+		return err
+	}
+	target.grant, err = r.serving.CreateGrant(ctx, api.GrantRequest{Granter: target.ID, Grantee: caller.ID, Capability: capability})
+	return err
+}
+
+// request returns who calls a target, and how.
+func (r *relay) request(target int, input []byte) (*client.Client, api.InvokeRequest) {
+	target %= len(r.targets)
+	return r.callers[target%callers].client, api.InvokeRequest{Agent: r.targets[target].Ref(), Capability: capability, Input: input}
+}
+
+func (r *relay) roundTrip(ctx context.Context, target int, input []byte) ([]byte, error) {
+	caller, req := r.request(target, input)
+	answer, err := caller.Invoke(ctx, req, api.MaxWait)
+	if err == nil && answer.Status != api.Succeeded {
+		err = fmt.Errorf("the call is %s: %s", answer.Status, api.OrZero(answer.Error))
+	}
+	return answer.Output, err
+}
+
+// work runs the stock worker for each target, each on a long poll of its own.
+func (r *relay) work(ctx context.Context) error {
+	echo := func(_ context.Context, call api.Invocation) (json.RawMessage, error) { return call.Input, nil }
+	var workers errgroup.Group
+	for _, target := range r.targets {
+		workers.Go(func() error { return (&client.Worker{Client: target.client, Handler: echo}).Run(ctx) })
+	}
+	return workers.Wait()
+}
+
+func startPullOn(l *lab, storage ...string) (*contender, error) {
+	r, err := startRelay(l, agents, api.AgentEdit{}, storage...)
+	if err != nil {
+		return nil, err
+	}
+	return &contender{trip: r.roundTrip, work: r.work}, nil
+}
+
+func startPull(l *lab) (*contender, error) {
+	return startPullOn(l, "--data", filepath.Join(l.dir, "pull"))
+}
+
+func startPostgresPull(l *lab) (*contender, error) {
+	url, err := l.database("parley")
+	if err != nil {
+		return nil, err
+	}
+	return startPullOn(l, "--database-url", url)
+}
+
+func startPush(l *lab) (*contender, error) {
+	r, err := startRelay(l, agents, api.AgentEdit{CardURL: new(startGateway(l))}, "--data", filepath.Join(l.dir, "push"))
+	if err != nil {
+		return nil, err
+	}
+	return &contender{trip: r.roundTrip}, nil
+}
