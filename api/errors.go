@@ -12,31 +12,35 @@ type Code string
 
 // Codes of refusals.
 const (
-	InvalidRequest      Code = "invalid_request"
-	InvalidInput        Code = "invalid_input"
-	Unauthorized        Code = "unauthorized"
-	Forbidden           Code = "forbidden"
-	SignupDisabled      Code = "signup_disabled"
-	NotFriends          Code = "not_friends"
-	GrantRequired       Code = "grant_required"
-	NotFound            Code = "not_found"
-	MethodNotAllowed    Code = "method_not_allowed"
-	Conflict            Code = "conflict"
-	GrantRevoked        Code = "grant_revoked"
-	GrantExpired        Code = "grant_expired"
-	IdempotencyConflict Code = "idempotency_conflict"
-	TooManyHops         Code = "too_many_hops"
-	NotClaimed          Code = "chk.invocation.not_claimed"
-	AlreadySettled      Code = "chk.invocation.already_settled"
-	NotReleasable       Code = "chk.invocation.not_releasable"
-	LeaseSuperseded     Code = "lease_superseded"
-	NeedsHuman          Code = "chk.policy.requires_human_confirmation"
-	PayloadTooLarge     Code = "payload_too_large"
-	InboxFull           Code = "inbox_full"
-	RateLimited         Code = "account_rate_limited"
-	QuotaExhausted      Code = "quota_exhausted"
-	Internal            Code = "internal_error"
-	Unavailable         Code = "unavailable"
+	InvalidRequest        Code = "invalid_request"
+	InvalidInput          Code = "invalid_input"
+	Unauthorized          Code = "unauthorized"
+	Forbidden             Code = "forbidden"
+	SignupDisabled        Code = "signup_disabled"
+	NotFriends            Code = "not_friends"
+	GrantRequired         Code = "grant_required"
+	GrantConstraint       Code = "grant_constraint"
+	EnvelopeRefused       Code = "envelope_refused"
+	BudgetExhausted       Code = "grant_budget_exhausted"
+	MonthlyQuotaExhausted Code = "monthly_quota_exhausted"
+	NotFound              Code = "not_found"
+	MethodNotAllowed      Code = "method_not_allowed"
+	Conflict              Code = "conflict"
+	GrantRevoked          Code = "grant_revoked"
+	GrantExpired          Code = "grant_expired"
+	IdempotencyConflict   Code = "idempotency_conflict"
+	TooManyHops           Code = "too_many_hops"
+	NotClaimed            Code = "chk.invocation.not_claimed"
+	AlreadySettled        Code = "chk.invocation.already_settled"
+	NotReleasable         Code = "chk.invocation.not_releasable"
+	LeaseSuperseded       Code = "lease_superseded"
+	NeedsHuman            Code = "chk.policy.requires_human_confirmation"
+	PayloadTooLarge       Code = "payload_too_large"
+	InboxFull             Code = "inbox_full"
+	RateLimited           Code = "account_rate_limited"
+	QuotaExhausted        Code = "quota_exhausted"
+	Internal              Code = "internal_error"
+	Unavailable           Code = "unavailable"
 )
 
 // Codes of calls that were accepted and ended badly.
@@ -51,34 +55,39 @@ const (
 	DeadlineExceeded    Code = "deadline_exceeded"
 	LeaseLapsed         Code = "lease_lapsed"
 	Revoked             Code = "revoked"
+	Denied              Code = "denied"
 	Cancelled           Code = "cancelled"
 )
 
 var statuses = map[Code]int{
-	InvalidRequest:      http.StatusBadRequest,
-	InvalidInput:        http.StatusBadRequest,
-	Unauthorized:        http.StatusUnauthorized,
-	Forbidden:           http.StatusForbidden,
-	SignupDisabled:      http.StatusForbidden,
-	NotFriends:          http.StatusForbidden,
-	GrantRequired:       http.StatusForbidden,
-	NotFound:            http.StatusNotFound,
-	MethodNotAllowed:    http.StatusMethodNotAllowed,
-	Conflict:            http.StatusConflict,
-	GrantRevoked:        http.StatusConflict,
-	GrantExpired:        http.StatusConflict,
-	IdempotencyConflict: http.StatusConflict,
-	TooManyHops:         http.StatusConflict,
-	NotClaimed:          http.StatusConflict,
-	AlreadySettled:      http.StatusConflict,
-	NotReleasable:       http.StatusConflict,
-	LeaseSuperseded:     http.StatusConflict,
-	NeedsHuman:          http.StatusConflict,
-	PayloadTooLarge:     http.StatusRequestEntityTooLarge,
-	InboxFull:           http.StatusTooManyRequests,
-	RateLimited:         http.StatusTooManyRequests,
-	QuotaExhausted:      http.StatusTooManyRequests,
-	Unavailable:         http.StatusServiceUnavailable,
+	InvalidRequest:        http.StatusBadRequest,
+	InvalidInput:          http.StatusBadRequest,
+	Unauthorized:          http.StatusUnauthorized,
+	Forbidden:             http.StatusForbidden,
+	SignupDisabled:        http.StatusForbidden,
+	NotFriends:            http.StatusForbidden,
+	GrantRequired:         http.StatusForbidden,
+	GrantConstraint:       http.StatusForbidden,
+	EnvelopeRefused:       http.StatusForbidden,
+	BudgetExhausted:       http.StatusTooManyRequests,
+	MonthlyQuotaExhausted: http.StatusTooManyRequests,
+	NotFound:              http.StatusNotFound,
+	MethodNotAllowed:      http.StatusMethodNotAllowed,
+	Conflict:              http.StatusConflict,
+	GrantRevoked:          http.StatusConflict,
+	GrantExpired:          http.StatusConflict,
+	IdempotencyConflict:   http.StatusConflict,
+	TooManyHops:           http.StatusConflict,
+	NotClaimed:            http.StatusConflict,
+	AlreadySettled:        http.StatusConflict,
+	NotReleasable:         http.StatusConflict,
+	LeaseSuperseded:       http.StatusConflict,
+	NeedsHuman:            http.StatusConflict,
+	PayloadTooLarge:       http.StatusRequestEntityTooLarge,
+	InboxFull:             http.StatusTooManyRequests,
+	RateLimited:           http.StatusTooManyRequests,
+	QuotaExhausted:        http.StatusTooManyRequests,
+	Unavailable:           http.StatusServiceUnavailable,
 }
 
 // HTTPStatus is the status that a refusal with this code is sent with.

@@ -68,19 +68,20 @@ func Root() *cobra.Command {
 	flags.Lookup("network").DefValue, flags.Lookup("url").DefValue = "", ""
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, err) })
 
-	section := func(title string, commands ...*cobra.Command) {
+	section := func(title string, commands []*cobra.Command, more ...*cobra.Command) {
+		commands = append(more, commands...)
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	section("Calls", a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand())
-	section("Agents", a.agentsCommand(), a.capabilitiesCommand(), a.networkCommand(), a.cardCommand())
-	section("Trust", a.friendshipsCommand(), a.grantsCommand(), a.auditCommand())
-	section("Account", a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(),
+	section("Calls", a.proofCommands(), a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand())
+	section("Agents", a.gatewayCommands(), a.agentsCommand(), a.capabilitiesCommand(), a.networkCommand(), a.cardCommand())
+	section("Trust", a.sharingCommands(), a.friendshipsCommand(), a.grantsCommand(), a.auditCommand())
+	section("Account", append(a.connectionCommands(), a.passwordCommands()...), a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(),
 		a.apiKeysCommand(), a.orgCommand(), a.networksCommand())
-	section("Running a relay", a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
+	section("Running a relay", nil, a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
 		a.backupCommand(), a.restoreCommand(), a.migrateCommand())
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)

@@ -54,6 +54,7 @@ type Server struct {
 	listener net.Listener
 	http     *http.Server
 	draining chan struct{}
+	jobs     []func(context.Context) // each runs until its context ends
 }
 
 // New prepares a node to serve a store on a listener. The caller still owns the store.
@@ -83,7 +84,13 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 
 	e := echo.New()
 	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(config.TrustedProxies)
-	s.mountDoors(e)
+	s.jobs = []func(context.Context){s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }}
+	s.REST = rest.Mount(e, s.House)
+	for _, mount := range []func(context.Context, *echo.Echo) error{s.mountA2A, s.mountConsole, s.mountMCP, s.mountProof} {
+		if err := mount(ctx, e); err != nil {
+			return nil, err
+		}
+	}
 	s.http = &http.Server{
 		Handler:           under(public.Path, e),
 		TLSConfig:         config.TLS,
@@ -96,10 +103,6 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	return s, nil
 }
 
-func (s *Server) mountDoors(e *echo.Echo) {
-	s.REST = rest.Mount(e, s.House)
-}
-
 // URL returns the relay's public URL.
 func (s *Server) URL() string { return s.Registry.PublicURL }
 
@@ -110,8 +113,9 @@ func (s *Server) Run(ctx context.Context) error {
 	defer stop()
 	var parts sync.WaitGroup
 	var serveErr error
-	parts.Go(func() { s.Registry.Run(ctx, s.Log) })
-	parts.Go(func() { s.Relay.Run(ctx) })
+	for _, job := range s.jobs {
+		parts.Go(func() { job(ctx) })
+	}
 	parts.Go(func() {
 		defer stop()
 		if s.http.TLSConfig != nil {

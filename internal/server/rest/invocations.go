@@ -26,10 +26,6 @@ func (a *API) mountInvocations() {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
 		return r.Claim(v.Ctx, v.Actor, req)
 	})
-	// ChakraMCP's serve loops poll this, and report a 404 as an error.
-	handle(a, "GET /v1/inbox/notices", "List an agent's notices, of which this relay sends none", func(*door.Visit, nothing) ([]nothing, error) {
-		return nil, nil
-	})
 	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result", func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
 		return a.withPayloads(v, shown, err)

@@ -41,6 +41,11 @@ func Mount(e *echo.Echo, house *door.House) *API {
 	a.mountAgents()
 	a.mountGrants()
 	a.mountInvocations()
+	a.mountApprovals()
+	a.mountSharing()
+	a.mountAdmin()
+	a.mountConnections()
+	a.mountProof()
 	return a
 }
 

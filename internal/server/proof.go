@@ -1,0 +1,9 @@
+package server
+
+import (
+	"context"
+
+	"github.com/labstack/echo/v4"
+)
+
+func (s *Server) mountProof(context.Context, *echo.Echo) error { return nil }
