@@ -11,7 +11,12 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-const loginLife = 24 * time.Hour
+const (
+	loginLife = 24 * time.Hour
+
+	// ConsoleSessionLife is how long a browser stays signed in.
+	ConsoleSessionLife = 14 * 24 * time.Hour
+)
 
 var userLoggedIn = store.NewAction("user.login")
 
@@ -33,7 +38,7 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 			return api.Session{}, wrong
 		}
 		for _, old := range store.CredentialsByUser.All(e, user.ID) {
-			if old.Kind == store.LoginToken && checkLive(old, e.Now) != nil {
+			if isSession(old) && checkLive(old, e.Now) != nil {
 				store.Credentials.Delete(e.Tx, old.ID)
 				store.Sightings.Delete(e.Tx, old.ID)
 			}
@@ -49,6 +54,45 @@ func (e *Editor) startSession(user store.User) api.Session {
 	secret := e.mint(&token, auth.LoginPrefix)
 	e.Actor = actorOf(token)
 	return api.Session{Me: e.me(), Token: secret}
+}
+
+// isSession reports whether a credential was had for a password, and so ends with it.
+func isSession(c store.Credential) bool {
+	return c.Kind == store.LoginToken || c.Kind == store.ConsoleSession
+}
+
+// cookieHash is unlike the hash of any bearer secret, so neither can pass for the other.
+func cookieHash(cookie string) string { return "cookie:" + auth.Hash(cookie) }
+
+// OpenConsole spends a login token on the secret of a browser's cookie.
+func (reg *Registry) OpenConsole(ctx context.Context, token string) (string, error) {
+	cookie := auth.NewSecret("")
+	return cookie, Do(ctx, reg, Nobody, store.Authority, func(e *Editor) error {
+		c, _ := store.CredentialsByHash.One(e, auth.Hash(token))
+		if c.Kind != store.LoginToken || checkLive(c, e.Now) != nil {
+			return api.Errorf(api.Unauthorized, "only a password signs in to the console")
+		}
+		c.Kind, c.Hash, c.Prefix, c.ExpiresAt = store.ConsoleSession, cookieHash(cookie), "console", e.Now.Add(ConsoleSessionLife)
+		store.Credentials.Put(e.Tx, c)
+		return nil
+	})
+}
+
+// AuthenticateCookie returns the actor that a browser's cookie stands for, and who that is.
+func (reg *Registry) AuthenticateCookie(ctx context.Context, cookie string) (actor Actor, me api.Me, err error) {
+	me, err = Read(ctx, reg, Nobody, func(v *Viewer) (api.Me, error) {
+		c, _ := store.CredentialsByHash.One(v, cookieHash(cookie))
+		if err := checkLive(c, v.Now); err != nil {
+			return api.Me{}, err
+		}
+		v, err := v.As(actorOf(c))
+		if err != nil {
+			return api.Me{}, err
+		}
+		actor = v.Actor
+		return v.me(), nil
+	})
+	return actor, me, err
 }
 
 // LogOut revokes the actor's own credential.

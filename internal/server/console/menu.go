@@ -1,0 +1,40 @@
+package console
+
+import (
+	"slices"
+	"strings"
+)
+
+type menuItem struct {
+	Label, Path, Icon string
+	Heading           string // of the group that it begins
+	Current           bool
+	Count             int
+
+	also  string // the first segment of other paths that belong under it
+	admin bool
+}
+
+var menuItems = []menuItem{
+	{Label: "Waiting", Path: "/", Icon: "inbox", also: "approvals"},
+	{Label: "Agents", Path: "/agents", Icon: "agent", also: "agent"},
+	{Label: "Map", Path: "/map", Icon: "map"},
+	{Label: "Calls", Path: "/calls", Icon: "pulse", also: "try"},
+	{Label: "Sharing", Path: "/sharing", Icon: "link"},
+	{Label: "Directory", Path: "/directory", Icon: "search"},
+	{Label: "Connections", Path: "/connections", Icon: "plug", Heading: "Account", also: "device"},
+	{Label: "Keys", Path: "/keys", Icon: "key"},
+	{Label: "Members", Path: "/members", Icon: "people"},
+	{Label: "Audit", Path: "/audit", Icon: "list"},
+	{Label: "Settings", Path: "/settings", Icon: "sliders"},
+	{Label: "Users", Path: "/users", Icon: "shield", Heading: "Relay", admin: true},
+}
+
+func (p *Page) menu() []menuItem {
+	section, _, _ := strings.Cut(strings.TrimPrefix(p.Request().URL.Path, "/"), "/")
+	menu := slices.DeleteFunc(slices.Clone(menuItems), func(item menuItem) bool { return item.admin && !p.Me.User.IsAdmin })
+	for i, item := range menu {
+		menu[i].Current = item.Path == "/"+section || (section != "" && item.also == section)
+	}
+	return menu
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"bytes"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/server/door"
+)
+
+// Page is one request from a browser.
+type Page struct {
+	*door.Visit
+	Me   *api.Me    // nil unless signed in
+	Form url.Values // the fields of a POST
+
+	console *Console
+	status  int
+	problem *api.Error
+}
+
+// protect sets the headers that every page carries.
+func (p *Page) protect(formTarget string) {
+	header := p.Response().Header()
+	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
+		"base-uri 'none'; frame-ancestors 'none'; form-action "+strings.TrimSpace("'self' "+formTarget))
+	header.Set("Cache-Control", "no-store")
+	header.Set("Referrer-Policy", "same-origin") // some paths hold tokens; no-referrer would blank Origin too
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("X-Robots-Tag", "noindex")
+}
+
+var plainHost = regexp.MustCompile(`^[A-Za-z0-9.-]+(:[0-9]+)?$`)
+
+// AllowFormTarget lets the page's forms end in a redirect to uri. Call it before Render.
+func (p *Page) AllowFormTarget(uri string) {
+	u, err := url.Parse(uri)
+	switch {
+	case err != nil || u.Scheme == "":
+	case (u.Scheme == "http" || u.Scheme == "https") && plainHost.MatchString(u.Host):
+		p.protect(u.Scheme + "://" + u.Host)
+	default: // an app's own scheme, or an IPv6 address, which a policy cannot name
+		p.protect(u.Scheme + ":")
+	}
+}
+
+// Field returns a field of the form, without the space around it.
+func (p *Page) Field(name string) string { return strings.TrimSpace(p.Form.Get(name)) }
+
+// Done ends a form's action: it sends the browser to a path of the console, where the
+// message, if there is one, is shown once.
+func (p *Page) Done(path, message string) error {
+	if message != "" {
+		p.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(message)), time.Minute)
+	}
+	return p.Redirect(http.StatusSeeOther, p.console.path(path))
+}
+
+func (p *Page) takeFlash() string {
+	message, _ := base64.RawURLEncoding.DecodeString(p.cookie(flashCookie)) // a broken one shows as nothing
+	if len(message) > 0 {
+		p.setCookie(flashCookie, "", -time.Second)
+	}
+	return string(message)
+}
+
+// view is what a template sees.
+type view struct {
+	Title   string
+	Me      *api.Me
+	Data    any
+	Flash   string
+	Problem *api.Error
+	Menu    []menuItem // empty on a page that stands alone
+
+	page *Page
+}
+
+// Typed returns what was sent to a form's action, if the page is back because that was refused.
+func (v view) Typed(action ...string) url.Values {
+	if v.Problem == nil || v.page.Request().URL.Path != strings.Join(action, "") {
+		return nil
+	}
+	return v.page.Form
+}
+
+// Render answers with a template in the console's layout.
+func (p *Page) Render(t *Template, title string, data any) error {
+	v := view{Title: title, Me: p.Me, Data: data, Flash: p.takeFlash(), Problem: p.problem, page: p}
+	if p.Me != nil && !t.alone {
+		v.Menu = p.menu()
+	}
+	var page bytes.Buffer
+	if err := t.html.Execute(&page, v); err != nil {
+		return err
+	}
+	return p.HTMLBlob(p.status, page.Bytes())
+}
+
+// show renders one of the console's own templates.
+func (p *Page) show(name, title string, data any) error {
+	return p.Render(p.console.pages[name], title, data)
+}
+
+// path returns where a browser finds a path of the console.
+func (c *Console) path(parts ...string) string {
+	return c.public.EscapedPath() + strings.Join(parts, "")
+}
