@@ -15,10 +15,13 @@ var (
 	keyRevoked = store.NewAction("api_key.revoke")
 )
 
+// prefixLength is how much of a secret is kept, for its owner to know it by.
+const prefixLength = 9
+
 // mint stores a credential and returns its secret.
 func (e *Editor) mint(c *store.Credential, prefix string) string {
 	secret := auth.NewSecret(prefix)
-	c.ID, c.Hash, c.Prefix, c.CreatedAt = store.NewID(), auth.Hash(secret), secret[:9], e.Now
+	c.ID, c.Hash, c.Prefix, c.CreatedAt = store.NewID(), auth.Hash(secret), secret[:prefixLength], e.Now
 	store.Credentials.Put(e.Tx, *c)
 	return secret
 }

@@ -4,6 +4,16 @@ import (
 	"context"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/internal/server/oauth"
+	"github.com/parley-relay/parley/internal/signin"
 )
 
-func (s *Server) mountMCP(context.Context, *echo.Echo) error { return nil }
+// mountMCP adds the MCP door, and the means by which its clients sign in.
+func (s *Server) mountMCP(_ context.Context, e *echo.Echo) error {
+	signIn := signin.New(s.Registry)
+	s.jobs = append(s.jobs, func(ctx context.Context) { signIn.Run(ctx, s.Log) })
+	oauth.Mount(e, s.House, signIn)
+	s.REST.MountPairing(signIn)
+	return nil
+}
