@@ -140,20 +140,24 @@ type Capability struct {
 	Redelivery         Redelivery      `json:"redelivery"`
 	PublicInvoke       bool            `json:"public_invoke"`
 	PublicMonthlyQuota *int            `json:"public_monthly_quota_per_agent"`
+	Consent            Consent         `json:"consent"`
+	RequireEnvelope    bool            `json:"require_envelope"`
 	CreatedAt          time.Time       `json:"created_at"`
 	UpdatedAt          time.Time       `json:"updated_at"`
 }
 
 // CapabilityEdit changes a capability. A zero field is left as it is.
 type CapabilityEdit struct {
-	Description  *string         `json:"description,omitzero"`
-	InputSchema  json.RawMessage `json:"input_schema,omitzero"`
-	OutputSchema json.RawMessage `json:"output_schema,omitzero"`
-	Visibility   Visibility      `json:"visibility,omitempty"`
-	Semantics    Semantics       `json:"semantics,omitempty"`
-	Redelivery   Redelivery      `json:"redelivery,omitempty"`
-	PublicInvoke *bool           `json:"public_invoke,omitzero"`
-	Consent      *Consent        `json:"consent,omitzero"`
+	Description        *string         `json:"description,omitzero"`
+	InputSchema        json.RawMessage `json:"input_schema,omitzero"`
+	OutputSchema       json.RawMessage `json:"output_schema,omitzero"`
+	Visibility         Visibility      `json:"visibility,omitempty"`
+	Semantics          Semantics       `json:"semantics,omitempty"`
+	Redelivery         Redelivery      `json:"redelivery,omitempty"`
+	PublicInvoke       *bool           `json:"public_invoke,omitzero"`
+	PublicMonthlyQuota *int            `json:"public_monthly_quota_per_agent,omitzero"`
+	RequireEnvelope    *bool           `json:"require_envelope,omitzero"` // refuse any input but a signed envelope
+	Consent            *Consent        `json:"consent,omitzero"`
 }
 
 // Consent asks that an owner approve each call before it is delivered.

@@ -34,7 +34,6 @@ const (
 	AlreadySettled        Code = "chk.invocation.already_settled"
 	NotReleasable         Code = "chk.invocation.not_releasable"
 	LeaseSuperseded       Code = "lease_superseded"
-	NeedsHuman            Code = "chk.policy.requires_human_confirmation"
 	PayloadTooLarge       Code = "payload_too_large"
 	InboxFull             Code = "inbox_full"
 	RateLimited           Code = "account_rate_limited"
@@ -82,7 +81,6 @@ var statuses = map[Code]int{
 	AlreadySettled:        http.StatusConflict,
 	NotReleasable:         http.StatusConflict,
 	LeaseSuperseded:       http.StatusConflict,
-	NeedsHuman:            http.StatusConflict,
 	PayloadTooLarge:       http.StatusRequestEntityTooLarge,
 	InboxFull:             http.StatusTooManyRequests,
 	RateLimited:           http.StatusTooManyRequests,
@@ -100,19 +98,29 @@ func (c Code) HTTPStatus() int {
 
 // Error is a refusal that its reader can act on. Everything in it is safe to show the caller.
 type Error struct {
-	Code           Code   `json:"code"`
-	Message        string `json:"message"`
-	Hint           string `json:"hint,omitempty"` // what to do next
-	Retryable      bool   `json:"retryable"`
-	RetryAfterSecs int    `json:"retry_after_secs,omitzero"`
-	InvocationID   string `json:"invocation_id,omitempty"` // the record of a refused call
-	RequestID      string `json:"request_id,omitempty"`    // finds an internal error in the relay's log
+	Code           Code      `json:"code"`
+	Message        string    `json:"message"`
+	Hint           string    `json:"hint,omitempty"` // what to do next
+	Retryable      bool      `json:"retryable"`
+	RetryAfterSecs int       `json:"retry_after_secs,omitzero"`
+	Quota          int       `json:"quota,omitzero"`
+	ResetsAt       time.Time `json:"resets_at,omitzero"`      // when a spent budget or quota is renewed
+	InvocationID   string    `json:"invocation_id,omitempty"` // the record of a refused call
+	RequestID      string    `json:"request_id,omitempty"`    // finds an internal error in the relay's log
 }
 
-// ErrorEnvelope is the body of every refusal.
+// ErrorEnvelope is the body of every refusal. It repeats some fields of the error,
+// where ChakraMCP's clients look for them.
 type ErrorEnvelope struct {
-	Error        *Error `json:"error"`
-	InvocationID string `json:"invocation_id,omitempty"`
+	Error        *Error    `json:"error"`
+	InvocationID string    `json:"invocation_id,omitempty"`
+	Quota        int       `json:"quota,omitzero"`
+	ResetsAt     time.Time `json:"resets_at,omitzero"`
+}
+
+// Envelope returns the refusal as it is sent.
+func (e *Error) Envelope() ErrorEnvelope {
+	return ErrorEnvelope{e, e.InvocationID, e.Quota, e.ResetsAt}
 }
 
 // Errorf returns a refusal with a formatted message.

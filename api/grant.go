@@ -70,15 +70,18 @@ type Grant struct {
 	RevokeReason         *string      `json:"revoke_reason"`
 	IGranted             bool         `json:"i_granted"`
 	IReceived            bool         `json:"i_received"`
+	Limits
 }
+
+// Terms returns the grant's conditions.
+func (g Grant) Terms() Terms { return Terms{OrZero(g.Purpose), OrZero(g.ExpiresAt), g.Limits} }
 
 // GrantRequest issues a grant.
 type GrantRequest struct {
-	Granter    string    `json:"granter_agent_id"`
-	Grantee    string    `json:"grantee_agent_id"`
-	Capability string    `json:"capability_id"` // id or name
-	ExpiresAt  time.Time `json:"expires_at,omitzero"`
-	Purpose    string    `json:"purpose,omitempty"`
+	Granter    string `json:"granter_agent_id"`
+	Grantee    string `json:"grantee_agent_id"`
+	Capability string `json:"capability_id"` // id or name
+	Terms
 }
 
 // RevokeRequest ends a grant.

@@ -28,6 +28,12 @@ func (s Status) Final() bool {
 	return s == Succeeded || s == Failed || s == Rejected || s == Timeout
 }
 
+// WaitingFor says what an open call is stopped for.
+type WaitingFor string
+
+// WaitingForApproval marks a held call, or one whose result is a draft.
+const WaitingForApproval WaitingFor = "approval"
+
 // Headers of the REST API.
 const (
 	IdempotencyKeyHeader = "Idempotency-Key"
@@ -39,7 +45,7 @@ const (
 type Invocation struct {
 	ID                 string          `json:"id"`
 	Status             Status          `json:"status"`
-	WaitingFor         *string         `json:"waiting_for"`
+	WaitingFor         *WaitingFor     `json:"waiting_for"`
 	ErrorCode          *Code           `json:"error_code"`
 	ErrorMessage       *string         `json:"error_message"`
 	Input              json.RawMessage `json:"input_preview"`
@@ -72,6 +78,8 @@ type Invocation struct {
 	IServed            bool            `json:"i_served"`
 	IInvoked           bool            `json:"i_invoked"`
 
+	ApprovalID string             `json:"approval_id,omitempty"` // while it waits for one
+	Envelope   *EnvelopeVerdict   `json:"envelope,omitempty"`
 	Peer       *Peer              `json:"peer,omitempty"` // for the caller, while the call is open
 	Friendship *FriendshipContext `json:"friendship_context,omitempty"`
 	Grant      *GrantContext      `json:"grant_context,omitempty"`
@@ -133,7 +141,7 @@ type InvokeAnswer struct {
 	Status       Status          `json:"status"`
 	Error        *string         `json:"error"`
 	ErrorCode    *Code           `json:"error_code"`
-	WaitingFor   *string         `json:"waiting_for"`
+	WaitingFor   *WaitingFor     `json:"waiting_for"`
 	Output       json.RawMessage `json:"output"`
 }
 
@@ -160,6 +168,16 @@ type Result struct {
 	Error            string          `json:"error,omitempty"`
 	ConfirmedByHuman bool            `json:"confirmed_by_human,omitzero"`
 	LeaseID          string          `json:"lease_id,omitempty"`
+}
+
+// Draft is the answer, with status 202, to a result that waits for an owner's confirmation.
+type Draft struct {
+	Status       string     `json:"status"` // "awaiting_confirmation"
+	InvocationID string     `json:"id"`
+	WaitingFor   WaitingFor `json:"waiting_for"`
+	ApprovalID   string     `json:"consent_request_id"`
+	ApproveURL   string     `json:"approve_url"`
+	ExpiresAt    *time.Time `json:"expires_at"`
 }
 
 // LeaseRequest renews or releases a claim.

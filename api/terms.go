@@ -1,7 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -28,8 +32,79 @@ type Terms struct {
 // Limits are the terms that each call is held to.
 type Limits struct {
 	Constraints     json.RawMessage `json:"constraints,omitzero"` // a JSON Schema that the input must also pass
-	MaxCalls        int             `json:"max_calls,omitzero"`
+	MaxCalls        Ceiling         `json:"max_calls,omitzero"`
 	Per             Period          `json:"per,omitempty"`
-	MaxConcurrent   int             `json:"max_concurrent,omitzero"`
+	MaxConcurrent   Ceiling         `json:"max_concurrent,omitzero"`
 	RequireApproval bool            `json:"require_approval,omitzero"`
+}
+
+// Ceiling is an upper limit, or zero for none. Someone who writes 0 means the opposite of
+// no limit, so in JSON that reads as a negative number, which the relay refuses.
+type Ceiling int
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Ceiling) UnmarshalJSON(data []byte) error {
+	if string(data) == "0" {
+		data = []byte("-1")
+	}
+	return json.Unmarshal(data, (*int)(c))
+}
+
+// Describe returns the terms in plain words, one condition to a phrase.
+func (t Terms) Describe() (phrases []string) {
+	if t.Constraints != nil {
+		phrases = append(phrases, describeConstraints(t.Constraints)...)
+	}
+	switch {
+	case t.MaxCalls > 0 && (t.Per == "" || t.Per == InTotal):
+		phrases = append(phrases, "at most "+count(t.MaxCalls, "call")+" in all")
+	case t.MaxCalls > 0:
+		phrases = append(phrases, fmt.Sprintf("at most %s each %s", count(t.MaxCalls, "call"), t.Per))
+	}
+	if t.MaxConcurrent > 0 {
+		phrases = append(phrases, "at most "+count(t.MaxConcurrent, "call")+" open at once")
+	}
+	if !t.ExpiresAt.IsZero() {
+		phrases = append(phrases, "until "+t.ExpiresAt.UTC().Format("2 January 2006, 15:04 UTC"))
+	}
+	if t.RequireApproval {
+		phrases = append(phrases, "the owner approves each call first")
+	}
+	return phrases
+}
+
+func count(n Ceiling, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// describeConstraints words plain bounds on fields. A schema with anything more is shown
+// as it is, so that no condition goes unmentioned.
+func describeConstraints(schema json.RawMessage) (phrases []string) {
+	var plain struct {
+		Type       string
+		Required   []string
+		Properties map[string]struct {
+			Type             string
+			Minimum, Maximum json.Number
+		}
+	}
+	decoder := json.NewDecoder(bytes.NewReader(schema))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&plain) == nil {
+		for _, name := range slices.Sorted(maps.Keys(plain.Properties)) {
+			if least := plain.Properties[name].Minimum; least != "" {
+				phrases = append(phrases, name+" at least "+least.String())
+			}
+			if most := plain.Properties[name].Maximum; most != "" {
+				phrases = append(phrases, name+" at most "+most.String())
+			}
+		}
+	}
+	if phrases == nil {
+		return []string{"the input must match " + string(schema)}
+	}
+	return phrases
 }

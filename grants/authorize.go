@@ -15,6 +15,7 @@ type Call struct {
 	Target     store.Agent
 	Capability store.Capability
 	Grant      store.Grant
+	Public     bool // it is made under the capability's public quota, and Grant is zero
 }
 
 // Resolve finds the parties that a request names. It fails if the actor cannot act as the
@@ -40,7 +41,11 @@ func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
 		call.Capability, found = registry.FindCapability(v, call.Target, capabilityRef)
 		call.Grant, granted = store.LatestGrants.One(v, store.Pair(call.Capability.ID, call.Caller.ID))
 	}
+	hasGrant := granted && call.Grant.Status(v.Now) == api.GrantStatusActive
 	switch {
+	case found && IsPublic(call.Target, call.Capability) && (!hasGrant || req.CapabilityID != "") && v.SeesCapability(call.Target, call.Capability):
+		call.Grant, call.Public = store.Grant{}, true
+		return call, nil
 	case found && (granted || v.SeesCapability(call.Target, call.Capability)):
 		return call, nil
 	case req.CapabilityID != "":
@@ -58,14 +63,28 @@ func resolveGrant(v *registry.Viewer, req api.InvokeRequest) (call Call, err err
 	return call, err
 }
 
-// Authorize decides whether a call may be made. It must run in the transaction that records the call.
-func Authorize(v *registry.Viewer, call Call) *api.Error {
+// Authorize decides whether a call may be made: its caller must have standing, its input
+// must fit, and its budget must have room. It runs in the transaction that records the
+// call. If the caller has standing, the inspection must cover the call.
+func Authorize(v *registry.Viewer, call Call, input *Inspection) *api.Error {
+	if refusal := Standing(v, call); refusal != nil {
+		return refusal
+	}
+	return cmp.Or(input.refusal, checkBudget(v, call))
+}
+
+// Standing is the part of [Authorize] that holds for as long as a call is open:
+// a friendship and a live grant, or a public capability.
+func Standing(v *registry.Viewer, call Call) *api.Error {
 	caller, target, grant := call.Caller, call.Target, call.Grant
 	askForGrant := func(refusal *api.Error) *api.Error {
 		return refusal.WithHint("its owner can run `parley grants create --from %s --to %s --capability %s`", target.Ref(), caller.Ref(), call.Capability.Name)
 	}
 	_, friends := friendshipOf(v, caller, target)
 	switch status := grant.Status(v.Now); {
+	case call.Public && caller.ID == target.ID:
+		return api.Errorf(api.InvalidRequest, "an agent cannot call itself")
+	case call.Public && IsPublic(target, call.Capability) && caller.Live():
 	case grant.ID != "" && grant.Grantee != caller.ID:
 		return api.Errorf(api.InvalidRequest, "the grant is not held by %s", caller.Ref())
 	case status == api.GrantStatusRevoked:

@@ -5,15 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
-
-const maxPurpose = 500
 
 var (
 	grantCreated = store.NewAction("grant.create")
@@ -22,50 +18,63 @@ var (
 
 // Create lets a friend call one capability.
 func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.GrantRequest) (api.Grant, error) {
+	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
+		return api.Grant{}, err
+	}
 	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
-		grant, err := draftGrant(e.Viewer, req)
+		granter, err := e.OwnAgent(req.Granter)
 		if err != nil {
 			return api.Grant{}, err
 		}
-		if old, found := store.LatestGrants.One(e, store.Pair(grant.CapabilityID, grant.Grantee)); found {
-			if old.Status(e.Now) == api.GrantStatusActive {
-				return api.Grant{}, api.Errorf(api.Conflict, "that is already granted, by %s", old.ID).WithHint("to change its terms, revoke it first")
-			}
-			old.Superseded = true
-			store.Grants.Put(e.Tx, old)
+		grantee, err := e.Peer(granter, req.Grantee)
+		if err != nil {
+			return api.Grant{}, err
 		}
-		saveGrant(e, grant, grantCreated, "%s granted %s to %s")
-		return showGrant(e.Viewer, grant), nil
+		return Issue(e, granter, grantee, req.Capability, req.Terms)
 	})
 }
 
-func draftGrant(v *registry.Viewer, req api.GrantRequest) (grant store.Grant, err error) {
-	granter, err := v.OwnAgent(req.Granter)
-	if err != nil {
-		return grant, err
-	}
-	grantee, err := v.Peer(granter, req.Grantee)
-	if err != nil {
-		return grant, err
-	}
-	capability, found := registry.FindCapability(v, granter, req.Capability)
-	friendship, friends := friendshipOf(v, granter, grantee)
-	grant = store.Grant{
-		ID: store.NewID(), Granter: granter.ID, Grantee: grantee.ID, CapabilityID: capability.ID, FriendshipID: friendship.ID,
-		Purpose: strings.TrimSpace(req.Purpose), GrantedAt: v.Now, ExpiresAt: req.ExpiresAt.UTC().Truncate(time.Microsecond),
-	}
+// Issue makes a grant between friends, on terms that have passed [CheckTerms].
+// Its caller has established that the granter's owner wants it.
+func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef string, terms api.Terms) (api.Grant, error) {
+	capability, found := registry.FindCapability(e, granter, capabilityRef)
+	friendship, friends := friendshipOf(e, granter, grantee)
+	old, grantedBefore := store.LatestGrants.One(e, store.Pair(capability.ID, grantee.ID))
 	switch {
 	case granter.ID == grantee.ID:
-		return grant, api.Errorf(api.InvalidRequest, "an agent cannot grant to itself")
+		return api.Grant{}, api.Errorf(api.InvalidRequest, "an agent cannot grant to itself")
 	case !found:
-		return grant, api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), req.Capability).
+		return api.Grant{}, api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), capabilityRef).
 			WithHint("`parley capabilities list --agent %s` shows them", granter.Ref())
-	case store.Passed(grant.ExpiresAt, v.Now):
-		return grant, api.Errorf(api.InvalidRequest, "expires_at is in the past")
+	case store.Passed(terms.ExpiresAt, e.Now):
+		return api.Grant{}, api.Errorf(api.InvalidRequest, "expires_at is in the past")
 	case !friends:
-		return grant, notFriends(api.Conflict, granter, grantee)
+		return api.Grant{}, notFriends(api.Conflict, granter, grantee)
+	case grantedBefore && old.Status(e.Now) == api.GrantStatusActive:
+		return api.Grant{}, api.Errorf(api.Conflict, "that is already granted, by %s", old.ID).WithHint("to change its terms, revoke it first")
+	case grantedBefore:
+		old.Superseded = true
+		store.Grants.Put(e.Tx, old)
 	}
-	return grant, registry.CheckText("purpose", grant.Purpose, maxPurpose)
+	grant := store.Grant{
+		ID: store.NewID(), Granter: granter.ID, Grantee: grantee.ID, CapabilityID: capability.ID, FriendshipID: friendship.ID,
+		Purpose: terms.Purpose, GrantedAt: e.Now, ExpiresAt: terms.ExpiresAt, Limits: terms.Limits,
+	}
+	saveGrant(e, grant, grantCreated, "%s granted %s to %s")
+	return showGrant(e.Viewer, grant), nil
+}
+
+// Befriend makes two agents friends, accepting a proposal between them if there is one.
+// Its caller has established that both owners want it.
+func Befriend(e *registry.Editor, a, b store.Agent) store.Friendship {
+	if f, friends := friendshipOf(e, a, b); friends {
+		return f
+	}
+	live := store.FriendshipsBetween(e, a.ID, b.ID)
+	if len(live) == 0 {
+		live = append(live, store.Friendship{ID: store.NewID(), Proposer: a.ID, Target: b.ID, CreatedAt: e.Now})
+	}
+	return decide(e, live[0], api.FriendshipAccepted, "")
 }
 
 // saveGrant takes a summary with a place each for the granter, the capability and the grantee.
@@ -139,6 +148,6 @@ func showGrant(v *registry.Viewer, g store.Grant) api.Grant {
 		CapabilityID: capability.ID, CapabilityName: capability.Name, CapabilityVisibility: capability.Visibility,
 		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
 		RevokedAt: api.OrNil(g.RevokedAt), RevokeReason: api.OrNil(g.RevokeReason),
-		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee),
+		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits,
 	}
 }

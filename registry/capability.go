@@ -72,16 +72,9 @@ func (reg *Registry) editCapability(
 		if err != nil {
 			return api.Capability{}, err
 		}
-		setIfGiven(&c.Description, edit.Description)
-		if edit.InputSchema != nil {
-			c.InputSchema = edit.InputSchema
+		if err := editedCapability(&c, edit); err != nil {
+			return api.Capability{}, err
 		}
-		if edit.OutputSchema != nil {
-			c.OutputSchema = edit.OutputSchema
-		}
-		c.Visibility = cmp.Or(edit.Visibility, c.Visibility)
-		c.Semantics = cmp.Or(edit.Semantics, c.Semantics)
-		c.Redelivery = cmp.Or(edit.Redelivery, c.Redelivery)
 		c.UpdatedAt = e.Now
 		store.Capabilities.Put(e.Tx, c)
 		e.note(action, agent.AccountID, c.ID, "saved the capability "+c.Name+" of "+agent.Ref())
@@ -89,15 +82,34 @@ func (reg *Registry) editCapability(
 	})
 }
 
+func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
+	setIfGiven(&c.Description, edit.Description)
+	setIfGiven(&c.RequireEnvelope, edit.RequireEnvelope)
+	if edit.InputSchema != nil {
+		c.InputSchema = edit.InputSchema
+	}
+	if edit.OutputSchema != nil {
+		c.OutputSchema = edit.OutputSchema
+	}
+	if edit.Consent != nil {
+		c.RequireApproval = edit.Consent.Required
+	}
+	c.Visibility = cmp.Or(edit.Visibility, c.Visibility)
+	c.Semantics = cmp.Or(edit.Semantics, c.Semantics)
+	c.Redelivery = cmp.Or(edit.Redelivery, c.Redelivery)
+
+	public := c.PublicQuota > 0
+	setIfGiven(&public, edit.PublicInvoke)
+	if setIfGiven(&c.PublicQuota, edit.PublicMonthlyQuota); !public {
+		c.PublicQuota = 0
+	} else if c.PublicQuota < 1 || c.Visibility != api.Network {
+		return api.Errorf(api.InvalidRequest, "public_invoke needs the visibility network, and a public_monthly_quota_per_agent of at least 1")
+	}
+	return nil
+}
+
 // checkCapabilityEdit also puts the edit's schemas into the form to store.
 func checkCapabilityEdit(edit *api.CapabilityEdit) error {
-	// Ignoring either of these would leave the owner believing something false about who can call.
-	if api.OrZero(edit.PublicInvoke) {
-		return api.Errorf(api.InvalidRequest, "this relay has no public capabilities").WithHint("grant the capability to each caller")
-	}
-	if api.OrZero(edit.Consent).Required {
-		return api.Errorf(api.InvalidRequest, "this relay does not hold calls for consent").WithHint("use the semantics human_in_loop")
-	}
 	return cmp.Or(
 		CheckText("description", api.OrZero(edit.Description), maxDescription),
 		checkVisibility("visibility", edit.Visibility),
@@ -162,6 +174,8 @@ func ShowCapability(c store.Capability) api.Capability {
 		ID: c.ID, AgentID: c.AgentID, Name: c.Name, Description: c.Description,
 		InputSchema: c.InputSchema, OutputSchema: c.OutputSchema,
 		Visibility: c.Visibility, Semantics: c.Semantics, Redelivery: c.Redelivery,
+		PublicInvoke: c.PublicQuota > 0, PublicMonthlyQuota: api.OrNil(c.PublicQuota),
+		Consent: api.Consent{Required: c.RequireApproval}, RequireEnvelope: c.RequireEnvelope,
 		CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt,
 	}
 }

@@ -27,7 +27,7 @@ type conclusion struct {
 	handOn     bool // the task is still running, for another node to follow
 }
 
-func (r *Relay) conclude(p *push, task *a2a.Task, err error) (c conclusion) {
+func (r *Relay) conclusionOf(p *push, task *a2a.Task, err error) (c conclusion) {
 	if err == nil {
 		r.reg.Seen(p.target.ID)
 		c = conclusion{outcome: outcomeOfTask(task, p.capability), fate: a2a.Answered}
@@ -50,9 +50,6 @@ func outcomeOfTask(task *a2a.Task, capability store.Capability) outcome {
 		o, err := judgeOutput(task.Output(), capability)
 		if err != nil {
 			return failure(api.InvalidOutput, "%v", err)
-		}
-		if capability.Semantics == api.HumanInLoop {
-			o.status, o.code, o.message = api.Failed, api.NeedsHuman, "the capability is human_in_loop, and no owner confirmed the gateway's result"
 		}
 		return o
 	case a2a.InputRequired:
@@ -94,7 +91,7 @@ func (c conclusion) apply(e *registry.Editor, inv *store.Invocation) {
 		inv.Detail.TaskID = "" // if it had one, the gateway has lost it
 		lose(e, inv, c.outcome, c.nextTry(e.Now, inv))
 	default:
-		finish(e, inv, c.outcome)
+		conclude(e, inv, c.outcome, false)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -67,6 +66,7 @@ func checkRequest(req *api.InvokeRequest) (body, error) {
 		req.Input = json.RawMessage("{}")
 	}
 	input, err := checkPayload("input", req.Input, api.InvalidInput)
+	req.Input = input.json
 	return input, cmp.Or(err,
 		registry.CheckText("context_id", req.ContextID, 255),
 		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
@@ -86,13 +86,14 @@ func checkPayload(name string, raw json.RawMessage, malformed api.Code) (body, e
 
 // submission is a call on its way in, with the work that is too slow for a transaction done.
 type submission struct {
-	req       api.InvokeRequest
-	input     body
-	call      grants.Call // as it was before the transaction
-	hops      int
-	schema    json.RawMessage // what the input was checked against; nil if it was not
-	misfit    error
-	overQuota *api.Error
+	req        api.InvokeRequest
+	input      body
+	call       grants.Call // as it was before the transaction
+	hops       int
+	standing   bool
+	inspection *grants.Inspection // nil without standing
+	judges     []Judge
+	overQuota  *api.Error
 
 	// A worker, or a push slot, that is free now gets the call in the commit that accepts it.
 	desk *desk
@@ -114,11 +115,16 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 		return api.InvokeAnswer{}, err
 	}
 	target, account := s.call.Target, s.call.Caller.AccountID
-	if s.schema != nil {
-		s.misfit = schema.Check(s.schema, input.json)
+	if s.standing { // a stranger gets no work out of the schema, and learns nothing of it
+		s.inspection = grants.Inspect(s.call, input.json)
+		for _, screen := range r.screens {
+			if judge := screen(req); judge != nil {
+				s.judges = append(s.judges, judge)
+			}
+		}
 	}
 	s.overQuota = r.spend(account, len(input.json))
-	if s.schema != nil && s.misfit == nil {
+	if s.inspection.Passed() && s.call.Holds() == nil {
 		s.desk, s.slot = r.desks.take(target.ID), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
 	}
 
@@ -146,9 +152,7 @@ func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (
 	if s.call, err = grants.Resolve(v, req); err != nil {
 		return nil, err
 	}
-	if grants.Authorize(v, s.call) == nil { // a stranger gets no work out of the schema, and learns nothing of it
-		s.schema = s.call.Capability.InputSchema
-	}
+	s.standing = grants.Standing(v, s.call) == nil
 	r.loadUsage(v, s.call.Caller.AccountID)
 	if req.ParentID != "" {
 		parent, found := v.Invocation(req.ParentID)
@@ -173,22 +177,25 @@ func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
 	if used, found := store.IdempotencyKeys.Get(e, inv.Detail.IdempotencyKey); found {
 		return replay(e, used, inv)
 	}
-	refusal := grants.Authorize(e.Viewer, call)
-	if refusal == nil && !bytes.Equal(s.schema, call.Capability.InputSchema) {
+	if !s.inspection.Covers(call) && grants.Standing(e.Viewer, call) == nil {
 		return verdict{}, errStale
 	}
+	refusal := grants.Authorize(e.Viewer, call, s.inspection)
 	if refusal == nil {
 		refusal = s.checkLimits(e.Viewer, call)
+	}
+	for i := 0; refusal == nil && i < len(s.judges); i++ {
+		refusal = s.judges[i](e, call, &inv.Detail)
 	}
 	if refusal != nil {
 		return verdict{refusal: refuse(e, inv, refusal)}, nil
 	}
-	return r.accept(e, inv, s), nil
+	return r.accept(e, inv, call, s), nil
 }
 
 func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocation {
 	life := usualLife
-	if call.Capability.Semantics == api.HumanInLoop {
+	if call.Capability.Semantics == api.HumanInLoop || call.Holds() != nil {
 		life = humanLife
 	}
 	if s.req.ExpiresIn != nil {
@@ -221,9 +228,6 @@ func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation)
 
 func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Error {
 	switch {
-	case s.misfit != nil:
-		return api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, s.misfit).
-			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
 	case s.hops >= api.MaxHops:
 		return api.Errorf(api.TooManyHops, "the chain of calls has reached the limit of %d hops", api.MaxHops).
 			WithHint("look for agents that pass work round in a loop")
@@ -234,10 +238,15 @@ func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Erro
 	return s.overQuota
 }
 
-func (r *Relay) accept(e *registry.Editor, inv store.Invocation, s *submission) verdict {
+func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, s *submission) verdict {
 	v := verdict{isNew: true, answer: api.InvokeAnswer{InvocationID: inv.ID, Status: api.Pending}}
 	inv.Input = s.input.store(e)
-	if inv.Push && s.slot {
+	grants.Spend(e, call)
+	audit(e, &inv, callAccepted, "accepted", inv.Input)
+	if reasons := call.Holds(); reasons != nil {
+		hold(e, &inv, reasons)
+		v.answer.WaitingFor = new(api.WaitingForApproval)
+	} else if inv.Push && s.slot {
 		deliver(e.Viewer, &inv, pushLease)
 		v.forPush = r.newPush(e.Viewer, inv, s.input.json)
 	} else if !inv.Push && s.desk != nil {
@@ -248,6 +257,5 @@ func (r *Relay) accept(e *registry.Editor, inv store.Invocation, s *submission) 
 	if key := inv.Detail.IdempotencyKey; key != "" {
 		store.IdempotencyKeys.Put(e.Tx, store.Idempotency{Key: key, Target: inv.Target, InvocationID: inv.ID})
 	}
-	audit(e, &inv, callAccepted, "accepted", inv.Input)
 	return v
 }

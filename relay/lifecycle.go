@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -83,6 +84,7 @@ func announce(e *registry.Editor, inv *store.Invocation) {
 		e.Tx.Notify(pushTopic)
 	case inv.Ready():
 		e.Tx.Notify(inboxTopic(inv.Target))
+		e.Wake(store.Agents.Ref(e, inv.Target))
 	}
 }
 
@@ -148,7 +150,14 @@ func lose(e *registry.Editor, inv *store.Invocation, giveUp outcome, retryAt tim
 
 // finish ends an open call.
 func finish(e *registry.Editor, inv *store.Invocation, o outcome) {
-	inv.Status, inv.EndedAt, inv.Output = o.status, e.Now, o.output.store(e)
+	if inv.Detail.WaitingFor == api.WaitingForApproval {
+		closeApproval(e, inv, api.ApprovalLapsed)
+	}
+	if o.output.json != nil { // otherwise a draft stays
+		inv.Output = o.output.store(e)
+	}
+	grants.Vacate(e, inv.GrantID)
+	inv.Status, inv.EndedAt = o.status, e.Now
 	inv.LeaseUntil, inv.Detail.RetryAt = time.Time{}, time.Time{}
 	inv.Detail.ErrorCode, inv.Detail.ErrorMessage, inv.Detail.Cause = o.code, clip(o.message), clip(o.cause)
 	save(e, inv)
@@ -180,49 +189,6 @@ func keepLate(e *registry.Editor, inv *store.Invocation, o outcome) {
 	if interrupted && inv.Output.Size == 0 && o.output.json != nil && !inv.Detail.PayloadsExpired {
 		inv.Output = o.output.store(e)
 		e.Tx.SaveInvocation(*inv)
-	}
-}
-
-// expire ends a call whose deadline has passed. Every change begins with this, so that
-// no rule depends on how promptly the sweeper runs.
-func expire(e *registry.Editor, inv *store.Invocation) {
-	if inv.Status.Final() || !store.Passed(inv.Deadline, e.Now) {
-		return
-	}
-	switch {
-	case store.Passed(store.Grants.Ref(e, inv.GrantID).ExpiresAt, inv.Deadline):
-		withdraw(e, inv, api.Revoked, "the grant expired")
-	case inv.Deliveries == 0 && inv.Detail.Retries > 0:
-		interrupt(e, inv, outcome{status: api.Timeout, code: api.UpstreamUnreachable,
-			message: "the deadline passed, and " + inv.Detail.ErrorMessage, cause: inv.Detail.Cause})
-	default:
-		interrupt(e, inv, outcome{status: api.Timeout, code: api.DeadlineExceeded, message: "the deadline passed with no result"})
-	}
-}
-
-// endCallsUnder runs within a revoke, so no later transaction finds one of the grant's calls open.
-func endCallsUnder(e *registry.Editor, grant store.Grant) {
-	if e.Backlog(grant.Granter, grant.Grantee) == 0 {
-		return
-	}
-	message := "the grant was revoked"
-	if grant.RevokeReason != "" {
-		message += ": " + grant.RevokeReason
-	}
-	for _, inv := range e.Open(grant.Granter) {
-		if inv.GrantID == grant.ID {
-			withdraw(e, &inv, api.Revoked, message)
-		}
-	}
-}
-
-// reroute moves an agent's waiting calls to its new mode.
-func reroute(e *registry.Editor, agent store.Agent) {
-	for _, inv := range e.Open(agent.ID) {
-		if inv.Status == api.Pending {
-			inv.LeaseID = "" // a lapsed holder from the other mode cannot take it back
-			requeue(e, &inv, time.Time{})
-		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
@@ -79,15 +80,16 @@ func (o outbound) message(input json.RawMessage) a2a.Message {
 		request.OutputSchema = o.capability.OutputSchema
 	}
 	type parley struct {
-		Capability   string `json:"capability"`
-		InvocationID string `json:"invocation_id"`
-		Caller       string `json:"caller"`
-		Hops         int    `json:"hops"`
+		Capability   string               `json:"capability"`
+		InvocationID string               `json:"invocation_id"`
+		Caller       string               `json:"caller"`
+		Hops         int                  `json:"hops"`
+		Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
 	}
 	return a2a.Message{
 		ID:        o.inv.ID,
 		ContextID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(o.target.ID+o.caller.ID+cmp.Or(o.inv.Detail.ContextID, o.inv.ID))).String(),
 		Parts:     request.Parts(registry.InterfaceOf(o.target.Gateway)),
-		Metadata:  wire.MustMarshal(map[string]parley{"parley": {o.capability.Name, o.inv.ID, o.caller.Ref(), o.inv.Detail.Hops}}),
+		Metadata:  wire.MustMarshal(map[string]parley{"parley": {o.capability.Name, o.inv.ID, o.caller.Ref(), o.inv.Detail.Hops, o.inv.Detail.Envelope}}),
 	}
 }

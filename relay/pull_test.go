@@ -205,21 +205,6 @@ func TestOutputThatFailsItsSchemaIsKeptForTheServingSide(t *testing.T) {
 	})
 }
 
-func TestHumanInLoopResultNeedsAnOwnerWhoConfirms(t *testing.T) {
-	Each(t, func(t *testing.T, w *World) {
-		ada, bob := pullPair(w, api.CapabilityEdit{Semantics: api.HumanInLoop})
-		id := ada.Send(bob.Request("work", `{}`))
-		claim := bob.Next(60)
-		Equal(t, []any{claim.LeaseUntil == nil, claim.ExpiresAt.Sub(claim.CreatedAt)}, []any{true, 7 * 24 * time.Hour})
-
-		confirmed := api.Result{Status: api.Succeeded, ConfirmedByHuman: true}
-		Refused(t, bob.Respond(t.Context(), id, confirmed), api.NeedsHuman)
-		Refused(t, bob.Owner.Respond(t.Context(), id, api.Result{Status: api.Succeeded}), api.NeedsHuman)
-		OK(t, bob.Owner.Respond(t.Context(), id, confirmed))
-		Ended(t, ada.Get(id), api.Succeeded, "")
-	})
-}
-
 func TestClaimHoldsAtMostOnePayloadsWorth(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada, bob := pullPair(w, api.CapabilityEdit{})

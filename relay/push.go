@@ -43,7 +43,7 @@ func (r *Relay) launch(p *push) {
 	go func() {
 		defer r.pushes.freeSlots(p.inv.Target, 1)
 		task, err := r.send(p)
-		r.settle(p, r.conclude(p, task, err))
+		r.settle(p, r.conclusionOf(p, task, err))
 	}()
 }
 

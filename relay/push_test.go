@@ -330,15 +330,6 @@ func TestStalledGatewayDelaysNoOtherAndItsBacklogDrains(t *testing.T) {
 	})
 }
 
-func TestGatewayCannotSpeakForAHuman(t *testing.T) {
-	Each(t, func(t *testing.T, w *World) {
-		ada, bob := w.PushPair(NewGateway(t, Card03, (*RPC).Echo).URL, api.CapabilityEdit{Semantics: api.HumanInLoop})
-		inv := ada.Await(ada.Send(bob.Request("work", `{"yes":true}`)))
-		Ended(t, inv, api.Failed, api.NeedsHuman)
-		Equal(t, string(inv.Output), "null")
-	})
-}
-
 func TestRotationFailsNoCall(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		g := NewGateway(t, Card03, (*RPC).Echo)

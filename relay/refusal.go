@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/parley-relay/parley/api"
@@ -37,8 +38,8 @@ func refuse(e *registry.Editor, inv store.Invocation, cause *api.Error) *api.Err
 
 	inv.Status, inv.EndedAt, inv.Deadline = api.Rejected, e.Now, time.Time{}
 	inv.Detail = store.Detail{Refused: true, ErrorCode: refusal.Code, ErrorMessage: refusal.Message, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops}
-	if refusal.Code == api.InvalidInput {
-		inv.Detail.ErrorMessage = "the input does not fit the schema" // the full message can quote the input
+	if refusal.Code == api.InvalidInput || refusal.Code == api.GrantConstraint {
+		inv.Detail.ErrorMessage, _, _ = strings.Cut(refusal.Message, ":") // the rest can quote the input
 	}
 	e.Tx.AddInvocation(inv)
 	audit(e, &inv, callRefused, "refused ("+string(refusal.Code)+")", inv.Input)

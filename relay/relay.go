@@ -12,8 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
 )
 
 // Config holds a relay's settings. A zero value turns its feature off.
@@ -25,20 +27,33 @@ type Config struct {
 
 // Relay carries calls between agents.
 type Relay struct {
-	config Config
-	reg    *registry.Registry
-	log    *slog.Logger
-	desks  desks
-	pushes *pushes
-	usage  usage
+	config  Config
+	reg     *registry.Registry
+	log     *slog.Logger
+	desks   desks
+	pushes  *pushes
+	usage   usage
+	screens []Screen
 }
 
 // New returns a Relay that follows revocations. Call [Relay.Run] for its background work.
 func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
 	g.Revoked.Add(endCallsUnder)
+	reg.CapabilityDeleted.Add(endPublicCalls)
 	reg.ModeChanged.Add(reroute)
 	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}
 }
+
+// A Screen examines each call whose caller has standing, before its transaction. It
+// returns nil if it has nothing more to check.
+type Screen func(api.InvokeRequest) Judge
+
+// A Judge has the last word on a call, in its transaction. It may add to the call's
+// detail, and write in the target's scope.
+type Judge func(e *registry.Editor, call grants.Call, detail *store.Detail) *api.Error
+
+// AddScreen adds a check of every call. Call it before serving.
+func (r *Relay) AddScreen(screen Screen) { r.screens = append(r.screens, screen) }
 
 // Run pushes calls, enforces their deadlines and applies retention until ctx ends.
 // It returns when each push in flight has finished or been handed on.

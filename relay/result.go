@@ -24,18 +24,16 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 		return api.Invocation{}, err
 	}
 	shown, err := r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
-		if err := checkHolder(inv, result.LeaseID, api.NotClaimed); err != nil {
-			if inv.Status.Final() && holds(inv, result.LeaseID) {
-				keepLate(e, inv, o)
-			}
-			return err
+		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
+		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
+		if err == nil || (confirmed && isDraft(inv)) {
+			conclude(e, inv, o, confirmed)
+			return nil
 		}
-		if needsHuman(e.Viewer, inv) && (!result.ConfirmedByHuman || actor.AgentID != "") {
-			return api.Errorf(api.NeedsHuman, "%s is human_in_loop, so its result needs confirmed_by_human and an owner's credential", s.capability.Name).
-				WithHint("its owner can run `parley inbox respond %s`", inv.ID)
+		if inv.Status.Final() && holds(inv, result.LeaseID) {
+			keepLate(e, inv, o)
 		}
-		finish(e, inv, o)
-		return nil
+		return err
 	})
 	if err == nil {
 		r.usage.add(shown.GranteeAccountID, len(o.output.json))
@@ -89,6 +87,8 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 	switch {
 	case inv.Status.Final():
 		return settled(inv)
+	case isDraft(inv):
+		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithHint("see `parley approvals list`")
 	case holds(inv, leaseID):
 		return nil
 	case holds(inv, ""):

@@ -90,6 +90,7 @@ func expirePayloads(e *registry.Editor, inv *store.Invocation) {
 		for _, id := range ids {
 			e.Tx.DeletePayload(id)
 		}
+		forgetApprovals(e, inv, false)
 		inv.Input.ID, inv.Output.ID, inv.Detail.Cause, inv.Detail.PayloadsExpired = "", "", "", true
 		e.Tx.SaveInvocation(*inv)
 	}
@@ -102,5 +103,6 @@ func deleteInvocation(e *registry.Editor, inv *store.Invocation) {
 	if key := inv.Detail.IdempotencyKey; key != "" {
 		store.IdempotencyKeys.Delete(e.Tx, key)
 	}
+	forgetApprovals(e, inv, true)
 	e.Tx.DeleteInvocation(*inv)
 }

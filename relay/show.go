@@ -15,6 +15,7 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	capability := store.Capabilities.Ref(v, inv.CapabilityID)
 	shown := api.Invocation{
 		ID: inv.ID, Status: inv.Status, GrantID: api.OrNil(inv.GrantID), Tier: "friend",
+		WaitingFor: api.OrNil(inv.Detail.WaitingFor), Envelope: inv.Detail.Envelope,
 		ErrorCode: api.OrNil(inv.Detail.ErrorCode), PayloadsExpired: inv.Detail.PayloadsExpired,
 		GranterAgentID: target.ID, GranterAgent: target.Ref(), GranterDisplayName: target.Name,
 		GranteeAgentID: caller.ID, GranteeAgent: caller.Ref(), GranteeDisplayName: caller.Name, GranteeAccountID: caller.AccountID,
@@ -34,7 +35,12 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	} else if shown.IInvoked {
 		shown.Peer = new(v.Presence(target))
 	}
-	if !inv.Detail.Refused {
+	if shown.WaitingFor != nil {
+		shown.ApprovalID = inv.Detail.ApprovalID
+	}
+	if inv.GrantID == "" && (capability.PublicQuota > 0 || !inv.Detail.Refused) {
+		shown.Tier = "public"
+	} else if !inv.Detail.Refused {
 		shown.Friendship, shown.Grant = showAuthority(v, inv, capability)
 	}
 	return shown
@@ -91,7 +97,8 @@ func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invoc
 
 func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
 	answer := api.InvokeAnswer{
-		InvocationID: inv.ID, Status: inv.Status, Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+		InvocationID: inv.ID, Status: inv.Status, WaitingFor: api.OrNil(inv.Detail.WaitingFor),
+		Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
 	}
 	if id := visibleOutput(v, inv).ID; id != "" {
 		answer.Output = v.Payloads(id)[id]

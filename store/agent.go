@@ -96,18 +96,21 @@ var Origins = authorityTable("origins", func(o Origin) string { return o.Address
 
 // Capability is one thing that an agent does. A deleted one stays, so that history can name it.
 type Capability struct {
-	ID           string          `json:"id"`
-	AgentID      string          `json:"agent_id"`
-	Name         string          `json:"name"`
-	Description  string          `json:"description,omitempty"`
-	InputSchema  json.RawMessage `json:"input_schema"`
-	OutputSchema json.RawMessage `json:"output_schema"`
-	Visibility   api.Visibility  `json:"visibility"`
-	Semantics    api.Semantics   `json:"semantics"`
-	Redelivery   api.Redelivery  `json:"redelivery"`
-	CreatedAt    time.Time       `json:"created_at"`
-	UpdatedAt    time.Time       `json:"updated_at"`
-	DeletedAt    time.Time       `json:"deleted_at,omitzero"`
+	ID              string          `json:"id"`
+	AgentID         string          `json:"agent_id"`
+	Name            string          `json:"name"`
+	Description     string          `json:"description,omitempty"`
+	InputSchema     json.RawMessage `json:"input_schema"`
+	OutputSchema    json.RawMessage `json:"output_schema"`
+	Visibility      api.Visibility  `json:"visibility"`
+	Semantics       api.Semantics   `json:"semantics"`
+	Redelivery      api.Redelivery  `json:"redelivery"`
+	PublicQuota     int             `json:"public_quota,omitzero"` // calls a month for each agent with no grant
+	RequireApproval bool            `json:"require_approval,omitzero"`
+	RequireEnvelope bool            `json:"require_envelope,omitzero"`
+	CreatedAt       time.Time       `json:"created_at"`
+	UpdatedAt       time.Time       `json:"updated_at"`
+	DeletedAt       time.Time       `json:"deleted_at,omitzero"`
 }
 
 // Live reports whether the capability exists and has not been deleted.

@@ -60,6 +60,7 @@ type Grant struct {
 	RevokedAt    time.Time `json:"revoked_at,omitzero"`
 	RevokeReason string    `json:"revoke_reason,omitempty"`
 	Superseded   bool      `json:"superseded,omitzero"` // it had ended, and was granted anew
+	api.Limits
 }
 
 // Status judges the grant at a time: expiry is never written down.
@@ -84,3 +85,15 @@ var (
 	GrantsByGrantee    = Grants.index("grantee", func(g Grant) string { return g.Grantee })
 	GrantsByFriendship = Grants.index("friendship_id", func(g Grant) string { return g.FriendshipID })
 )
+
+// Tally counts the calls made under a grant that has limits, or by one caller of a public capability.
+type Tally struct {
+	Key    string    `json:"key"` // the grant, or Pair(capability, caller)
+	Target string    `json:"target"`
+	Period time.Time `json:"period,omitzero"` // the start of the period that Calls is for
+	Calls  int       `json:"calls"`
+	Open   int       `json:"open,omitzero"`
+}
+
+// Tallies is keyed by Tally.Key.
+var Tallies = scopedTable("tallies", func(t Tally) string { return t.Key }, func(t Tally) Scope { return Inbox(t.Target) })

@@ -32,19 +32,23 @@ type Invocation struct {
 
 // Detail holds what most calls never need. Engines store it as JSON, so it may grow freely.
 type Detail struct {
-	ErrorCode       api.Code  `json:"error_code,omitempty"`
-	ErrorMessage    string    `json:"error_message,omitempty"`
-	Cause           string    `json:"cause,omitempty"`  // more of the error, for the serving side only
-	Refused         bool      `json:"refused,omitzero"` // it was never accepted
-	IdempotencyKey  string    `json:"idempotency_key,omitempty"`
-	ContextID       string    `json:"context_id,omitempty"`
-	ParentID        string    `json:"parent_id,omitempty"`
-	Hops            int       `json:"hops,omitzero"`
-	Traceparent     string    `json:"traceparent,omitempty"`
-	TaskID          string    `json:"task_id,omitempty"` // the gateway's name for the call
-	Retries         int       `json:"retries,omitzero"`
-	RetryAt         time.Time `json:"retry_at,omitzero"`
-	PayloadsExpired bool      `json:"payloads_expired,omitzero"`
+	ErrorCode       api.Code             `json:"error_code,omitempty"`
+	ErrorMessage    string               `json:"error_message,omitempty"`
+	Cause           string               `json:"cause,omitempty"` // more of the error, for the serving side only
+	WaitingFor      api.WaitingFor       `json:"waiting_for,omitempty"`
+	ApprovalID      string               `json:"approval_id,omitempty"` // the latest
+	ApprovedBy      string               `json:"approved_by,omitempty"` // a user
+	Envelope        *api.EnvelopeVerdict `json:"envelope,omitzero"`
+	Refused         bool                 `json:"refused,omitzero"` // it was never accepted
+	IdempotencyKey  string               `json:"idempotency_key,omitempty"`
+	ContextID       string               `json:"context_id,omitempty"`
+	ParentID        string               `json:"parent_id,omitempty"`
+	Hops            int                  `json:"hops,omitzero"`
+	Traceparent     string               `json:"traceparent,omitempty"`
+	TaskID          string               `json:"task_id,omitempty"` // the gateway's name for the call
+	Retries         int                  `json:"retries,omitzero"`
+	RetryAt         time.Time            `json:"retry_at,omitzero"`
+	PayloadsExpired bool                 `json:"payloads_expired,omitzero"`
 }
 
 // Payload refers to a stored body. A refused call has only its size and hash.
@@ -55,7 +59,9 @@ type Payload struct {
 }
 
 // Ready reports whether the call can be delivered now.
-func (inv *Invocation) Ready() bool { return inv.Status == api.Pending && inv.Detail.RetryAt.IsZero() }
+func (inv *Invocation) Ready() bool {
+	return inv.Status == api.Pending && inv.Detail.RetryAt.IsZero() && inv.Detail.WaitingFor == ""
+}
 
 // DueAt is when the call next changes by itself, or zero once it is final.
 func (inv *Invocation) DueAt() time.Time {

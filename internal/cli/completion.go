@@ -17,6 +17,7 @@ var flagChoices = map[string][]string{
 	"default-visibility": {"private", "org", "network"},
 	"semantics":          {"autonomous", "human_in_loop"},
 	"redelivery":         {"auto", "always", "never"},
+	"per":                {"hour", "day", "week", "month", "total"},
 	"role":               {"owner", "admin", "member"},
 	"signup":             {"invite", "open"},
 	"urgency":            {"low", "normal", "high"},

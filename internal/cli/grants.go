@@ -2,8 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,14 +10,15 @@ import (
 	"github.com/parley-relay/parley/client"
 )
 
-var grantsTable = table[api.Grant]{"id,status,from,capability,to,expires", func(g api.Grant) []string {
-	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, g.Grantee.Ref(), when(g.ExpiresAt)}
+var grantsTable = table[api.Grant]{"id,status,from,capability,to,terms", func(g api.Grant) []string {
+	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, g.Grantee.Ref(), strings.Join(g.Terms().Describe(), "; ")}
 }}
 
 func (a *app) grantsCommand() *cobra.Command {
 	var filter api.Filter
 	var req api.GrantRequest
-	var expires, reason string
+	var terms termsFlags
+	var reason string
 
 	list := many(a, doc("list", "List the grants that your agents gave or hold", "parley grants list --direction inbound --status active"), grantsTable, &filter.Page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Grant], error) {
@@ -27,9 +27,9 @@ func (a *app) grantsCommand() *cobra.Command {
 
 	create := one(a, doc("create", "Let a friend call one capability",
 		"parley grants create --from recipes --to home/hermes --capability suggest",
-		"parley grants create --from recipes --to home/hermes --capability suggest --expires 30d"),
+		"parley grants create --from recipes --to home/hermes --capability suggest --max-calls 3 --per week --expires 30d --require-approval"),
 		grantsTable, func(ctx context.Context, c *client.Client, _ []string) (_ api.Grant, err error) {
-			if req.ExpiresAt, err = parseExpiry(expires); err != nil {
+			if req.Terms, err = terms.terms(); err != nil {
 				return api.Grant{}, err
 			}
 			return c.CreateGrant(ctx, req)
@@ -37,8 +37,7 @@ func (a *app) grantsCommand() *cobra.Command {
 	create.Flags().StringVar(&req.Granter, "from", "", "your agent, which will serve the calls")
 	create.Flags().StringVar(&req.Grantee, "to", "", "the agent that may call")
 	create.Flags().StringVar(&req.Capability, "capability", "", "the capability's name or id")
-	create.Flags().StringVar(&req.Purpose, "purpose", "", "why you grant it")
-	create.Flags().StringVar(&expires, "expires", "", "when it ends: after 30d, at the start of the day 2030-03-01, or at an RFC 3339 time")
+	terms.add(create)
 	require(create, "from", "to", "capability")
 
 	revoke := one(a, doc("revoke ID", "Revoke a grant, which also ends its open calls", `parley grants revoke ID --reason "The project is over."`), grantsTable,
@@ -48,21 +47,4 @@ func (a *app) grantsCommand() *cobra.Command {
 	revoke.Flags().StringVar(&reason, "reason", "", "why; the other side sees it")
 
 	return group("grants", "Decide who may call what", filterFlags(list, &filter, "granted", "active, revoked or expired"), create, revoke)
-}
-
-// parseExpiry returns the zero time for "".
-func parseExpiry(text string) (time.Time, error) {
-	var life span
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if life.Set(text) == nil {
-		return time.Now().Add(time.Duration(life)), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, errors.New("--expires takes a length such as 30d, a day such as 2030-03-01, or a time such as 2030-03-01T09:00:00Z")
 }

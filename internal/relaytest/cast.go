@@ -97,12 +97,18 @@ func (a *Agent) Offer(name string, edit api.CapabilityEdit) api.Capability {
 
 // Allow grants a capability to a friend, first adding it with no schemas if the agent lacks it.
 func (a *Agent) Allow(friend *Agent, capability string) api.Grant {
+	a.w.T.Helper()
+	return a.AllowOn(friend, capability, api.Terms{})
+}
+
+// AllowOn is Allow with terms.
+func (a *Agent) AllowOn(friend *Agent, capability string, terms api.Terms) api.Grant {
 	t := a.w.T
 	t.Helper()
 	if _, err := a.Owner.AddCapability(t.Context(), a.ID, api.CapabilityRequest{Name: capability}); api.CodeOf(err) != api.Conflict {
 		OK(t, err)
 	}
-	return Must(a.Owner.CreateGrant(t.Context(), api.GrantRequest{Granter: a.ID, Grantee: friend.ID, Capability: capability}))(t)
+	return Must(a.Owner.CreateGrant(t.Context(), api.GrantRequest{Granter: a.ID, Grantee: friend.ID, Capability: capability, Terms: terms}))(t)
 }
 
 // Request returns a request to call one of the agent's capabilities.

@@ -144,5 +144,5 @@ func (h *House) WriteError(err error, c echo.Context) {
 	if status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "" {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
-	_ = WriteJSON(c, status, api.ErrorEnvelope{Error: refusal, InvocationID: refusal.InvocationID}) // the caller has gone
+	_ = WriteJSON(c, status, refusal.Envelope()) // the caller has gone
 }

@@ -28,6 +28,12 @@ func (a *API) mountInvocations() {
 	})
 	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result", func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
+		if err == nil && shown.ApprovalID != "" {
+			return shown, door.WriteJSON(v, http.StatusAccepted, api.Draft{
+				Status: "awaiting_confirmation", InvocationID: shown.ID, WaitingFor: api.WaitingForApproval,
+				ApprovalID: shown.ApprovalID, ApproveURL: a.Registry.PublicURL + "/", ExpiresAt: shown.ExpiresAt,
+			})
+		}
 		return a.withPayloads(v, shown, err)
 	}).withPayload()
 	handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {

@@ -1,0 +1,79 @@
+package grants
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const maxPurpose = 500
+
+// CheckTerms checks terms and puts them into the form to store. It compiles a schema,
+// so call it before the transaction.
+func CheckTerms(terms *api.Terms) error {
+	terms.Purpose, terms.ExpiresAt = strings.TrimSpace(terms.Purpose), terms.ExpiresAt.UTC().Truncate(time.Microsecond)
+	switch {
+	case terms.MaxCalls < 0 || terms.MaxConcurrent < 0:
+		return api.Errorf(api.InvalidRequest, "max_calls and max_concurrent must be at least 1").WithHint("leave one out for no limit")
+	case terms.Per != "" && terms.MaxCalls == 0:
+		return api.Errorf(api.InvalidRequest, "per needs a max_calls of at least 1")
+	case terms.MaxCalls > 0:
+		terms.Per = cmp.Or(terms.Per, api.InTotal)
+	}
+	return cmp.Or(
+		registry.CheckText("purpose", terms.Purpose, maxPurpose),
+		registry.CheckChoice("per", terms.Per, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth, api.InTotal),
+		registry.ParseSchema("constraints", &terms.Constraints))
+}
+
+// Inspection is an input judged against a call's schemas. That can take a while, so it is
+// done before the call's transaction, which checks that the schemas are still the same.
+type Inspection struct {
+	schema, constraints string
+	refusal             *api.Error
+}
+
+// Inspect judges an input that has been through wire.Compact.
+func Inspect(call Call, input json.RawMessage) *Inspection {
+	in := &Inspection{schema: string(call.Capability.InputSchema), constraints: string(call.Grant.Constraints)}
+	if misfit := schema.Check(call.Capability.InputSchema, input); misfit != nil {
+		in.refusal = api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, misfit).
+			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
+	} else if call.Grant.Constraints != nil {
+		if misfit := schema.Check(call.Grant.Constraints, input); misfit != nil {
+			in.refusal = api.Errorf(api.GrantConstraint, "the input is outside the terms of the grant: %v", misfit).
+				WithHint("`parley grants list` shows the terms")
+		}
+	}
+	return in
+}
+
+// Passed reports whether the input was inspected, and fits.
+func (in *Inspection) Passed() bool { return in != nil && in.refusal == nil }
+
+// Covers reports whether the inspection was made against the call's present schemas.
+func (in *Inspection) Covers(call Call) bool {
+	return in != nil && in.schema == string(call.Capability.InputSchema) && in.constraints == string(call.Grant.Constraints)
+}
+
+// Holds returns the reasons for which the target's owner must approve a call first.
+func (c Call) Holds() (reasons []string) {
+	if c.Grant.RequireApproval {
+		reasons = append(reasons, "The grant asks for your approval of each call.")
+	}
+	if c.Capability.RequireApproval {
+		reasons = append(reasons, "The capability asks for your approval of each call.")
+	}
+	return reasons
+}
+
+// IsPublic reports whether any agent may call the capability without a grant.
+func IsPublic(agent store.Agent, c store.Capability) bool {
+	return c.PublicQuota > 0 && c.Live() && agent.Visibility == api.Network
+}

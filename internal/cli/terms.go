@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// termsFlags are the flags of every command that sets a grant's terms.
+type termsFlags struct {
+	given                api.Terms
+	cmd                  *cobra.Command
+	expires, constraints string
+}
+
+func (f *termsFlags) add(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&f.given.Purpose, "purpose", "", "why you grant it")
+	flags.StringVar(&f.expires, "expires", "", "when the grant ends: after 30d, as the day 2030-03-01 begins, or at an RFC 3339 time")
+	flags.StringVar(&f.constraints, "constraints", "", "a JSON Schema that each input must also pass, or @file")
+	flags.IntVar((*int)(&f.given.MaxCalls), "max-calls", 0, "allow this many calls, in all or --per period")
+	flags.StringVar((*string)(&f.given.Per), "per", "", "hour, day, week, month or total")
+	flags.IntVar((*int)(&f.given.MaxConcurrent), "max-concurrent", 0, "allow this many calls to be open at once")
+	flags.BoolVar(&f.given.RequireApproval, "require-approval", false, "hold each call until you approve it")
+}
+
+func (f *termsFlags) terms() (api.Terms, error) {
+	terms := f.given
+	for flag, value := range map[string]api.Ceiling{"max-calls": terms.MaxCalls, "max-concurrent": terms.MaxConcurrent} {
+		if f.cmd.Flags().Changed(flag) && value < 1 {
+			return terms, errors.New("--" + flag + " must be at least 1; leave it out for no limit")
+		}
+	}
+	var badExpiry, badConstraints error
+	terms.ExpiresAt, badExpiry = parseExpiry(f.expires)
+	terms.Constraints, badConstraints = jsonArgument("--constraints", f.constraints)
+	return terms, cmp.Or(badExpiry, badConstraints)
+}
+
+// parseExpiry returns the zero time for "".
+func parseExpiry(text string) (time.Time, error) {
+	var life span
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if life.Set(text) == nil {
+		return time.Now().Add(time.Duration(life)), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errors.New("--expires takes a length such as 30d, a day such as 2030-03-01, or a time such as 2030-03-01T09:00:00Z")
+}

@@ -1,0 +1,128 @@
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Approvals lists the decisions that wait for the actor, newest first, or with a status, those that have it.
+func (r *Relay) Approvals(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Approval], error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (list api.List[api.Approval], err error) {
+		status := cmp.Or(api.ApprovalStatus(filter.Status), api.ApprovalPending)
+		page, badPage := registry.HistoryPage(filter.Page, registry.MaxPage)
+		if err := cmp.Or(actor.RequireOwner(), badPage,
+			registry.CheckChoice("status", status, api.ApprovalPending, api.ApprovalApproved, api.ApprovalDenied, api.ApprovalLapsed)); err != nil {
+			return list, err
+		}
+		var found []store.Approval
+		for _, m := range v.Memberships() {
+			run := store.Range{After: page.Cursor, Desc: true, Limit: page.Limit + 1}
+			found = append(found, store.ApprovalsByStatus.Scan(v, store.Pair(m.AccountID, string(status)), run)...)
+		}
+		newestFirst := registry.Order[store.Approval]{Key: func(a store.Approval) string { return a.ID }, Desc: true}
+		return registry.Paginate(found, newestFirst, page, func(a store.Approval) api.Approval { return showApproval(v, a, listedPayload) }), nil
+	})
+}
+
+// Approval returns one approval, with the whole of what it would let through.
+func (r *Relay) Approval(ctx context.Context, actor registry.Actor, id string) (api.Approval, error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (api.Approval, error) {
+		approval, err := findApproval(v, id)
+		if err != nil {
+			return api.Approval{}, err
+		}
+		return showApproval(v, approval, api.MaxPayload), nil
+	})
+}
+
+func findApproval(v *registry.Viewer, id string) (store.Approval, error) {
+	approval, found := store.Approvals.Get(v, id)
+	if !found || !v.ActsAsID(approval.Approver) {
+		return approval, cmp.Or[error](v.Actor.RequireOwner(),
+			api.Errorf(api.NotFound, "you have no approval %.80q", id).WithHint("`parley approvals list` shows their ids"))
+	}
+	return approval, v.Actor.RequireOwner()
+}
+
+// Decide approves or denies, once. Only an owner credential can.
+func (r *Relay) Decide(ctx context.Context, actor registry.Actor, id string, approve bool, decision api.Decision) (api.Approval, error) {
+	seen, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (store.Approval, error) { return findApproval(v, id) })
+	if err = cmp.Or(err, registry.CheckText("reason", decision.Reason, 500)); err != nil {
+		return api.Approval{}, err
+	}
+	var refusal error
+	shown, err := registry.Write(ctx, r.reg, actor, store.Inbox(seen.Target), func(e *registry.Editor) (api.Approval, error) {
+		if _, err := findApproval(e.Viewer, id); err != nil {
+			return api.Approval{}, err
+		}
+		inv, _ := e.Invocation(seen.InvocationID)
+		expire(e, &inv)
+		approval := store.Approvals.Ref(e, id)
+		if refusal = checkDecidable(e.Viewer, approval, &inv); refusal == nil && approve {
+			approval = letThrough(e, &inv)
+		} else if refusal == nil {
+			approval = closeApproval(e, &inv, api.ApprovalDenied)
+			withdraw(e, &inv, api.Denied, strings.TrimSuffix("the owner said no: "+decision.Reason, ": "))
+		}
+		return showApproval(e.Viewer, approval, listedPayload), nil
+	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return api.Approval{}, err
+	}
+	return shown, nil
+}
+
+func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invocation) error {
+	subject := inv.Input
+	if approval.Kind == api.DraftResult {
+		subject = inv.Output
+	}
+	switch {
+	case approval.Status == api.ApprovalLapsed:
+		return api.Errorf(api.Conflict, "the approval has lapsed, since its call ended as %s (%s)", inv.Status, cmp.Or(inv.Detail.ErrorCode, "answered"))
+	case approval.Status != api.ApprovalPending:
+		return api.Errorf(api.Conflict, "the approval is already %s", approval.Status)
+	case !bytes.Equal(approval.SHA256, subject.SHA256):
+		return api.Errorf(api.Conflict, "the approval is not for what the call now holds")
+	}
+	if refusal := grants.Standing(v, callOf(v, inv)); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// letThrough delivers a held call, or ends a call with its draft.
+func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
+	approval := closeApproval(e, inv, api.ApprovalApproved)
+	switch {
+	case approval.Kind == api.HeldCall:
+		requeue(e, inv, time.Time{})
+	case approval.Error != "":
+		finish(e, inv, failure(api.AgentFailed, "%s", approval.Error))
+	default:
+		finish(e, inv, outcome{status: api.Succeeded})
+	}
+	return approval
+}
+
+func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval {
+	inv, _ := v.Invocation(a.InvocationID)
+	if a.Kind != api.DraftResult || !bytes.Equal(a.SHA256, inv.Output.SHA256) {
+		inv.Output = store.Payload{}
+	}
+	call := showAll(v, []store.Invocation{inv}, limit)[0]
+	return api.Approval{
+		ID: a.ID, Kind: a.Kind, Status: a.Status, InvocationID: a.InvocationID, Reasons: a.Reasons,
+		Caller: v.Summary(inv.Caller), Target: v.Summary(a.Target), CapabilityName: call.CapabilityName,
+		Input: call.Input, Output: call.Output, Error: api.OrNil(a.Error), Shortened: call.Shortened,
+		CreatedAt: a.CreatedAt, ExpiresAt: inv.Deadline, DecidedAt: api.OrNil(a.DecidedAt), DecidedBy: api.OrNil(a.DecidedBy),
+	}
+}

@@ -1,0 +1,73 @@
+package relay
+
+import (
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// callOf returns the parties to a stored call as they are now.
+func callOf(r store.Reader, inv *store.Invocation) grants.Call {
+	return grants.Call{
+		Caller: store.Agents.Ref(r, inv.Caller), Target: store.Agents.Ref(r, inv.Target),
+		Capability: store.Capabilities.Ref(r, inv.CapabilityID), Grant: store.Grants.Ref(r, inv.GrantID), Public: inv.GrantID == "",
+	}
+}
+
+// expire ends a call whose deadline has passed, or that is public no longer. Every change
+// begins with this, so that no rule depends on how promptly the sweeper runs.
+func expire(e *registry.Editor, inv *store.Invocation) {
+	switch {
+	case inv.Status.Final():
+	case inv.GrantID == "" && grants.Standing(e.Viewer, callOf(e, inv)) != nil:
+		withdraw(e, inv, api.Revoked, "the capability is no longer public")
+	case !store.Passed(inv.Deadline, e.Now):
+	case store.Passed(store.Grants.Ref(e, inv.GrantID).ExpiresAt, inv.Deadline):
+		withdraw(e, inv, api.Revoked, "the grant expired")
+	default:
+		o := outcome{status: api.Timeout, code: api.DeadlineExceeded, message: "the deadline passed with no result"}
+		if inv.Deliveries == 0 && inv.Detail.Retries > 0 {
+			o.code, o.message, o.cause = api.UpstreamUnreachable, "the deadline passed, and "+inv.Detail.ErrorMessage, inv.Detail.Cause
+		}
+		interrupt(e, inv, o)
+		e.Tell(store.Agents.Ref(e, inv.Caller), api.InvocationExpired, inv.ID)
+	}
+}
+
+// endCallsUnder runs within a revoke, so no later transaction finds one of the grant's calls open.
+func endCallsUnder(e *registry.Editor, grant store.Grant) {
+	if e.Backlog(grant.Granter, grant.Grantee) == 0 {
+		return
+	}
+	message := "the grant was revoked"
+	if grant.RevokeReason != "" {
+		message += ": " + grant.RevokeReason
+	}
+	for _, inv := range e.Open(grant.Granter) {
+		if inv.GrantID == grant.ID {
+			withdraw(e, &inv, api.Revoked, message)
+		}
+	}
+}
+
+// endPublicCalls runs as a capability is deleted. Its grants' calls end with the grants.
+func endPublicCalls(e *registry.Editor, c store.Capability) {
+	if c.PublicQuota > 0 {
+		for _, inv := range e.Open(c.AgentID) {
+			expire(e, &inv)
+		}
+	}
+}
+
+// reroute moves an agent's waiting calls to its new mode.
+func reroute(e *registry.Editor, agent store.Agent) {
+	for _, inv := range e.Open(agent.ID) {
+		if inv.Status == api.Pending {
+			inv.LeaseID = "" // a lapsed holder from the other mode cannot take it back
+			requeue(e, &inv, time.Time{})
+		}
+	}
+}
