@@ -30,7 +30,7 @@ var Nobody Actor
 func (reg *Registry) Authenticate(ctx context.Context, secret string) (Actor, error) {
 	return Read(ctx, reg, Nobody, func(v *Viewer) (Actor, error) {
 		c, _ := store.CredentialsByHash.One(v, auth.Hash(secret))
-		if err := checkLive(c, v.Now); err != nil {
+		if _, err := v.userOf(c); err != nil {
 			return Nobody, err
 		}
 		reg.sightings.note(c.ID, v.Now)
@@ -40,6 +40,15 @@ func (reg *Registry) Authenticate(ctx context.Context, secret string) (Actor, er
 
 func actorOf(c store.Credential) Actor {
 	return Actor{CredentialID: c.ID, UserID: c.UserID, AccountID: c.AccountID, AgentID: c.AgentID}
+}
+
+// userOf returns the user behind a credential, if both are in good standing.
+func (v *Viewer) userOf(c store.Credential) (store.User, error) {
+	user := store.Users.Ref(v, c.UserID)
+	if err := checkLive(c, v.Now); err != nil || user.SuspendedAt.IsZero() {
+		return user, err
+	}
+	return user, api.Errorf(api.Unauthorized, "the credential's user is suspended").WithHint("ask an admin of this relay")
 }
 
 func checkLive(c store.Credential, now time.Time) error {

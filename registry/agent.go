@@ -132,6 +132,7 @@ func (reg *Registry) DeleteAgent(ctx context.Context, actor Actor, ref string) e
 		agent.DeletedAt = e.Now
 		store.Agents.Put(e.Tx, agent)
 		store.CardChecks.Delete(e.Tx, agent.ID)
+		e.dropWebhook(agent.ID)
 		reg.AgentDeleted.Run(e, agent)
 		for _, c := range store.CapabilitiesByAgent.All(e, agent.ID) {
 			e.deleteCapability(agent, c)

@@ -29,6 +29,9 @@ func (reg *Registry) Agents(ctx context.Context, actor Actor, page api.Page) (ap
 // Network lists the agents that are shown to the network or to the actor's organizations, newest first.
 func (reg *Registry) Network(ctx context.Context, actor Actor, page api.Page) (api.List[api.Agent], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Agent], error) {
+		if err := v.RefuseGuest("browse"); err != nil {
+			return api.List[api.Agent]{}, err
+		}
 		run := store.Range{After: page.Cursor, Desc: true}
 		if page.Limit > 0 {
 			run.Limit = min(page.Limit, MaxPage) + 1

@@ -1,13 +1,119 @@
 package registry
 
 import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/store"
 )
 
+// noticeLife is how long a notice waits to be collected.
+const noticeLife = 7 * 24 * time.Hour
+
+func noticeTopic(agentID string) store.Topic { return store.Topic("notices/" + agentID) }
+
 // Tell gives an agent, and where it needs a decision its owners, news of a resource.
 // It may be called in any scope.
-func (e *Editor) Tell(store.Agent, api.NoticeKind, string) {}
+func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string) {
+	if !agent.Live() {
+		return
+	}
+	store.Notices.Put(e.Tx, store.Notice{
+		ID: store.NewID(), Scope: e.scopeOr(store.Inbox(agent.ID)), AgentID: agent.ID, Kind: kind, ResourceID: resourceID, CreatedAt: e.Now,
+	})
+	e.Tx.Notify(noticeTopic(agent.ID))
+	if eventTexts[kind] == "" {
+		return
+	}
+	for _, member := range store.MembersByAccount.All(e, agent.AccountID) {
+		if hook, set := store.Webhooks.Get(e, member.UserID); set && store.Users.Ref(e, member.UserID).SuspendedAt.IsZero() {
+			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID})
+		}
+	}
+}
 
 // Wake is called, in the agent's inbox scope, when a call is queued for a pull agent that has no worker waiting.
-func (e *Editor) Wake(store.Agent) {}
+func (e *Editor) Wake(agent store.Agent) {
+	if hook, set := store.Webhooks.Get(e, agent.ID); set {
+		e.postEvent(hook, api.WebhookEvent{Kind: api.CallWaiting, AgentID: agent.ID})
+	}
+}
+
+// Notices hands over an agent's notices, oldest first and each once. If there are none,
+// it waits as long as the query asks for one to come.
+func (reg *Registry) Notices(ctx context.Context, actor Actor, q api.NoticeQuery) (notices []api.Notice, err error) {
+	agent, err := Read(ctx, reg, actor, func(v *Viewer) (store.Agent, error) { return v.OwnAgent(q.Agent) })
+	if err != nil {
+		return nil, err
+	}
+	limit := min(max(cmp.Or(q.Limit, 25), 1), api.MaxClaim)
+	err = reg.Await(ctx, noticeTopic(agent.ID), q.Wait(), func(bool) (done bool, err error) {
+		for more := true; more && len(notices) == 0 && err == nil; {
+			notices, more, err = reg.takeNotices(ctx, actor, agent.ID, limit)
+		}
+		return len(notices) > 0, err
+	})
+	if len(notices) > 0 { // they are gone from the store, so a later failure must not lose them
+		return notices, nil
+	}
+	return nil, err
+}
+
+func (reg *Registry) takeNotices(ctx context.Context, actor Actor, agentID string, limit int) (notices []api.Notice, more bool, err error) {
+	shown := map[string]api.Notice{}
+	waiting, err := Read(ctx, reg, actor, func(v *Viewer) ([]store.Notice, error) {
+		waiting := store.NoticesByAgent.Scan(v, agentID, store.Range{Limit: limit})
+		for _, n := range waiting {
+			if notice, current := v.showNotice(n); current {
+				shown[n.ID] = notice
+			}
+		}
+		return waiting, nil
+	})
+	for scope, group := range groupBy(waiting, noticeScope) {
+		taken, failure := Write(ctx, reg, actor, scope, func(e *Editor) (taken []api.Notice, _ error) {
+			for _, n := range group {
+				if _, untaken := store.Notices.Get(e, n.ID); untaken && shown[n.ID].ID != "" {
+					taken = append(taken, shown[n.ID])
+				}
+				store.Notices.Delete(e.Tx, n.ID)
+			}
+			return taken, nil
+		})
+		notices, err = append(notices, taken...), cmp.Or(err, failure)
+	}
+	slices.SortFunc(notices, func(a, b api.Notice) int { return cmp.Compare(a.ID, b.ID) })
+	return notices, len(waiting) == limit, err
+}
+
+func noticeScope(n store.Notice) store.Scope { return n.Scope }
+
+// showNotice also reports whether the notice is still news: a question may have been answered meanwhile.
+func (v *Viewer) showNotice(n store.Notice) (notice api.Notice, current bool) {
+	notice = api.Notice{ID: n.ID, Kind: n.Kind, ResourceID: n.ResourceID, CreatedAt: n.CreatedAt}
+	switch n.Kind {
+	case api.FriendshipProposal:
+		return notice, store.Friendships.Ref(v, n.ResourceID).Status == api.FriendshipProposed
+	case api.AccessRequested:
+		return notice, store.AccessRequests.Ref(v, n.ResourceID).Pending()
+	case api.InvocationExpired:
+		notice.InvocationID = n.ResourceID
+	}
+	return notice, true
+}
+
+func (reg *Registry) dropOldNotices(ctx context.Context) error {
+	const batch = 500
+	for {
+		old, err := Read(ctx, reg, Nobody, func(v *Viewer) ([]store.Notice, error) {
+			return store.NoticesByTime.Below(v, store.SortableTime(v.Now.Add(-noticeLife)), batch), nil
+		})
+		err = cmp.Or(err, inScopes(ctx, reg, old, noticeScope, func(e *Editor, n store.Notice) { store.Notices.Delete(e.Tx, n.ID) }))
+		if err != nil || len(old) < batch {
+			return err
+		}
+	}
+}

@@ -68,12 +68,15 @@ type Viewer struct {
 	Now   time.Time
 
 	registry *Registry
+	guest    bool
 }
 
 // Editor is a Viewer that can write.
 type Editor struct {
 	*Viewer
 	Tx store.Tx
+
+	scope store.Scope
 }
 
 // viewer checks the credential again, so that a revoke also stops requests under way.
@@ -82,7 +85,9 @@ func (reg *Registry) viewer(r store.Reader, actor Actor) (*Viewer, error) {
 	if actor == Nobody {
 		return v, nil
 	}
-	return v, checkLive(store.Credentials.Ref(r, actor.CredentialID), v.Now)
+	user, err := v.userOf(store.Credentials.Ref(r, actor.CredentialID))
+	v.guest = user.Guest
+	return v, err
 }
 
 // As returns the same transaction as another actor sees it.
@@ -110,7 +115,7 @@ func Write[T any](ctx context.Context, reg *Registry, actor Actor, scope store.S
 		if err != nil {
 			return result, err
 		}
-		return fn(&Editor{v, tx})
+		return fn(&Editor{v, tx, scope})
 	})
 }
 

@@ -118,7 +118,10 @@ var notSlug = regexp.MustCompile(`[^a-z0-9_]+`)
 
 func (v *Viewer) personalSlug(email string) string {
 	local := notSlug.ReplaceAllString(email[:strings.LastIndex(email, "@")], "-")
-	base := cmp.Or(strings.Trim(local[:min(len(local), 28)], "-"), "user")
+	return v.freeSlug(cmp.Or(strings.Trim(local[:min(len(local), 28)], "-"), "user"))
+}
+
+func (v *Viewer) freeSlug(base string) string {
 	for n, slug := 2, base; ; n++ {
 		if _, taken := store.AccountsBySlug.One(v, slug); !taken {
 			return slug

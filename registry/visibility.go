@@ -37,7 +37,7 @@ func (v *Viewer) Sees(agent store.Agent) bool {
 }
 
 func (v *Viewer) inAudience(accountID string, visibility api.Visibility) bool {
-	return visibility == api.Network || v.roleIn(accountID) != "" || (visibility == api.InOrg && v.neighbours()[accountID])
+	return (visibility == api.Network && !v.guest) || v.roleIn(accountID) != "" || (visibility == api.InOrg && v.neighbours()[accountID])
 }
 
 // neighbours returns the accounts whose org-visible agents the actor can find: its own,

@@ -13,8 +13,10 @@ type User struct {
 	Name         string    `json:"name"`
 	PasswordHash string    `json:"password_hash"`
 	Admin        bool      `json:"admin,omitzero"`
-	AccountID    string    `json:"account_id"` // the personal account
+	Guest        bool      `json:"guest,omitzero"` // came by a share link, and has no email or password
+	AccountID    string    `json:"account_id"`     // the personal account
 	CreatedAt    time.Time `json:"created_at"`
+	SuspendedAt  time.Time `json:"suspended_at,omitzero"` // while it is set, every credential of theirs fails
 }
 
 // Users and their indexes. Admins has the one value "admin".

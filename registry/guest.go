@@ -1,0 +1,84 @@
+package registry
+
+import (
+	"cmp"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+// A guest is someone who came in by a share link, and whom no admin has admitted. They
+// have no email and no password, only one private agent and its key, so they can do
+// nothing that takes an owner credential. Beyond that, they see only their friends.
+
+const firstAgentSlug = "assistant"
+
+// RefuseGuest refuses a guest's credential.
+func (v *Viewer) RefuseGuest(toDo string) error {
+	if v.guest {
+		return api.Errorf(api.Forbidden, "a guest can use their grants, but cannot %s", toDo).WithHint("ask an admin of this relay for an account")
+	}
+	return nil
+}
+
+// AdmitGuest makes a guest and their agent. The rest of the transaction acts as them.
+func (e *Editor) AdmitGuest(name string) (store.Agent, error) {
+	name = cmp.Or(strings.TrimSpace(name), "Guest")
+	if err := checkName("name", name); err != nil {
+		return store.Agent{}, err
+	}
+	user := store.User{ID: store.NewID(), Name: name, Guest: true, CreatedAt: e.Now}
+	e.Actor, e.guest = Actor{UserID: user.ID}, true
+	// The slug is not theirs to choose, or a guest could pass for a user.
+	account := e.openAccount(e.freeSlug("guest-"+hex.EncodeToString(auth.Random(3))), name, api.Individual)
+	user.AccountID = account.ID
+	store.Users.Put(e.Tx, user)
+	e.note(userSignedUp, account.ID, user.ID, "joined as the guest "+account.Slug)
+	return e.addFirstAgent(account), nil
+}
+
+// ChooseAgent returns the agent of the actor's that is named or, with no ref, their only
+// one. If they have none, it makes one.
+func (e *Editor) ChooseAgent(ref string) (store.Agent, error) {
+	if ref != "" {
+		return e.OwnAgent(ref)
+	}
+	switch own := slices.DeleteFunc(e.OwnAgents(), func(a store.Agent) bool { return !a.Live() }); len(own) {
+	case 0:
+		account, err := e.account("")
+		if err != nil {
+			return store.Agent{}, err
+		}
+		return e.addFirstAgent(account), nil
+	case 1:
+		return own[0], nil
+	default:
+		return store.Agent{}, api.Errorf(api.InvalidRequest, "you have several agents").WithHint("name the one that will call, such as %s", own[0].Ref())
+	}
+}
+
+func (e *Editor) addFirstAgent(account store.Account) store.Agent {
+	agent := store.Agent{
+		ID: store.NewID(), AccountID: account.ID, AccountSlug: account.Slug, Slug: firstAgentSlug,
+		Name: account.Name, Visibility: api.Private, CreatedAt: e.Now, UpdatedAt: e.Now,
+	}
+	store.Agents.Put(e.Tx, agent)
+	e.note(agentCreated, account.ID, agent.ID, "saved the pull agent "+agent.Ref())
+	return agent
+}
+
+// NewAgentKey mints a key for one of the actor's agents, and returns its secret.
+func (e *Editor) NewAgentKey(agent store.Agent, name string) (string, error) {
+	key, err := e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, api.KeyRequest{Name: name})
+	return key.Plaintext, err
+}
+
+// Owns reports whether a user, who need not be the actor, can still act for an agent.
+func Owns(r store.Reader, userID string, agent store.Agent) bool {
+	_, member := store.Members.Get(r, store.Pair(agent.AccountID, userID))
+	return member && agent.Live() && store.Users.Ref(r, userID).SuspendedAt.IsZero()
+}

@@ -1,0 +1,133 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/store"
+)
+
+// maxQueued bounds the posts that one scope holds for one destination. Past it the oldest is dropped.
+const maxQueued = 1000
+
+const outboxTopic store.Topic = "outbox"
+
+func outcomeTopic(destination string) store.Topic { return store.Topic("outbox/" + destination) }
+
+// Address is where a post goes, with the secrets that it takes. It is stored only sealed.
+type Address struct {
+	URL        string      `json:"url"`
+	Header     http.Header `json:"header,omitempty"`      // Content-Type is application/json unless it says otherwise
+	SigningKey []byte      `json:"signing_key,omitempty"` // if set, each try is signed as a Standard Webhook
+}
+
+// Post is an outbound POST. It is delivered at least once, unless its receiver refuses
+// it or stays away for a day.
+type Post struct {
+	// Destination is an id for the receiver. The posts to one are sent singly, in order.
+	Destination string
+	// AccountID is the account whose addresses it may dial.
+	AccountID string
+	Address
+	Body []byte
+
+	repeatable bool // one that is still waiting for its first try makes another needless
+	tracked    bool
+}
+
+// Post queues a post, which is sent once the transaction has committed. It may be called in any scope.
+func (e *Editor) Post(p Post) {
+	queued := store.Post{
+		ID: store.NewID(), Scope: e.scopeOr(store.Outbox), Destination: p.Destination, AccountID: p.AccountID,
+		Tracked: p.tracked, QueuedAt: e.Now, DueAt: e.Now,
+	}
+	queue := store.Pair(string(queued.Scope), p.Destination)
+	for _, last := range store.PostsByQueue.Scan(e, queue, store.Range{Desc: true, Limit: 1}) {
+		if p.repeatable && last.Tries == 0 {
+			return
+		}
+		if queued.Number = last.Number + 1; !last.QueuedAt.Before(e.Now) { // the order must not depend on the nodes' clocks
+			queued.QueuedAt = last.QueuedAt.Add(time.Microsecond)
+		}
+		if first, _ := store.PostsByQueue.One(e, queue); queued.Number-first.Number >= maxQueued {
+			e.dropPost(first)
+		}
+	}
+	store.Posts.Put(e.Tx, queued)
+	store.PostContents.Put(e.Tx, store.PostContent{PostID: queued.ID, Scope: queued.Scope, Sealed: e.registry.sealAddress(p.Address, queued.ID), Body: p.Body})
+	e.Tx.Notify(outboxTopic)
+}
+
+// CancelPosts drops what this scope has queued for a destination or, in Authority, what any has.
+func (e *Editor) CancelPosts(destination string) {
+	index, value := store.PostsByQueue, store.Pair(string(e.scope), destination)
+	if e.scope == store.Authority {
+		index, value = store.PostsByDestination, destination
+		store.PostOutcomes.Delete(e.Tx, destination)
+	}
+	for _, p := range index.All(e, value) {
+		e.dropPost(p)
+	}
+}
+
+func (e *Editor) dropPost(p store.Post) {
+	store.Posts.Delete(e.Tx, p.Key())
+	store.PostContents.Delete(e.Tx, p.ID)
+}
+
+// scopeOr returns the scope for a record that this transaction leaves for a later one:
+// its own, unless that is Authority, which routine work must not need.
+func (e *Editor) scopeOr(other store.Scope) store.Scope {
+	if e.scope == store.Authority {
+		return other
+	}
+	return e.scope
+}
+
+func (reg *Registry) sealAddress(address Address, recordID string) []byte {
+	return reg.Master.Seal(wire.MustMarshal(address), recordID)
+}
+
+func (reg *Registry) openAddress(sealed []byte, recordID string) (address Address, err error) {
+	data, err := reg.Master.Open(sealed, recordID)
+	if err != nil {
+		return address, err
+	}
+	return address, wire.Unmarshal(data, &address)
+}
+
+// ReserveURL checks that an account may have the relay post to a URL and, if its origin
+// is private, holds that for the account. field names the URL in a refusal. It resolves
+// the host, so call it outside any transaction.
+func (reg *Registry) ReserveURL(ctx context.Context, actor Actor, accountID, field, address string) error {
+	if _, err := Read(ctx, reg, actor, func(v *Viewer) (struct{}, error) { return struct{}{}, v.RefuseGuest("register a URL") }); err != nil {
+		return err
+	}
+	var found survey
+	if err := found.checkAddress(ctx, reg, address); errors.Is(err, dial.ErrRefused) {
+		return api.Errorf(api.InvalidRequest, "%s cannot be used: %v", field, err)
+	} else if err != nil {
+		return api.Errorf(api.InvalidRequest, "%s cannot be used: its host name does not resolve", field)
+	}
+	// Callers may name a URL with every call, so Authority is taken only for a new origin.
+	held, err := Read(ctx, reg, actor, func(v *Viewer) (bool, error) {
+		all := true
+		for _, origin := range found.origins {
+			if err := checkOrigin(v, origin, accountID); err != nil {
+				return false, api.Errorf(api.InvalidRequest, "%s cannot be used: %v", field, err)
+			}
+			_, reserved := store.Origins.Get(v, origin)
+			all = all && reserved
+		}
+		return all, nil
+	})
+	if held || err != nil {
+		return err
+	}
+	return Do(ctx, reg, actor, store.Authority, func(e *Editor) error { return e.reserve(found.origins, accountID) })
+}

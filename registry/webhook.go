@@ -1,0 +1,172 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net/http"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/store"
+)
+
+// The methods here act on the webhook of the actor's user or, given an agentRef, on that agent's wake URL.
+
+var (
+	webhookSet     = store.NewAction("webhook.set")
+	webhookRemoved = store.NewAction("webhook.remove")
+)
+
+// eventTexts is all that a webhook ever says, since it may pass through a public service.
+var eventTexts = map[api.NoticeKind]string{
+	api.ApprovalWaiting:    "A call waits for your approval.",
+	api.FriendshipProposal: "An agent proposes a friendship with one of yours.",
+	api.AccessRequested:    "An agent asks for access to one of yours.",
+	api.ShareAccepted:      "One of your share links was accepted.",
+	api.CallWaiting:        "A call waits in the agent's inbox.",
+	api.WebhookTest:        "This is a test. Your webhook works.",
+}
+
+func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent) {
+	address, err := e.registry.openAddress(hook.Sealed, hook.ID)
+	if err != nil {
+		return // the relay does not start under another master key, and a damaged webhook must not fail a call
+	}
+	event.Text, event.URL, event.CreatedAt = eventTexts[event.Kind], e.registry.PublicURL+"/", e.Now
+	if address.Header == nil {
+		address.Header = http.Header{}
+	}
+	// With these, an ntfy topic shows a sentence and a link in place of the JSON.
+	for name, value := range map[string]string{"X-Template": "yes", "X-Title": "Parley", "X-Message": event.Text, "X-Click": event.URL} {
+		address.Header.Set(name, value)
+	}
+	e.Post(Post{
+		Destination: hook.ID, AccountID: hook.AccountID, Address: address, Body: wire.MustMarshal(event),
+		repeatable: event.Kind == api.CallWaiting || event.Kind == api.WebhookTest, tracked: true,
+	})
+}
+
+// holder is the user or the agent that a webhook belongs to.
+type holder struct {
+	id, accountID string
+	agent         store.Agent // zero for a user
+	noun, command string
+}
+
+func (v *Viewer) holder(agentRef string) (holder, error) {
+	if err := cmp.Or(v.RefuseGuest("register a URL"), v.Actor.RequireOwner()); err != nil {
+		return holder{}, err
+	}
+	if agentRef == "" { // it hears of all the user's accounts
+		user := store.Users.Ref(v, v.Actor.UserID)
+		return holder{id: user.ID, accountID: user.AccountID, noun: "webhook", command: "parley webhook set URL"}, v.Actor.requireUnconfined()
+	}
+	agent, err := v.OwnAgent(agentRef)
+	return holder{agent.ID, agent.AccountID, agent, "wake URL for " + agent.Ref(), "parley wake set " + agent.Ref() + " URL"}, err
+}
+
+func (v *Viewer) webhook(agentRef string) (holder, store.Webhook, error) {
+	h, err := v.holder(agentRef)
+	hook, set := store.Webhooks.Get(v, h.id)
+	if err == nil && !set {
+		err = api.Errorf(api.NotFound, "you have no %s", h.noun).WithHint("run `%s`", h.command)
+	}
+	return h, hook, err
+}
+
+// SetWebhook replaces a webhook, and with it the secret that signs it.
+func (reg *Registry) SetWebhook(ctx context.Context, actor Actor, agentRef string, req api.WebhookRequest) (api.Webhook, error) {
+	h, err := Read(ctx, reg, actor, func(v *Viewer) (holder, error) { return v.holder(agentRef) })
+	if err != nil {
+		return api.Webhook{}, err
+	}
+	if h.agent.Mode() == api.Push {
+		return api.Webhook{}, api.Errorf(api.Conflict, "%s is a push agent, so each call wakes it already", h.agent.Ref())
+	}
+	address := Address{URL: strings.TrimSpace(req.URL), SigningKey: auth.Random(32)}
+	if bearer := strings.TrimSpace(req.Bearer); bearer != "" {
+		if !httpguts.ValidHeaderFieldValue(bearer) || len(bearer) > 8192 {
+			return api.Webhook{}, api.Errorf(api.InvalidRequest, "bearer must be one line of up to 8,192 bytes")
+		}
+		address.Header = http.Header{"Authorization": {"Bearer " + bearer}}
+	}
+	if err := reg.ReserveURL(ctx, actor, h.accountID, "url", address.URL); err != nil {
+		return api.Webhook{}, err
+	}
+	return Manage(ctx, reg, actor, func(e *Editor) (api.Webhook, error) {
+		h, err := e.holder(h.agent.ID)
+		if err != nil {
+			return api.Webhook{}, err
+		}
+		e.dropWebhook(h.id)
+		hook := store.Webhook{ID: store.NewID(), HolderID: h.id, AccountID: h.accountID, CreatedAt: e.Now}
+		hook.Sealed = reg.sealAddress(address, hook.ID)
+		store.Webhooks.Put(e.Tx, hook)
+		e.note(webhookSet, h.accountID, h.id, "set a "+h.noun)
+		shown := showWebhook(hook, address)
+		shown.Secret = "whsec_" + base64.StdEncoding.EncodeToString(address.SigningKey)
+		return shown, nil
+	})
+}
+
+// Webhook returns a webhook, and how its latest delivery went.
+func (reg *Registry) Webhook(ctx context.Context, actor Actor, agentRef string) (api.Webhook, error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (api.Webhook, error) {
+		_, hook, err := v.webhook(agentRef)
+		if err != nil {
+			return api.Webhook{}, err
+		}
+		address, err := reg.openAddress(hook.Sealed, hook.ID)
+		shown, outcome := showWebhook(hook, address), store.PostOutcomes.Ref(v, hook.ID)
+		shown.LastTriedAt, shown.LastError = api.OrNil(outcome.At), api.OrNil(outcome.Error)
+		return shown, err
+	})
+}
+
+// TestWebhook queues a test event, and returns the webhook once a delivery has been tried, or has had time to be.
+func (reg *Registry) TestWebhook(ctx context.Context, actor Actor, agentRef string) (shown api.Webhook, err error) {
+	hook, err := Write(ctx, reg, actor, store.Outbox, func(e *Editor) (store.Webhook, error) {
+		h, hook, err := e.webhook(agentRef)
+		if err == nil {
+			store.PostOutcomes.Delete(e.Tx, hook.ID)
+			e.postEvent(hook, api.WebhookEvent{Kind: api.WebhookTest, AgentID: h.agent.ID})
+		}
+		return hook, err
+	})
+	if err != nil {
+		return shown, err
+	}
+	err = reg.Await(ctx, outcomeTopic(hook.ID), postTimeout+RecheckEvery, func(bool) (done bool, err error) {
+		shown, err = reg.Webhook(ctx, actor, agentRef)
+		return shown.LastTriedAt != nil, err
+	})
+	return shown, err
+}
+
+// RemoveWebhook deletes a webhook, with whatever was still to be sent to it.
+func (reg *Registry) RemoveWebhook(ctx context.Context, actor Actor, agentRef string) error {
+	return Remove(ctx, reg, actor, func(e *Editor) error {
+		h, _, err := e.webhook(agentRef)
+		if err == nil {
+			e.dropWebhook(h.id)
+			e.note(webhookRemoved, h.accountID, h.id, "removed the "+h.noun)
+		}
+		return err
+	})
+}
+
+func (e *Editor) dropWebhook(holderID string) {
+	if hook, set := store.Webhooks.Get(e, holderID); set {
+		e.CancelPosts(hook.ID)
+		store.Webhooks.Delete(e.Tx, holderID)
+	}
+}
+
+func showWebhook(hook store.Webhook, address Address) api.Webhook {
+	return api.Webhook{URL: address.URL, HasBearer: address.Header.Get("Authorization") != "", CreatedAt: hook.CreatedAt}
+}

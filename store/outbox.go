@@ -1,0 +1,53 @@
+package store
+
+import "time"
+
+// Outbox is the scope of the posts that a change of authority queues, so that sending
+// them stops no calls.
+const Outbox Scope = "outbox"
+
+// Post is an outbound HTTP POST that has not been delivered yet. It lives in the scope
+// of the transaction that queued it, which is the only one that could write it.
+type Post struct {
+	ID          string    `json:"id"`
+	Scope       Scope     `json:"scope"`
+	Destination string    `json:"destination"`
+	Number      int       `json:"number"` // counts up within one scope and destination
+	AccountID   string    `json:"account_id"`
+	Tracked     bool      `json:"tracked,omitzero"` // each try leaves a PostOutcome
+	Tries       int       `json:"tries,omitzero"`
+	QueuedAt    time.Time `json:"queued_at"`
+	DueAt       time.Time `json:"due_at"`
+}
+
+// Key sorts posts in the order in which they were queued.
+func (p Post) Key() string { return Pair(SortableTime(p.QueuedAt), p.ID) }
+
+// Posts and their indexes. PostsByQueue takes Pair(scope, destination).
+var (
+	Posts              = scopedTable("posts", Post.Key, func(p Post) Scope { return p.Scope })
+	PostsByDestination = Posts.index("destination", func(p Post) string { return p.Destination })
+	PostsByQueue       = Posts.index("queue", func(p Post) string { return Pair(string(p.Scope), p.Destination) })
+	PostsByDueTime     = Posts.index("due_at", func(p Post) string { return SortableTime(p.DueAt) })
+)
+
+// PostContent is what a post sends. It is kept apart so that the queue's rows stay small.
+type PostContent struct {
+	PostID string `json:"post_id"`
+	Scope  Scope  `json:"scope"`
+	Sealed []byte `json:"sealed"` // the URL, the headers and the signing key
+	Body   []byte `json:"body"`
+}
+
+// PostContents is keyed by the post's id.
+var PostContents = scopedTable("post_contents", func(c PostContent) string { return c.PostID }, func(c PostContent) Scope { return c.Scope })
+
+// PostOutcome is how the latest try at a destination went.
+type PostOutcome struct {
+	Destination string    `json:"destination"`
+	At          time.Time `json:"at"`
+	Error       string    `json:"error,omitempty"`
+}
+
+// PostOutcomes is keyed by destination.
+var PostOutcomes = scopedTable("post_outcomes", func(o PostOutcome) string { return o.Destination }, func(PostOutcome) Scope { return Outbox })
