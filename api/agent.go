@@ -142,6 +142,7 @@ type Capability struct {
 	PublicMonthlyQuota *int            `json:"public_monthly_quota_per_agent"`
 	Consent            Consent         `json:"consent"`
 	RequireEnvelope    bool            `json:"require_envelope"`
+	MinTier            *Tier           `json:"min_tier"`
 	CreatedAt          time.Time       `json:"created_at"`
 	UpdatedAt          time.Time       `json:"updated_at"`
 }
@@ -157,6 +158,7 @@ type CapabilityEdit struct {
 	PublicInvoke       *bool           `json:"public_invoke,omitzero"`
 	PublicMonthlyQuota *int            `json:"public_monthly_quota_per_agent,omitzero"`
 	RequireEnvelope    *bool           `json:"require_envelope,omitzero"` // refuse any input but a signed envelope
+	MinTier            *Tier           `json:"min_tier,omitzero"`         // every call commits its caller at least so far; "" for none
 	Consent            *Consent        `json:"consent,omitzero"`
 }
 

@@ -14,6 +14,12 @@ const (
 	DraftResult ApprovalKind = "result"
 )
 
+// Besides those of a commitment, these are the reasons for an approval.
+const (
+	ApprovalRequired = "require_approval"
+	NeedsHuman       = "human_in_loop"
+)
+
 // ApprovalStatus is the state of an approval.
 type ApprovalStatus string
 
@@ -34,7 +40,9 @@ type Approval struct {
 	Caller         AgentSummary    `json:"caller"`
 	Target         AgentSummary    `json:"target"`
 	CapabilityName string          `json:"capability_name"`
-	Reasons        []string        `json:"reasons"`
+	Reasons        []string        `json:"reasons"`      // codes
+	Explanations   []string        `json:"explanations"` // the same, for a person
+	Commitment     *Commitment     `json:"commitment"`   // what approving commits you to
 	Input          json.RawMessage `json:"input"`
 	Output         json.RawMessage `json:"output"`                      // of a draft
 	Error          *string         `json:"error"`                       // of a draft that fails the call

@@ -23,6 +23,7 @@ const (
 	EnvelopeRefused       Code = "envelope_refused"
 	BudgetExhausted       Code = "grant_budget_exhausted"
 	MonthlyQuotaExhausted Code = "monthly_quota_exhausted"
+	NoCommonProfile       Code = "no_common_profile"
 	NotFound              Code = "not_found"
 	MethodNotAllowed      Code = "method_not_allowed"
 	Conflict              Code = "conflict"
@@ -70,6 +71,12 @@ var statuses = map[Code]int{
 	EnvelopeRefused:       http.StatusForbidden,
 	BudgetExhausted:       http.StatusTooManyRequests,
 	MonthlyQuotaExhausted: http.StatusTooManyRequests,
+	NoManifest:            http.StatusForbidden,
+	ScopeForbidden:        http.StatusForbidden,
+	NoRelationship:        http.StatusForbidden,
+	Clarify:               http.StatusForbidden,
+	ContractViolation:     http.StatusForbidden,
+	NoCommonProfile:       http.StatusConflict,
 	NotFound:              http.StatusNotFound,
 	MethodNotAllowed:      http.StatusMethodNotAllowed,
 	Conflict:              http.StatusConflict,

@@ -78,11 +78,13 @@ type Invocation struct {
 	IServed            bool            `json:"i_served"`
 	IInvoked           bool            `json:"i_invoked"`
 
-	ApprovalID string             `json:"approval_id,omitempty"` // while it waits for one
-	Envelope   *EnvelopeVerdict   `json:"envelope,omitempty"`
-	Peer       *Peer              `json:"peer,omitempty"` // for the caller, while the call is open
-	Friendship *FriendshipContext `json:"friendship_context,omitempty"`
-	Grant      *GrantContext      `json:"grant_context,omitempty"`
+	ApprovalID       string             `json:"approval_id,omitempty"` // while it waits for one
+	Commitment       *Commitment        `json:"commitment,omitempty"`  // the caller's, as checked
+	ResultCommitment *Commitment        `json:"result_commitment,omitempty"`
+	Envelope         *EnvelopeVerdict   `json:"envelope,omitempty"`
+	Peer             *Peer              `json:"peer,omitempty"` // for the caller, while the call is open
+	Friendship       *FriendshipContext `json:"friendship_context,omitempty"`
+	Grant            *GrantContext      `json:"grant_context,omitempty"`
 }
 
 // Peer tells a waiting caller whether the target is around.
@@ -129,6 +131,7 @@ type InvokeRequest struct {
 	ExpiresIn    *int            `json:"expires_in,omitzero"` // seconds; can only shorten the deadline
 	ContextID    string          `json:"context_id,omitempty"`
 	ParentID     string          `json:"parent_id,omitempty"` // the call that the caller is serving
+	Commitment   *Commitment     `json:"commitment,omitzero"`
 
 	// These travel as headers.
 	IdempotencyKey string `json:"-"`
@@ -137,12 +140,13 @@ type InvokeRequest struct {
 
 // InvokeAnswer acknowledges a call, which is by then stored. After a wait it holds the result.
 type InvokeAnswer struct {
-	InvocationID string          `json:"invocation_id"`
-	Status       Status          `json:"status"`
-	Error        *string         `json:"error"`
-	ErrorCode    *Code           `json:"error_code"`
-	WaitingFor   *WaitingFor     `json:"waiting_for"`
-	Output       json.RawMessage `json:"output"`
+	InvocationID     string          `json:"invocation_id"`
+	Status           Status          `json:"status"`
+	Error            *string         `json:"error"`
+	ErrorCode        *Code           `json:"error_code"`
+	WaitingFor       *WaitingFor     `json:"waiting_for"`
+	Output           json.RawMessage `json:"output"`
+	ResultCommitment *Commitment     `json:"result_commitment,omitempty"`
 }
 
 // ClaimRequest takes calls from an inbox.
@@ -167,6 +171,7 @@ type Result struct {
 	Output           json.RawMessage `json:"output,omitzero"`
 	Error            string          `json:"error,omitempty"`
 	ConfirmedByHuman bool            `json:"confirmed_by_human,omitzero"`
+	Commitment       *Commitment     `json:"commitment,omitzero"` // of a result that succeeds
 	LeaseID          string          `json:"lease_id,omitempty"`
 }
 

@@ -13,6 +13,9 @@ type Grants struct {
 	// Revoked runs in the transaction that revokes a grant, for whatever reason.
 	Revoked registry.Hook[store.Grant]
 
+	// MandateChanged runs in the transaction that changes an agent's manifest, or one of its contracts.
+	MandateChanged registry.Hook[store.Agent]
+
 	reg *registry.Registry
 }
 

@@ -62,16 +62,8 @@ func (in *Inspection) Covers(call Call) bool {
 	return in != nil && in.schema == string(call.Capability.InputSchema) && in.constraints == string(call.Grant.Constraints)
 }
 
-// Holds returns the reasons for which the target's owner must approve a call first.
-func (c Call) Holds() (reasons []string) {
-	if c.Grant.RequireApproval {
-		reasons = append(reasons, "The grant asks for your approval of each call.")
-	}
-	if c.Capability.RequireApproval {
-		reasons = append(reasons, "The capability asks for your approval of each call.")
-	}
-	return reasons
-}
+// NeedsApproval reports whether the target's owner must approve the call first.
+func (c Call) NeedsApproval() bool { return c.Grant.RequireApproval || c.Capability.RequireApproval }
 
 // IsPublic reports whether any agent may call the capability without a grant.
 func IsPublic(agent store.Agent, c store.Capability) bool {

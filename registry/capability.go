@@ -84,6 +84,7 @@ func (reg *Registry) editCapability(
 
 func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
 	setIfGiven(&c.Description, edit.Description)
+	setIfGiven(&c.MinTier, edit.MinTier)
 	setIfGiven(&c.RequireEnvelope, edit.RequireEnvelope)
 	if edit.InputSchema != nil {
 		c.InputSchema = edit.InputSchema
@@ -115,6 +116,7 @@ func checkCapabilityEdit(edit *api.CapabilityEdit) error {
 		checkVisibility("visibility", edit.Visibility),
 		CheckChoice("semantics", edit.Semantics, api.Autonomous, api.HumanInLoop),
 		CheckChoice("redelivery", edit.Redelivery, api.RedeliverAuto, api.RedeliverAlways, api.RedeliverNever),
+		CheckChoice("min_tier", api.OrZero(edit.MinTier), api.Information, api.Tentative, api.Firm, api.Binding),
 		ParseSchema("input_schema", &edit.InputSchema),
 		ParseSchema("output_schema", &edit.OutputSchema),
 	)
@@ -175,7 +177,7 @@ func ShowCapability(c store.Capability) api.Capability {
 		InputSchema: c.InputSchema, OutputSchema: c.OutputSchema,
 		Visibility: c.Visibility, Semantics: c.Semantics, Redelivery: c.Redelivery,
 		PublicInvoke: c.PublicQuota > 0, PublicMonthlyQuota: api.OrNil(c.PublicQuota),
-		Consent: api.Consent{Required: c.RequireApproval}, RequireEnvelope: c.RequireEnvelope,
+		Consent: api.Consent{Required: c.RequireApproval}, RequireEnvelope: c.RequireEnvelope, MinTier: api.OrNil(c.MinTier),
 		CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -14,40 +15,62 @@ var approvalActions = map[api.ApprovalStatus]store.Action{
 	api.ApprovalDenied:   store.NewAction("approval.deny"),
 }
 
-// ask makes a call wait for the owners of its target. The caller then saves the call.
+// ask makes a call wait for the owners of one of its agents. The caller then saves the call.
 func ask(e *registry.Editor, inv *store.Invocation, approval store.Approval, subject store.Payload) {
-	approver := store.Agents.Ref(e, inv.Target)
+	approver := store.Agents.Ref(e, approval.Approver)
 	approval.ID, approval.Status, approval.CreatedAt, approval.SHA256 = store.NewID(), api.ApprovalPending, e.Now, subject.SHA256
-	approval.InvocationID, approval.Target, approval.Approver, approval.AccountID = inv.ID, inv.Target, approver.ID, approver.AccountID
+	approval.InvocationID, approval.Target, approval.AccountID = inv.ID, inv.Target, approver.AccountID
 	store.Approvals.Put(e.Tx, approval)
 	inv.Detail.WaitingFor, inv.Detail.ApprovalID = api.WaitingForApproval, approval.ID
 	audit(e, inv, approvalActions[api.ApprovalPending], "its "+string(approval.Kind)+" waits for approval", subject)
 	e.Tell(approver, api.ApprovalWaiting, approval.ID)
 }
 
-// hold keeps a new call from being delivered.
-func hold(e *registry.Editor, inv *store.Invocation, reasons []string) {
-	ask(e, inv, store.Approval{Kind: api.HeldCall, Reasons: reasons}, inv.Input)
+// hold keeps a call from being delivered until its target's owner approves.
+func hold(e *registry.Editor, inv *store.Invocation) {
+	ask(e, inv, store.Approval{
+		Kind: api.HeldCall, Approver: inv.Target, Reasons: []string{api.ApprovalRequired}, Explanations: []string{"You asked to approve each such call."},
+	}, inv.Input)
 }
 
-// conclude ends a call with its agent's own result. Under human_in_loop, a result that no
-// owner has confirmed is kept from the caller, as a draft.
-func conclude(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) {
-	fromAgent := o.status == api.Succeeded || o.code == api.AgentFailed
-	switch {
-	case confirmed || !fromAgent || !needsHuman(e.Viewer, inv):
-		if inv.Output.ID != "" { // an owner is answering in place of a draft
-			e.Tx.DeletePayload(inv.Output.ID)
-			inv.Output = store.Payload{}
+// conclude ends a call with its agent's own result, unless it returns the denial of the
+// result's commitment. A result that needs an owner and is not confirmed by one is kept
+// from the caller, as a draft.
+func conclude(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
+	if isDraft(inv) && !confirmed {
+		return nil
+	}
+	var ruling grants.Ruling
+	if o.status == api.Succeeded {
+		call := callOf(e, inv)
+		ruling = grants.Rule(e.Viewer, call, call.Target, o.commitment)
+		if logRuling(e, inv, call.Target, ruling); ruling.Denial != nil {
+			return ruling.Denial
+		}
+	}
+	approval := withHolds(store.Approval{Kind: api.DraftResult, Approver: inv.Target, Error: clip(o.message)}, ruling)
+	if (o.status == api.Succeeded || o.code == api.AgentFailed) && needsHuman(e.Viewer, inv) {
+		approval.Reasons, approval.Explanations = append(approval.Reasons, api.NeedsHuman), append(approval.Explanations, "Results of this capability need your confirmation.")
+	}
+	if isDraft(inv) && inv.Output.ID != "" { // an owner is answering in its place
+		e.Tx.DeletePayload(inv.Output.ID)
+		inv.Output = store.Payload{}
+	}
+	inv.Detail.ResultCommitment = ruling.Commitment
+	if approval.Reasons == nil || confirmed {
+		if approval.Reasons != nil {
+			inv.Detail.ApprovedBy = e.Actor.UserID
 		}
 		finish(e, inv, o)
-	case !isDraft(inv):
-		inv.Status, inv.LeaseUntil, inv.Output = api.InProgress, time.Time{}, o.output.store(e)
-		ask(e, inv, store.Approval{
-			Kind: api.DraftResult, Error: clip(o.message), Reasons: []string{"The capability is human_in_loop, so its result needs your confirmation."},
-		}, inv.Output)
-		save(e, inv)
+		return nil
 	}
+	inv.Status, inv.LeaseUntil, inv.Output = api.InProgress, time.Time{}, o.output.store(e)
+	if ruling.Holds != nil {
+		hurry(e, inv)
+	}
+	ask(e, inv, approval, inv.Output)
+	save(e, inv)
+	return nil
 }
 
 func isDraft(inv *store.Invocation) bool {

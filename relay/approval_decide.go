@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,7 +103,16 @@ func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invo
 // letThrough delivers a held call, or ends a call with its draft.
 func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
 	approval := closeApproval(e, inv, api.ApprovalApproved)
+	call := callOf(e, inv)
+	if slices.Contains(approval.Reasons, api.Escalation) {
+		grants.Acquaint(e, call, approval.Approver)
+	}
 	switch {
+	case inv.Detail.Unreleased:
+		if inv.Detail.Unreleased, inv.Detail.ReleasedBy = false, e.Actor.UserID; call.NeedsApproval() {
+			hold(e, inv)
+		}
+		requeue(e, inv, time.Time{})
 	case approval.Kind == api.HeldCall:
 		requeue(e, inv, time.Time{})
 	case approval.Error != "":
@@ -119,7 +129,12 @@ func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval 
 		inv.Output = store.Payload{}
 	}
 	call := showAll(v, []store.Invocation{inv}, limit)[0]
+	commitment := call.Commitment
+	if a.Kind == api.DraftResult {
+		commitment = call.ResultCommitment
+	}
 	return api.Approval{
+		Explanations: a.Explanations, Commitment: commitment,
 		ID: a.ID, Kind: a.Kind, Status: a.Status, InvocationID: a.InvocationID, Reasons: a.Reasons,
 		Caller: v.Summary(inv.Caller), Target: v.Summary(a.Target), CapabilityName: call.CapabilityName,
 		Input: call.Input, Output: call.Output, Error: api.OrNil(a.Error), Shortened: call.Shortened,

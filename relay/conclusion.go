@@ -91,7 +91,9 @@ func (c conclusion) apply(e *registry.Editor, inv *store.Invocation) {
 		inv.Detail.TaskID = "" // if it had one, the gateway has lost it
 		lose(e, inv, c.outcome, c.nextTry(e.Now, inv))
 	default:
-		conclude(e, inv, c.outcome, false)
+		if denial := conclude(e, inv, c.outcome, false); denial != nil {
+			finish(e, inv, outcome{status: api.Failed, code: denial.Code, message: "the gateway's result was denied", cause: denial.Message, output: c.outcome.output})
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ func callOf(r store.Reader, inv *store.Invocation) grants.Call {
 	}
 }
 
-// expire ends a call whose deadline has passed, or that is public no longer. Every change
+// expire ends a call whose deadline has passed, or that is allowed no longer. Every change
 // begins with this, so that no rule depends on how promptly the sweeper runs.
 func expire(e *registry.Editor, inv *store.Invocation) {
 	switch {
@@ -25,6 +25,7 @@ func expire(e *registry.Editor, inv *store.Invocation) {
 	case inv.GrantID == "" && grants.Standing(e.Viewer, callOf(e, inv)) != nil:
 		withdraw(e, inv, api.Revoked, "the capability is no longer public")
 	case !store.Passed(inv.Deadline, e.Now):
+		rejudge(e, inv)
 	case store.Passed(store.Grants.Ref(e, inv.GrantID).ExpiresAt, inv.Deadline):
 		withdraw(e, inv, api.Revoked, "the grant expired")
 	default:

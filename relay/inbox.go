@@ -94,7 +94,7 @@ func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.Cl
 func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) (delivered []store.Invocation) {
 	size := 0
 	for _, inv := range e.Ready(target, limit) {
-		if expire(e, &inv); inv.Status.Final() {
+		if expire(e, &inv); !inv.Ready() {
 			continue
 		}
 		if size += inv.Input.Size; size > api.MaxPayload {

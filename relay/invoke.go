@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/grants/manifest"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
@@ -66,8 +67,9 @@ func checkRequest(req *api.InvokeRequest) (body, error) {
 		req.Input = json.RawMessage("{}")
 	}
 	input, err := checkPayload("input", req.Input, api.InvalidInput)
-	req.Input = input.json
-	return input, cmp.Or(err,
+	commitment, badCommitment := manifest.CheckCommitment(req.Commitment)
+	req.Input, req.Commitment = input.json, commitment
+	return input, cmp.Or(err, badCommitment,
 		registry.CheckText("context_id", req.ContextID, 255),
 		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
 }
@@ -124,7 +126,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 		}
 	}
 	s.overQuota = r.spend(account, len(input.json))
-	if s.inspection.Passed() && s.call.Holds() == nil {
+	if s.inspection.Passed() && !s.call.NeedsApproval() {
 		s.desk, s.slot = r.desks.take(target.ID), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
 	}
 
@@ -184,18 +186,27 @@ func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
 	if refusal == nil {
 		refusal = s.checkLimits(e.Viewer, call)
 	}
+	var ruling grants.Ruling
+	if refusal == nil {
+		ruling = grants.Rule(e.Viewer, call, call.Caller, s.req.Commitment)
+		inv.Detail.Commitment, refusal = ruling.Commitment, ruling.Denial
+	}
 	for i := 0; refusal == nil && i < len(s.judges); i++ {
 		refusal = s.judges[i](e, call, &inv.Detail)
 	}
 	if refusal != nil {
-		return verdict{refusal: refuse(e, inv, refusal)}, nil
+		if refusal = refuse(e, inv, refusal); ruling.Denial != nil && refusal.InvocationID == inv.ID {
+			logRuling(e, &inv, call.Caller, ruling)
+		}
+		return verdict{refusal: refusal}, nil
 	}
-	return r.accept(e, inv, call, s), nil
+	logRuling(e, &inv, call.Caller, ruling)
+	return r.accept(e, inv, call, ruling, s), nil
 }
 
 func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocation {
 	life := usualLife
-	if call.Capability.Semantics == api.HumanInLoop || call.Holds() != nil {
+	if call.Capability.Semantics == api.HumanInLoop || call.NeedsApproval() {
 		life = humanLife
 	}
 	if s.req.ExpiresIn != nil {
@@ -205,7 +216,7 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 		ID: store.NewID(), Target: call.Target.ID, Caller: call.Caller.ID, CapabilityID: call.Capability.ID, GrantID: call.Grant.ID,
 		Status: api.Pending, Push: call.Target.Mode() == api.Push, CreatedAt: now, Deadline: now.Add(life), Salt: auth.Random(16),
 		Input:  store.Payload{Size: len(s.input.json), SHA256: s.input.hash},
-		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent},
+		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent, Commitment: s.req.Commitment},
 	}
 	if store.Passed(call.Grant.ExpiresAt, inv.Deadline) {
 		inv.Deadline = call.Grant.ExpiresAt
@@ -219,7 +230,8 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 // replay answers a repeat of a call with the first.
 func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation) (verdict, error) {
 	first, _ := e.Invocation(used.InvocationID)
-	if first.CapabilityID != repeat.CapabilityID || !bytes.Equal(first.Input.SHA256, repeat.Input.SHA256) {
+	if first.CapabilityID != repeat.CapabilityID || !bytes.Equal(first.Input.SHA256, repeat.Input.SHA256) ||
+		!sameCommitment(first.Detail.Commitment, repeat.Detail.Commitment) {
 		return verdict{}, api.Errorf(api.IdempotencyConflict, "the idempotency key was used for call %s, which had another capability or input", first.ID).
 			WithHint("use a new key for each new call")
 	}
@@ -238,20 +250,23 @@ func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Erro
 	return s.overQuota
 }
 
-func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, s *submission) verdict {
+func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, ruling grants.Ruling, s *submission) verdict {
 	v := verdict{isNew: true, answer: api.InvokeAnswer{InvocationID: inv.ID, Status: api.Pending}}
 	inv.Input = s.input.store(e)
 	grants.Spend(e, call)
 	audit(e, &inv, callAccepted, "accepted", inv.Input)
-	if reasons := call.Holds(); reasons != nil {
-		hold(e, &inv, reasons)
-		v.answer.WaitingFor = new(api.WaitingForApproval)
-	} else if inv.Push && s.slot {
+	switch {
+	case ruling.Holds != nil:
+		holdCommitment(e, &inv, ruling)
+	case call.NeedsApproval():
+		hold(e, &inv)
+	case inv.Push && s.slot:
 		deliver(e.Viewer, &inv, pushLease)
 		v.forPush = r.newPush(e.Viewer, inv, s.input.json)
-	} else if !inv.Push && s.desk != nil {
+	case !inv.Push && s.desk != nil:
 		v.forWorker = s.desk.deliver(e.Viewer, &inv, s.input.json)
 	}
+	v.answer.WaitingFor = api.OrNil(inv.Detail.WaitingFor)
 	e.Tx.AddInvocation(inv)
 	announce(e, &inv)
 	if key := inv.Detail.IdempotencyKey; key != "" {

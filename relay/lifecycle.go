@@ -59,11 +59,12 @@ func (b body) store(e *registry.Editor) store.Payload {
 
 // outcome is how a call ends.
 type outcome struct {
-	status  api.Status
-	code    api.Code
-	message string
-	cause   string // for the serving side only
-	output  body
+	status     api.Status
+	code       api.Code
+	message    string
+	cause      string // for the serving side only
+	output     body
+	commitment *api.Commitment
 }
 
 func failure(code api.Code, format string, args ...any) outcome {

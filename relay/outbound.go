@@ -85,11 +85,12 @@ func (o outbound) message(input json.RawMessage) a2a.Message {
 		Caller       string               `json:"caller"`
 		Hops         int                  `json:"hops"`
 		Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
+		Commitment   *api.Commitment      `json:"commitment,omitzero"`
 	}
 	return a2a.Message{
 		ID:        o.inv.ID,
 		ContextID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(o.target.ID+o.caller.ID+cmp.Or(o.inv.Detail.ContextID, o.inv.ID))).String(),
 		Parts:     request.Parts(registry.InterfaceOf(o.target.Gateway)),
-		Metadata:  wire.MustMarshal(map[string]parley{"parley": {o.capability.Name, o.inv.ID, o.caller.Ref(), o.inv.Detail.Hops, o.inv.Detail.Envelope}}),
+		Metadata:  wire.MustMarshal(map[string]parley{"parley": {o.capability.Name, o.inv.ID, o.caller.Ref(), o.inv.Detail.Hops, o.inv.Detail.Envelope, o.inv.Detail.Commitment}}),
 	}
 }

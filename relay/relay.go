@@ -39,6 +39,7 @@ type Relay struct {
 // New returns a Relay that follows revocations. Call [Relay.Run] for its background work.
 func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
 	g.Revoked.Add(endCallsUnder)
+	g.MandateChanged.Add(rejudgeAll)
 	reg.CapabilityDeleted.Add(endPublicCalls)
 	reg.ModeChanged.Add(reroute)
 	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants/manifest"
 	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
@@ -27,7 +28,9 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
 		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
 		if err == nil || (confirmed && isDraft(inv)) {
-			conclude(e, inv, o, confirmed)
+			if denial := conclude(e, inv, o, confirmed); denial != nil {
+				return denial
+			}
 			return nil
 		}
 		if inv.Status.Final() && holds(inv, result.LeaseID) {
@@ -48,7 +51,10 @@ func needsHuman(v *registry.Viewer, inv *store.Invocation) bool {
 func outcomeOf(result api.Result, capability store.Capability) (outcome, error) {
 	switch result.Status {
 	case api.Succeeded:
-		return judgeOutput(result.Output, capability)
+		commitment, badCommitment := manifest.CheckCommitment(result.Commitment)
+		o, err := judgeOutput(result.Output, capability)
+		o.commitment = commitment
+		return o, cmp.Or(err, badCommitment)
 	case api.Failed:
 		o := failure(api.AgentFailed, "%s", cmp.Or(result.Error, "the agent gave no reason"))
 		var err error

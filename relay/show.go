@@ -35,6 +35,12 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	} else if shown.IInvoked {
 		shown.Peer = new(v.Presence(target))
 	}
+	if shown.IInvoked || !inv.Detail.Unreleased {
+		shown.Commitment = inv.Detail.Commitment
+	}
+	if shown.IServed || inv.Status == api.Succeeded {
+		shown.ResultCommitment = inv.Detail.ResultCommitment
+	}
 	if shown.WaitingFor != nil {
 		shown.ApprovalID = inv.Detail.ApprovalID
 	}
@@ -85,7 +91,9 @@ func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invoc
 				shown[i].Shortened = true
 			}
 		}
-		want(inv.Input, &shown[i].Input)
+		if shown[i].IInvoked || !inv.Detail.Unreleased {
+			want(inv.Input, &shown[i].Input)
+		}
 		want(visibleOutput(v, inv), &shown[i].Output)
 	}
 	bodies := v.Payloads(ids...)
@@ -99,6 +107,9 @@ func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
 	answer := api.InvokeAnswer{
 		InvocationID: inv.ID, Status: inv.Status, WaitingFor: api.OrNil(inv.Detail.WaitingFor),
 		Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+	}
+	if inv.Status == api.Succeeded {
+		answer.ResultCommitment = inv.Detail.ResultCommitment
 	}
 	if id := visibleOutput(v, inv).ID; id != "" {
 		answer.Output = v.Payloads(id)[id]

@@ -108,6 +108,7 @@ type Capability struct {
 	PublicQuota     int             `json:"public_quota,omitzero"` // calls a month for each agent with no grant
 	RequireApproval bool            `json:"require_approval,omitzero"`
 	RequireEnvelope bool            `json:"require_envelope,omitzero"`
+	MinTier         api.Tier        `json:"min_tier,omitempty"`
 	CreatedAt       time.Time       `json:"created_at"`
 	UpdatedAt       time.Time       `json:"updated_at"`
 	DeletedAt       time.Time       `json:"deleted_at,omitzero"`

@@ -16,6 +16,7 @@ type Approval struct {
 	Approver     string             `json:"approver"` // the agent whose owners decide
 	AccountID    string             `json:"account_id"`
 	Reasons      []string           `json:"reasons"`
+	Explanations []string           `json:"explanations"`
 	SHA256       []byte             `json:"sha256"`          // of the input or the output that is approved
 	Error        string             `json:"error,omitempty"` // set if a draft fails the call
 	CreatedAt    time.Time          `json:"created_at"`

@@ -32,23 +32,27 @@ type Invocation struct {
 
 // Detail holds what most calls never need. Engines store it as JSON, so it may grow freely.
 type Detail struct {
-	ErrorCode       api.Code             `json:"error_code,omitempty"`
-	ErrorMessage    string               `json:"error_message,omitempty"`
-	Cause           string               `json:"cause,omitempty"` // more of the error, for the serving side only
-	WaitingFor      api.WaitingFor       `json:"waiting_for,omitempty"`
-	ApprovalID      string               `json:"approval_id,omitempty"` // the latest
-	ApprovedBy      string               `json:"approved_by,omitempty"` // a user
-	Envelope        *api.EnvelopeVerdict `json:"envelope,omitzero"`
-	Refused         bool                 `json:"refused,omitzero"` // it was never accepted
-	IdempotencyKey  string               `json:"idempotency_key,omitempty"`
-	ContextID       string               `json:"context_id,omitempty"`
-	ParentID        string               `json:"parent_id,omitempty"`
-	Hops            int                  `json:"hops,omitzero"`
-	Traceparent     string               `json:"traceparent,omitempty"`
-	TaskID          string               `json:"task_id,omitempty"` // the gateway's name for the call
-	Retries         int                  `json:"retries,omitzero"`
-	RetryAt         time.Time            `json:"retry_at,omitzero"`
-	PayloadsExpired bool                 `json:"payloads_expired,omitzero"`
+	ErrorCode        api.Code             `json:"error_code,omitempty"`
+	ErrorMessage     string               `json:"error_message,omitempty"`
+	Cause            string               `json:"cause,omitempty"` // more of the error, for the serving side only
+	WaitingFor       api.WaitingFor       `json:"waiting_for,omitempty"`
+	ApprovalID       string               `json:"approval_id,omitempty"` // the latest
+	ApprovedBy       string               `json:"approved_by,omitempty"` // a user
+	Commitment       *api.Commitment      `json:"commitment,omitzero"`
+	ResultCommitment *api.Commitment      `json:"result_commitment,omitzero"`
+	Unreleased       bool                 `json:"unreleased,omitzero"`   // the caller's own owner has not let it go
+	ReleasedBy       string               `json:"released_by,omitempty"` // that user, once they have
+	Envelope         *api.EnvelopeVerdict `json:"envelope,omitzero"`
+	Refused          bool                 `json:"refused,omitzero"` // it was never accepted
+	IdempotencyKey   string               `json:"idempotency_key,omitempty"`
+	ContextID        string               `json:"context_id,omitempty"`
+	ParentID         string               `json:"parent_id,omitempty"`
+	Hops             int                  `json:"hops,omitzero"`
+	Traceparent      string               `json:"traceparent,omitempty"`
+	TaskID           string               `json:"task_id,omitempty"` // the gateway's name for the call
+	Retries          int                  `json:"retries,omitzero"`
+	RetryAt          time.Time            `json:"retry_at,omitzero"`
+	PayloadsExpired  bool                 `json:"payloads_expired,omitzero"`
 }
 
 // Payload refers to a stored body. A refused call has only its size and hash.

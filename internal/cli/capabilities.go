@@ -26,11 +26,11 @@ var (
 
 // capabilityFlags are the flags that add and update share.
 type capabilityFlags struct {
-	cmd                               *cobra.Command
-	description, input, output        string
-	visibility, semantics, redelivery string
-	public, approval, envelope        bool
-	quota                             int
+	cmd                                     *cobra.Command
+	description, input, output              string
+	visibility, semantics, redelivery, tier string
+	public, approval, envelope              bool
+	quota                                   int
 }
 
 func (f *capabilityFlags) add(cmd *cobra.Command) {
@@ -42,6 +42,7 @@ func (f *capabilityFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.visibility, "visibility", "", "who can find it: private, org or network (the default)")
 	flags.StringVar(&f.semantics, "semantics", "", "autonomous (the default), or human_in_loop if an owner must confirm each result")
 	flags.StringVar(&f.redelivery, "redelivery", "", "when a call may be delivered again: auto (the default), always or never")
+	flags.StringVar(&f.tier, "min-tier", "", "treat every call as a commitment of at least this tier, T1 to T4")
 	flags.BoolVar(&f.public, "public-invoke", false, "let any agent on the relay call it without a grant, up to --monthly-quota")
 	flags.IntVar(&f.quota, "monthly-quota", 0, "public calls a month for each calling agent")
 	flags.BoolVar(&f.approval, "require-approval", false, "hold each call until you approve it")
@@ -65,6 +66,7 @@ func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, err
 	base.Redelivery = cmp.Or(api.Redelivery(f.redelivery), base.Redelivery)
 	base.PublicInvoke, base.PublicMonthlyQuota = ifSet(f.cmd, "public-invoke", f.public), ifSet(f.cmd, "monthly-quota", f.quota)
 	base.Consent, base.RequireEnvelope = ifSet(f.cmd, "require-approval", api.Consent{Required: f.approval}), ifSet(f.cmd, "require-envelope", f.envelope)
+	base.MinTier = ifSet(f.cmd, "min-tier", api.Tier(f.tier))
 	return base, errors.Join(errs...)
 }
 

@@ -6,12 +6,14 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/netip"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/store"
@@ -95,6 +97,9 @@ func (w *World) start(address string) *Node {
 		cancel()
 		OK(t, <-stopped)
 		OK(t, n.DB.Close())
+		// Or a request could be written to a connection that has not yet seen its end.
+		client.New(n.URL, "").HTTP.CloseIdleConnections()
+		http.DefaultClient.CloseIdleConnections()
 	})
 	t.Cleanup(n.Stop)
 	return n

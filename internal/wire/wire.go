@@ -43,6 +43,11 @@ func Unmarshal(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v))
 }
 
+// UnmarshalExactly is [Unmarshal] for a document in which a misspelt field must not pass as an absent one.
+func UnmarshalExactly(data []byte, v any) error {
+	return explain(jsonv2.Unmarshal(data, v, jsonv2.RejectUnknownMembers(true)))
+}
+
 // UnmarshalEnvelope is [Unmarshal] for a document whose raw parts go on to [Compact],
 // which can then blame a repeated key on the part that holds it.
 func UnmarshalEnvelope(data []byte, v any) error {
@@ -91,6 +96,12 @@ func explain(err error) error {
 		where := string(semantic.JSONPointer)
 		if where == "" {
 			where = "the document"
+		}
+		if t := semantic.GoType; semantic.Err != nil && t.Kind() == reflect.Int64 && t.PkgPath() != "" { // a type of ours, in its own words
+			return fmt.Errorf("%s %w", where, semantic.Err)
+		}
+		if errors.Is(err, jsonv2.ErrUnknownName) {
+			return fmt.Errorf("%s is not a known field", where)
 		}
 		return fmt.Errorf("%s must be %s", where, describe(semantic.GoType))
 	}

@@ -1,0 +1,59 @@
+package grants
+
+import (
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Ruling is the part of the decision on a call, or on its result, that concerns what it commits its sender to.
+type Ruling struct {
+	Commitment *api.Commitment // as checked; nil if the rules do not apply
+	Holds      []manifest.Hold
+	Denial     *api.Error
+}
+
+// Rule judges a message from one party of a call. A message with no commitment is T1,
+// but the rules pass over an agent that has never had a manifest and commits to nothing.
+func Rule(v *registry.Viewer, call Call, committer store.Agent, given *api.Commitment) Ruling {
+	var least api.Tier
+	if committer.ID == call.Caller.ID {
+		least = call.Capability.MinTier
+	}
+	latest, hasManifest := store.LatestManifests.One(v, committer.ID)
+	if !hasManifest && given == nil && least == "" {
+		return Ruling{}
+	}
+	c := manifest.Case{Commitment: api.OrZero(given)}
+	c.Commitment.Tier = manifest.CheckedTier(c.Commitment, least)
+	c.Commitment.ManifestVersion, c.Commitment.ContractID = latest.Document.Version, ""
+	if isLive(latest, v) {
+		c.Mandates = []api.Mandate{latest.Document.Mandate}
+	}
+	contract, found := store.ActiveContracts.One(v, store.Between(call.Caller.ID, call.Target.ID))
+	if found && contract.StatusAt(v.Now) == api.ContractActive && c.Mandates != nil {
+		side := contract.Side(committer.ID)
+		pinned, _ := store.ManifestsByHash.One(v, contract.Document.Parties[side].ManifestHash)
+		c.Mandates, c.Contract, c.Kept = append(c.Mandates, pinned.Document.Mandate), &contract.Document, contract.Kept[side]
+		c.Commitment.ContractID = contract.Document.ID
+	} else {
+		_, acquainted := store.Acquaintances.Get(v, acquaintance(call, committer.ID).Key())
+		c.FirstContact = !acquainted
+	}
+	holds, denial := manifest.Judge(c)
+	return Ruling{&c.Commitment, holds, denial}
+}
+
+func isLive(m store.Manifest, v *registry.Viewer) bool {
+	return m.Agent != "" && !m.Document.Revoked && !store.Passed(m.Document.ExpiresAt, v.Now)
+}
+
+func acquaintance(call Call, committerID string) store.Acquaintance {
+	return store.Acquaintance{Target: call.Target.ID, Caller: call.Caller.ID, Committer: committerID}
+}
+
+// Acquaint notes that an owner has approved a dealing of their agent with the call's other party.
+func Acquaint(e *registry.Editor, call Call, committerID string) {
+	store.Acquaintances.Put(e.Tx, acquaintance(call, committerID))
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// Manifest is one version of an agent's manifest. Versions are kept, since contracts pin them.
+type Manifest struct {
+	Agent    string       `json:"agent"`
+	Hash     string       `json:"hash"`
+	Latest   bool         `json:"latest,omitzero"`
+	Document api.Manifest `json:"document"`
+}
+
+// ManifestKey is the key of one version.
+func ManifestKey(agentID string, version int) string {
+	return Pair(agentID, fmt.Sprintf("%09d", version))
+}
+
+// Manifests and their indexes.
+var (
+	Manifests       = authorityTable("manifests", func(m Manifest) string { return ManifestKey(m.Agent, m.Document.Version) })
+	LatestManifests = Manifests.unique("latest", func(m Manifest) string { return when(m.Latest, m.Agent) })
+	ManifestsByHash = Manifests.unique("hash", func(m Manifest) string { return m.Hash })
+)
+
+// Contract is a relationship between two agents. Each array has the proposer's side first.
+type Contract struct {
+	Document   api.ContractDocument `json:"document"`
+	Hash       string               `json:"hash"`
+	Status     api.ContractStatus   `json:"status"` // never expired: see StatusAt
+	ApprovedBy [2]string            `json:"approved_by"`
+	ApprovedAt [2]time.Time         `json:"approved_at"`
+	Kept       [2]int               `json:"kept"` // commitments since that side last broke one
+	Entries    int                  `json:"entries"`
+	LastEntry  string               `json:"last_entry,omitempty"` // the hash at the head of its reputation log
+	CreatedAt  time.Time            `json:"created_at"`
+	EndedAt    time.Time            `json:"ended_at,omitzero"`
+}
+
+// Agent returns the id of one side's agent.
+func (c Contract) Agent(side int) string { return c.Document.Parties[side].AgentID }
+
+// Side returns an agent's place in the contract's arrays.
+func (c Contract) Side(agentID string) int {
+	if c.Agent(0) == agentID {
+		return 0
+	}
+	return 1
+}
+
+// StatusAt judges the contract at a time.
+func (c Contract) StatusAt(now time.Time) api.ContractStatus {
+	if c.EndedAt.IsZero() && Passed(c.Document.ExpiresAt, now) {
+		return api.ContractExpired
+	}
+	return c.Status
+}
+
+// Between is the index value of two agents, in either order.
+func Between(a, b string) string { return Pair(min(a, b), max(a, b)) }
+
+// Contracts and their indexes. Two agents have at most one active and one proposed contract.
+var (
+	Contracts         = authorityTable("contracts", func(c Contract) string { return c.Document.ID })
+	ActiveContracts   = Contracts.unique("active", func(c Contract) string { return when(c.Status == api.ContractActive, Between(c.Agent(0), c.Agent(1))) })
+	ProposedContracts = Contracts.unique("proposed", func(c Contract) string {
+		return when(c.Status == api.ContractProposed, Between(c.Agent(0), c.Agent(1)))
+	})
+	ContractsByProposer = Contracts.index("proposer", func(c Contract) string { return c.Agent(0) })
+	ContractsByTarget   = Contracts.index("target", func(c Contract) string { return c.Agent(1) })
+)
+
+// Acquaintance notes that an owner has let their agent deal with another, which is then no first contact.
+type Acquaintance struct {
+	Target    string `json:"target"`
+	Caller    string `json:"caller"`
+	Committer string `json:"committer"` // one of the two
+}
+
+// Key returns the record's key.
+func (a Acquaintance) Key() string { return Pair(Pair(a.Target, a.Caller), a.Committer) }
+
+// Acquaintances is keyed by [Acquaintance.Key].
+var Acquaintances = scopedTable("acquaintances", Acquaintance.Key, func(a Acquaintance) Scope { return Inbox(a.Target) })
