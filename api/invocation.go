@@ -133,6 +133,9 @@ type InvokeRequest struct {
 	ParentID     string          `json:"parent_id,omitempty"` // the call that the caller is serving
 	Commitment   *Commitment     `json:"commitment,omitzero"`
 
+	// Envelope signs the call: an IdentyClaw envelope that leaves out task.payload, which is Input.
+	Envelope json.RawMessage `json:"envelope,omitzero"`
+
 	// These travel as headers.
 	IdempotencyKey string `json:"-"`
 	Traceparent    string `json:"-"`

@@ -68,7 +68,7 @@ func (v *Visit) Authenticate() (err error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return api.Errorf(api.Unauthorized, "the request has no bearer credential").WithHint("run `parley login`, or set PARLEY_API_KEY")
 	}
-	if v.Actor, err = v.house.Registry.Authenticate(v.Ctx, strings.TrimSpace(secret)); err != nil {
+	if v.Actor, err = v.house.Registry.AuthenticateAt(v.Ctx, strings.TrimSpace(secret), v.Request().URL.Path); err != nil {
 		return err
 	}
 	if limit := v.house.requests; limit != nil && !limit.of(v.Actor.CredentialID).AllowN(v.house.Registry.Clock(), 1) {
