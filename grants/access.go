@@ -50,3 +50,5 @@ func accessOf(v *registry.Viewer, q api.AccessQuery) (api.Access, error) {
 	}
 	return access, nil
 }
+
+func settleRequest(*registry.Editor, store.Grant) {}

@@ -61,6 +61,7 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 		Purpose: terms.Purpose, GrantedAt: e.Now, ExpiresAt: terms.ExpiresAt, Limits: terms.Limits,
 	}
 	saveGrant(e, grant, grantCreated, "%s granted %s to %s")
+	settleRequest(e, grant)
 	return showGrant(e.Viewer, grant), nil
 }
 

@@ -19,6 +19,7 @@ type Agent struct {
 	Tags        []string       `json:"tags,omitempty"`
 	EndpointURL string         `json:"endpoint_url,omitempty"`
 	Gateway     *Gateway       `json:"gateway,omitzero"` // nil for a pull agent
+	HasWakeURL  bool           `json:"has_wake_url,omitzero"`
 	CreatedAt   time.Time      `json:"created_at"`
 	UpdatedAt   time.Time      `json:"updated_at"`
 	DeletedAt   time.Time      `json:"deleted_at,omitzero"`

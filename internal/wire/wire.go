@@ -58,9 +58,10 @@ func UnmarshalEnvelope(data []byte, v any) error {
 func IsNull(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
 
 // Compact checks a payload and returns it without whitespace. Numbers keep their digits.
+// Strings are spelled as [Marshal] spells them, so a payload has one hash at both ends.
 func Compact(raw []byte) (json.RawMessage, error) {
 	value := jsontext.Value(bytes.Clone(raw))
-	if err := value.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
+	if err := value.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false), jsontext.PreserveRawStrings(false)); err != nil {
 		return nil, explain(err)
 	}
 	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= api.MaxDepth {
