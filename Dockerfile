@@ -1,0 +1,15 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/parley ./examples/hermes-openclaw-demo && mkdir /data
+
+FROM gcr.io/distroless/static-debian12:nonroot
+COPY --from=build /out/ /usr/local/bin/
+COPY --from=build --chown=nonroot:nonroot /data /data
+ENV PARLEY_LISTEN=0.0.0.0:8090 PARLEY_DATA=/data
+VOLUME /data
+EXPOSE 8090
+ENTRYPOINT ["parley"]
+CMD ["serve"]
