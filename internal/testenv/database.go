@@ -78,3 +78,21 @@ func SQL(t testing.TB, databaseURL, statements string) {
 		t.Fatal(err)
 	}
 }
+
+// OwnCluster starts a server that the test may crash or fill.
+func OwnCluster(t testing.TB) *Cluster {
+	t.Helper()
+	cluster, err := StartCluster()
+	if errors.Is(err, ErrNoPostgres) {
+		Missing(t, "%v", err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := cluster.Remove(); err != nil {
+			t.Error(err)
+		}
+	})
+	return cluster
+}
