@@ -51,6 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
 	spanFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", 0, "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
 	spanFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", 0, "delete whole calls this long after they end; by default, never")
+	chapterFlags(cmd, &f.config.Chapter)
 	storageFlags(cmd, &f.storage)
 	return cmd
 }

@@ -42,6 +42,7 @@ type Config struct {
 	RateLimit      int
 	TLS            *tls.Config
 	Relay          relay.Config
+	Chapter        ChapterConfig
 	Clock          store.Clock // the real one if nil
 	Log            *slog.Logger
 }
@@ -51,6 +52,7 @@ type Server struct {
 	*door.House
 	REST *rest.API
 
+	config   Config
 	listener net.Listener
 	http     *http.Server
 	draining chan struct{}
@@ -74,7 +76,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: listener, draining: make(chan struct{})}
+	s := &Server{config: config, listener: listener, draining: make(chan struct{})}
 	reg := registry.New(registry.Config{
 		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
 		PublicURL: public.String(), OpenSignup: config.OpenSignup, Draining: s.draining,
@@ -86,7 +88,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(config.TrustedProxies)
 	s.jobs = []func(context.Context){s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }}
 	s.REST = rest.Mount(e, s.House)
-	for _, mount := range []func(context.Context, *echo.Echo) error{s.mountA2A, s.mountConsole, s.mountMCP, s.mountProof} {
+	for _, mount := range []func(context.Context, *echo.Echo) error{s.mountA2A, s.mountConsole, s.mountMCP, s.mountProof, s.mountChapter} {
 		if err := mount(ctx, e); err != nil {
 			return nil, err
 		}
