@@ -80,25 +80,36 @@ func (t *tx) delete(bucket string, key []byte) {
 func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		c := t.bucket(bucket).Cursor()
-		start := concat(prefix, after)
+		start, step := concat(prefix, after), c.Next
 		var key, value []byte
-		step := c.Next
 		if desc {
-			step = c.Prev
 			if len(after) == 0 {
 				start = append(start, highest...)
 			}
-			if key, _ = c.Seek(start); key == nil {
-				key, value = c.Last()
-			} else {
-				key, value = c.Prev()
-			}
+			step = backFrom(c, start)
+			key, value = step()
 		} else if key, value = c.Seek(start); len(after) > 0 && bytes.Equal(key, start) {
 			key, value = c.Next()
 		}
 		for key != nil && bytes.HasPrefix(key, prefix) && yield(key[len(prefix):], value) {
 			key, value = step()
 		}
+	}
+}
+
+// backFrom returns a function that steps through the keys below start. Prev alone will
+// not do: it also returns nil on a page that this transaction has emptied.
+func backFrom(c *bbolt.Cursor, start []byte) func() (key, value []byte) {
+	lowest, _ := c.First()
+	c.Seek(start)
+	return func() (key, value []byte) {
+		for lowest != nil && bytes.Compare(lowest, start) < 0 {
+			if key, value = c.Prev(); key != nil {
+				start = key
+				break
+			}
+		}
+		return key, value
 	}
 }
 

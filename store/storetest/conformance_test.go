@@ -85,6 +85,28 @@ func TestTablesFindByKeyAndIndex(t *testing.T) {
 	})
 }
 
+func TestScanPassesOverWhatTheUpdateHasDeleted(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
+		db := storetest.NewPlace(t, engine).Open(t)
+		name := func(i int) string { return fmt.Sprintf("%04d", i) }
+		update(t, db, store.Upkeep, func(tx store.Tx) {
+			for i := range 900 {
+				store.Marks.Put(tx, store.Mark{Name: name(i)})
+			}
+		})
+		update(t, db, store.Upkeep, func(tx store.Tx) {
+			for i := range 900 {
+				if i != 200 && i != 600 {
+					store.Marks.Delete(tx, name(i))
+				}
+			}
+			equal(t, store.Marks.Scan(tx, store.Range{Desc: true}), []store.Mark{{Name: "0600"}, {Name: "0200"}})
+			equal(t, store.Marks.Scan(tx, store.Range{Desc: true, After: "0400"}), []store.Mark{{Name: "0200"}})
+			equal(t, store.Marks.Scan(tx, store.Range{After: "0001"}), []store.Mark{{Name: "0200"}, {Name: "0600"}})
+		})
+	})
+}
+
 func TestChangeOfAuthorityShowsOnEveryNodeAtOnce(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
 		db, other := storetest.Nodes(t, engine)
