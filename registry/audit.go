@@ -30,23 +30,36 @@ func (e *Editor) note(action store.Action, accountID, resourceID, summary string
 // AuditTrail returns the entries of the actor's accounts, newest first.
 func (reg *Registry) AuditTrail(ctx context.Context, actor Actor, filter api.AuditFilter) (api.List[api.AuditEvent], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (list api.List[api.AuditEvent], err error) {
-		if err := actor.RequireOwner(); err != nil {
+		accounts, err := v.AuditAccounts("")
+		if err != nil {
 			return list, err
 		}
 		page, err := HistoryPage(filter.Page, 50)
 		if err != nil {
 			return list, err
 		}
-		q := store.AuditQuery{Before: page.Cursor, Limit: page.Limit + 1}
+		q := store.AuditQuery{Accounts: accounts, Before: page.Cursor, Limit: page.Limit + 1}
 		q.Actions = slices.DeleteFunc(store.Actions(), func(a store.Action) bool {
 			return (filter.Action != "" && string(a) != filter.Action) || (filter.ResourceType != "" && a.ResourceType() != filter.ResourceType)
 		})
-		for _, m := range v.Memberships() {
-			q.Accounts = append(q.Accounts, m.AccountID)
-		}
 		newestFirst := Order[store.AuditEntry]{Key: func(e store.AuditEntry) string { return e.ID }, Desc: true}
 		return Paginate(v.Audit(q), newestFirst, page, showAuditEntry), nil
 	})
+}
+
+// AuditAccounts returns the accounts whose trails the actor asks for: the one named, or all of its own.
+func (v *Viewer) AuditAccounts(ref string) (ids []string, err error) {
+	if err := v.Actor.RequireOwner(); err != nil {
+		return nil, err
+	}
+	if ref != "" {
+		account, err := v.account(ref)
+		return []string{account.ID}, err
+	}
+	for _, m := range v.Memberships() {
+		ids = append(ids, m.AccountID)
+	}
+	return ids, nil
 }
 
 func showAuditEntry(e store.AuditEntry) api.AuditEvent {

@@ -11,25 +11,27 @@ import (
 
 var signingKeyRotated = store.NewAction("signing_key.rotate")
 
-// JWKS returns the public keys that gateways check calls against.
+// JWKS returns the public keys that calls, checkpoints and receipts are checked against.
 func (reg *Registry) JWKS(ctx context.Context) ([]byte, error) {
 	return Read(ctx, reg, Nobody, func(v *Viewer) ([]byte, error) {
 		var keys []a2a.PublicKey
-		for _, key := range auth.Published(v, auth.SignsCalls, v.Now) {
-			keys = append(keys, a2a.PublicKey{ID: key.ID, Key: key.Public})
+		for _, purpose := range auth.Purposes {
+			for _, key := range auth.Published(v, purpose, v.Now) {
+				keys = append(keys, a2a.PublicKey{ID: key.ID, Key: key.Public})
+			}
 		}
 		return a2a.MarshalJWKS(keys)
 	})
 }
 
-// RotateSigningKey replaces the key that signs calls, and returns the published keys, newest first.
+// RotateSigningKey replaces the relay's keys, and returns the published ones that sign calls, newest first.
 func (reg *Registry) RotateSigningKey(ctx context.Context, actor Actor, req api.RotateRequest) ([]api.SigningKey, error) {
 	return Manage(ctx, reg, actor, func(e *Editor) (keys []api.SigningKey, err error) {
 		if err := e.RequireAdmin(); err != nil {
 			return nil, err
 		}
 		added := reg.Keyring.Rotate(e.Tx, e.Now, req.Now)
-		e.note(signingKeyRotated, store.Users.Ref(e, actor.UserID).AccountID, added.ID, "rotated the key that signs calls")
+		e.note(signingKeyRotated, store.Users.Ref(e, actor.UserID).AccountID, added.ID, "rotated the signing keys")
 		for _, key := range auth.Published(e, auth.SignsCalls, e.Now) {
 			keys = append(keys, api.SigningKey{ID: key.ID, SignsFrom: api.OrNil(key.SignsFrom), ExpiresAt: api.OrNil(key.ExpiresAt)})
 		}

@@ -102,6 +102,11 @@ type Reader interface {
 	Audit(q AuditQuery) []AuditEntry
 	// AuditAfter walks all entries, oldest first, from the start if id is "".
 	AuditAfter(id string, limit int) []AuditEntry
+	// AuditEntries returns the entries among ids, by id.
+	AuditEntries(ids ...string) map[string]AuditEntry
+	// Unsealed returns the lowest ids of the entries that wait to be sealed; all if limit is 0.
+	// Entries do not commit in the order of their ids, so no cursor could stand in for this.
+	Unsealed(limit int) []string
 }
 
 // Tx reads and writes within an Update. It sees its own writes.
@@ -121,7 +126,9 @@ type Tx interface {
 	PutPayload(id string, body []byte)
 	DeletePayload(id string)
 
+	// AppendAudit adds an entry, which is unsealed until MarkSealed names it.
 	AppendAudit(entry AuditEntry)
+	MarkSealed(ids ...string)
 
 	// Notify wakes the topic's watchers once the transaction has committed.
 	Notify(topic Topic)

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,8 +13,25 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// SignsCalls is the purpose of the keys that sign the JWTs sent to gateways.
-const SignsCalls = "call"
+// The purposes of signing keys.
+const (
+	SignsCalls       = "call"       // the JWTs sent to gateways
+	SignsCheckpoints = "checkpoint" // the heads of the audit log
+	SignsReceipts    = "receipt"    // receipts, and exports of the audit log
+)
+
+// Purposes lists every purpose, in the order of the JWKS. Keys that do not sign calls sign
+// proofs, which must verify for ever, so they never leave it.
+var Purposes = []string{SignsCalls, SignsCheckpoints, SignsReceipts}
+
+// PurposeOf reads a key's purpose from its id, so that a JWKS alone tells it. The id of a
+// key that does not sign calls begins with its purpose and a colon.
+func PurposeOf(keyID string) string {
+	if purpose, _, named := strings.Cut(keyID, ":"); named {
+		return purpose
+	}
+	return SignsCalls
+}
 
 // keyOverlap is how long a key stays in the JWKS after its last signature.
 const keyOverlap = 24 * time.Hour
@@ -24,21 +42,28 @@ type Keyring struct {
 	opened sync.Map // key id → ed25519.PrivateKey
 }
 
-// OpenKeyring makes the first signing key if there is none, and fails with
+// OpenKeyring makes a signing key for each purpose that has none, and fails with
 // [ErrWrongMasterKey] if the store's keys were sealed under another.
 func OpenKeyring(ctx context.Context, db store.Store, master *MasterKey, now time.Time) (*Keyring, error) {
 	k := &Keyring{master: master}
 	return k, db.Update(ctx, store.Authority, func(tx store.Tx) error {
-		if _, found := store.SigningKeysByPurpose.One(tx, SignsCalls); !found {
-			k.add(tx, SignsCalls, time.Time{})
+		for _, purpose := range Purposes {
+			if _, found := store.SigningKeysByPurpose.One(tx, purpose); !found {
+				k.add(tx, purpose, time.Time{})
+			}
+			if _, err := k.Signer(tx, purpose, now); err != nil {
+				return err
+			}
 		}
-		_, err := k.Signer(tx, SignsCalls, now)
-		return err
+		return nil
 	})
 }
 
 func (k *Keyring) add(tx store.Tx, purpose string, signsFrom time.Time) store.SigningKey {
 	id, seed := store.NewID(), Random(ed25519.SeedSize)
+	if purpose != SignsCalls {
+		id = purpose + ":" + id
+	}
 	key := store.SigningKey{
 		ID: id, Purpose: purpose, SignsFrom: signsFrom,
 		Public:     ed25519.NewKeyFromSeed(seed).Public().(ed25519.PublicKey),
@@ -74,9 +99,9 @@ func Published(r store.Reader, purpose string, now time.Time) []store.SigningKey
 	return slices.DeleteFunc(keys, func(key store.SigningKey) bool { return store.Passed(key.ExpiresAt, now) })
 }
 
-// Rotate replaces the key that signs calls. The new key is published at once but signs
-// only when every cached JWKS has it, so no gateway fails a call. If the old key has
-// leaked, it is withdrawn and replaced at once.
+// Rotate replaces the key of every purpose, and returns the one that signs calls. A new key
+// is published at once but signs only when every cached JWKS has it, so no gateway fails a
+// call. If the old keys have leaked, the new ones sign at once, and the old call key is withdrawn.
 func (k *Keyring) Rotate(tx store.Tx, now time.Time, leaked bool) store.SigningKey {
 	signsFrom, expiry := now.Add(a2a.JWKSMaxAge), now.Add(a2a.JWKSMaxAge+keyOverlap)
 	if leaked {
@@ -87,6 +112,9 @@ func (k *Keyring) Rotate(tx store.Tx, now time.Time, leaked bool) store.SigningK
 			old.ExpiresAt = expiry
 			store.SigningKeys.Put(tx, old)
 		}
+	}
+	for _, purpose := range Purposes[1:] {
+		k.add(tx, purpose, signsFrom)
 	}
 	return k.add(tx, SignsCalls, signsFrom)
 }

@@ -36,6 +36,7 @@ type item struct {
 	Invocation *store.Invocation `json:"invocation,omitzero"`
 	Payloads   []payload         `json:"payloads,omitempty"`
 	Audit      *store.AuditEntry `json:"audit,omitzero"`
+	Sealed     bool              `json:"sealed,omitzero"` // the audit entry is in the tree
 	Counts     Counts            `json:"counts,omitzero"`
 }
 

@@ -124,6 +124,7 @@ func (it item) decode() (*store.Kind, any, error) {
 }
 
 func insert(tx store.Tx, items []item) error {
+	var sealed []string
 	for _, it := range items {
 		switch {
 		case it.Invocation != nil:
@@ -132,7 +133,9 @@ func insert(tx store.Tx, items []item) error {
 				tx.PutPayload(p.ID, p.Body)
 			}
 		case it.Audit != nil:
-			tx.AppendAudit(*it.Audit)
+			if tx.AppendAudit(*it.Audit); it.Sealed {
+				sealed = append(sealed, it.Audit.ID)
+			}
 		default:
 			kind, record, err := it.decode()
 			if err != nil {
@@ -141,5 +144,6 @@ func insert(tx store.Tx, items []item) error {
 			tx.PutRecord(kind, record)
 		}
 	}
+	tx.MarkSealed(sealed...)
 	return nil
 }

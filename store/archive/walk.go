@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
@@ -82,9 +83,11 @@ func invocations(r store.Reader) iter.Seq[item] {
 }
 
 func auditLog(r store.Reader) iter.Seq[item] {
+	unsealed := r.Unsealed(0)
 	return paged(func(after string) (items []item) {
 		for _, entry := range r.AuditAfter(after, pageSize) {
-			items = append(items, item{Audit: &entry})
+			_, waiting := slices.BinarySearch(unsealed, entry.ID)
+			items = append(items, item{Audit: &entry, Sealed: !waiting})
 		}
 		return items
 	}, func(it item) string { return it.Audit.ID })

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/parley-relay/parley/store"
 )
@@ -25,7 +26,8 @@ func scanAudit(row pgx.CollectableRow) (e store.AuditEntry, err error) {
 }
 
 var (
-	insertAudit = "INSERT INTO audit (" + auditColumns + ") VALUES (" + placeholders(auditColumns) + ")"
+	insertAudit = "WITH queued AS (INSERT INTO audit_unsealed VALUES ($1)) " +
+		"INSERT INTO audit (" + auditColumns + ") VALUES (" + placeholders(auditColumns) + ")"
 	selectTrail = newestRows(selectAudit,
 		newestOf("audit", "account", "$1", "action"), newestOf("audit", "peer_account", "$1", "action"))
 )
@@ -40,4 +42,33 @@ func (r *reader) Audit(q store.AuditQuery) []store.AuditEntry {
 
 func (r *reader) AuditAfter(after string, limit int) []store.AuditEntry {
 	return all(r, scanAudit, selectAudit+" WHERE id > $1 ORDER BY id LIMIT $2", afterOrLowest(after), limit)
+}
+
+func (r *reader) AuditEntries(ids ...string) map[string]store.AuditEntry {
+	entries := make(map[string]store.AuditEntry, len(ids))
+	for _, e := range all(r, scanAudit, selectAudit+" WHERE id = ANY ($1)", idArray(ids)) {
+		entries[e.ID] = e
+	}
+	return entries
+}
+
+func (r *reader) Unsealed(limit int) []string {
+	return all(r, func(row pgx.CollectableRow) (entryID string, err error) {
+		err = row.Scan(id(&entryID))
+		return entryID, err
+	}, "SELECT id FROM audit_unsealed ORDER BY id LIMIT $1", zeronull.Int8(limit))
+}
+
+func (t *tx) MarkSealed(ids ...string) {
+	if len(ids) > 0 {
+		t.exec("DELETE FROM audit_unsealed WHERE id = ANY ($1)", idArray(ids))
+	}
+}
+
+func idArray(ids []string) []*idColumn {
+	array := make([]*idColumn, len(ids))
+	for i := range ids {
+		array[i] = id(&ids[i])
+	}
+	return array
 }

@@ -74,3 +74,8 @@ CREATE TABLE audit (
 );
 CREATE INDEX audit_by_account ON audit (account, action, id);
 CREATE INDEX audit_by_peer_account ON audit (peer_account, action, id) WHERE peer_account IS NOT NULL;
+
+-- The entries that wait to be sealed. A flag on the entry would rewrite its row and its indexes.
+CREATE TABLE audit_unsealed (
+    id uuid PRIMARY KEY
+) WITH (vacuum_truncate = false); -- truncating takes a lock that every call would wait for
