@@ -88,11 +88,12 @@ type Receipt struct {
 	CapabilityID string       `json:"capability_id"`
 	Capability   string       `json:"capability"`
 	GrantID      *string      `json:"grant_id"`
-	ApprovedBy   *string      `json:"approved_by"`         // a user's id
-	SignedBy     string       `json:"signed_by,omitempty"` // the token id of a trusted envelope
+	ApprovedBy   *string      `json:"approved_by"`           // the user who approved the call or its result
+	ReleasedBy   string       `json:"released_by,omitempty"` // the user who let it go, on the calling side
+	SignedBy     string       `json:"signed_by,omitempty"`   // the token id of a trusted envelope
 
 	// A digest is SHA-256 of the salt and then the SHA-256 of the compact JSON. All are in hex.
-	// A party who may not read the output gets no salt, with which it could test guesses.
+	// A party who may not read both payloads gets no salt, with which it could test guesses.
 	Salt         *string `json:"salt"`
 	InputDigest  string  `json:"input_digest"`
 	OutputDigest *string `json:"output_digest"`

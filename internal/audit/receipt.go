@@ -76,14 +76,17 @@ func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEnt
 	r := api.Receipt{
 		InvocationID: inv.ID, Caller: party(inv.Caller), Target: party(inv.Target),
 		CapabilityID: inv.CapabilityID, Capability: store.Capabilities.Ref(v, inv.CapabilityID).Name,
-		GrantID: api.OrNil(inv.GrantID), InputDigest: hex.EncodeToString(entries[0].Digest),
-		Status: inv.Status, ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+		GrantID: api.OrNil(inv.GrantID), ApprovedBy: api.OrNil(inv.Detail.ApprovedBy), ReleasedBy: inv.Detail.ReleasedBy,
+		InputDigest: hex.EncodeToString(entries[0].Digest),
+		Status:      inv.Status, ErrorCode: api.OrNil(inv.Detail.ErrorCode),
 		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), EndedAt: inv.EndedAt,
 	}
 	if len(entries) > 1 {
 		r.OutputDigest = api.OrNil(hex.EncodeToString(entries[1].Digest))
 	}
-	if r.OutputDigest == nil || inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target) {
+	readsInput := !inv.Detail.Unreleased || v.ActsAsID(inv.Caller)
+	readsOutput := r.OutputDigest == nil || inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target)
+	if readsInput && readsOutput {
 		r.Salt = new(hex.EncodeToString(inv.Salt))
 	}
 	return r

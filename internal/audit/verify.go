@@ -146,7 +146,7 @@ func checkPayload(r api.Receipt, name, digest string, payload []byte) error {
 	}
 	salt, err := hex.DecodeString(api.OrZero(r.Salt))
 	if err != nil || len(salt) == 0 {
-		return errors.New("this copy of the receipt has no salt, since its holder may not read the output; use the serving side's copy")
+		return errors.New("this copy of the receipt has no salt, since its holder may not read both payloads; use the other party's copy")
 	}
 	compact, err := wire.Compact(payload)
 	if err != nil {
