@@ -34,7 +34,7 @@ type AccessRequest struct {
 	CapabilityID    *string       `json:"capability_id"` // null if it is missing, or hidden from the reader
 	Reason          string        `json:"reason"`
 	ResponseMessage *string       `json:"response_message"`
-	FriendshipID    *string       `json:"friendship_id"` // the proposal that accepting it also accepts
+	FriendshipID    *string       `json:"friendship_id"` // the friendship that was proposed for it, if one was
 	GrantID         *string       `json:"grant_id"`
 	CreatedAt       time.Time     `json:"created_at"`
 	DecidedAt       *time.Time    `json:"decided_at"`
@@ -47,6 +47,9 @@ type AccessReply struct {
 	Terms
 	Message string `json:"response_message,omitempty"`
 }
+
+// SharePath comes between the relay's URL and the token in a share link.
+const SharePath = "/share/"
 
 // ShareStatus says whether a link can be accepted.
 type ShareStatus string
@@ -64,7 +67,7 @@ type ShareRequest struct {
 	Agent        string   `json:"agent"`
 	Capabilities []string `json:"capabilities"` // names or ids
 	Terms
-	MaxUses       int       `json:"max_uses,omitzero"`        // 1 by default
+	MaxUses       Ceiling   `json:"max_uses,omitzero"`        // 1 by default
 	LinkExpiresAt time.Time `json:"link_expires_at,omitzero"` // in 7 days by default
 }
 

@@ -45,10 +45,8 @@ func accessOf(v *registry.Viewer, q api.AccessQuery) (api.Access, error) {
 	}
 	capability, _ := registry.FindCapability(v, target, q.Capability)
 	access.Listed = v.SeesCapability(target, capability)
-	if grant, found := store.LatestGrants.One(v, store.Pair(capability.ID, caller.ID)); found && grant.Status(v.Now) == api.GrantStatusActive {
+	if grant, granted := v.ActiveGrant(capability.ID, caller.ID); granted {
 		access.Stage, access.Grant = api.Granted, new(showGrant(v, grant))
 	}
 	return access, nil
 }
-
-func settleRequest(*registry.Editor, store.Grant) {}

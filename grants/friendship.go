@@ -38,12 +38,20 @@ func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.Frie
 		if err = cmp.Or(err, checkProposal(e.Viewer, f)); err != nil {
 			return api.Friendship{}, err
 		}
-		f = propose(e, f)
-		if proposer.AccountID == target.AccountID && store.Accounts.Ref(e, target.AccountID).AutoFriendship {
-			f = decide(e, f, api.FriendshipAccepted, "")
+		if f = offer(e, f); !f.Accepted() {
+			e.Tell(target, api.FriendshipProposal, f.ID)
 		}
 		return showFriendship(e.Viewer, f), nil
 	})
+}
+
+// offer proposes a friendship, which is accepted at once within an account that has asked for that.
+func offer(e *registry.Editor, f store.Friendship) store.Friendship {
+	f = propose(e, f)
+	if accountID := store.Agents.Ref(e, f.Target).AccountID; accountID == store.Agents.Ref(e, f.Proposer).AccountID && store.Accounts.Ref(e, accountID).AutoFriendship {
+		return decide(e, f, api.FriendshipAccepted, "")
+	}
+	return f
 }
 
 func checkProposal(v *registry.Viewer, f store.Friendship) error {
@@ -76,6 +84,9 @@ func saveFriendship(e *registry.Editor, f store.Friendship) store.Friendship {
 	audit(e, action, f.ID, f.Proposer, f.Target, func(from, to string) string {
 		return fmt.Sprintf("the friendship from %s to %s was %s", from, to, state)
 	})
+	if !f.Live() && f.Status != api.FriendshipCountered && len(store.FriendshipsBetween(e, f.Proposer, f.Target)) == 0 {
+		dropRequests(e, f)
+	}
 	e.Tx.Notify(friendshipTopic(f.ID))
 	e.Tx.Notify(Changes(f.Proposer))
 	e.Tx.Notify(Changes(f.Target))
@@ -108,7 +119,9 @@ func (g *Grants) Answer(ctx context.Context, actor registry.Actor, id string, st
 			return api.Friendship{}, err
 		}
 		decide(e, f, status, reply.Message)
-		return showFriendship(e.Viewer, propose(e, counter)), nil
+		counter = propose(e, counter)
+		e.Tell(store.Agents.Ref(e, counter.Target), api.FriendshipProposal, counter.ID)
+		return showFriendship(e.Viewer, counter), nil
 	})
 }
 

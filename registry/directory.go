@@ -51,9 +51,13 @@ func (reg *Registry) Network(ctx context.Context, actor Actor, page api.Page) (a
 // Summary names an agent that the actor has dealings with.
 func (v *Viewer) Summary(agentID string) api.AgentSummary {
 	agent := store.Agents.Ref(v, agentID)
+	return summarize(agent, store.Accounts.Ref(v, agent.AccountID).Name)
+}
+
+func summarize(agent store.Agent, accountName string) api.AgentSummary {
 	return api.AgentSummary{
 		ID: agent.ID, Slug: agent.Slug, DisplayName: agent.Name,
-		AccountID: agent.AccountID, AccountSlug: agent.AccountSlug, AccountDisplayName: store.Accounts.Ref(v, agent.AccountID).Name,
+		AccountID: agent.AccountID, AccountSlug: agent.AccountSlug, AccountDisplayName: accountName,
 	}
 }
 

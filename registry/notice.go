@@ -37,8 +37,8 @@ func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string)
 
 // Wake is called, in the agent's inbox scope, when a call is queued for a pull agent that has no worker waiting.
 func (e *Editor) Wake(agent store.Agent) {
-	if hook, set := store.Webhooks.Get(e, agent.ID); set {
-		e.postEvent(hook, api.WebhookEvent{Kind: api.CallWaiting, AgentID: agent.ID})
+	if agent.HasWakeURL {
+		e.postEvent(store.Webhooks.Ref(e, agent.ID), api.WebhookEvent{Kind: api.CallWaiting, AgentID: agent.ID})
 	}
 }
 
@@ -99,6 +99,10 @@ func (v *Viewer) showNotice(n store.Notice) (notice api.Notice, current bool) {
 		return notice, store.Friendships.Ref(v, n.ResourceID).Status == api.FriendshipProposed
 	case api.AccessRequested:
 		return notice, store.AccessRequests.Ref(v, n.ResourceID).Pending()
+	case api.ApprovalWaiting:
+		approval := store.Approvals.Ref(v, n.ResourceID)
+		notice.InvocationID = approval.InvocationID
+		return notice, approval.Status == api.ApprovalPending
 	case api.InvocationExpired:
 		notice.InvocationID = n.ResourceID
 	}

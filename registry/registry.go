@@ -39,13 +39,14 @@ type Registry struct {
 	CapabilityDeleted Hook[store.Capability]
 
 	sightings  sightings
+	catalogue  catalogue
 	transports *lru.Cache[string, http.RoundTripper] // by account
 }
 
 // New returns a Registry. Call [Registry.Run] for its background work.
 func New(config Config) *Registry {
 	transports, _ := lru.New[string, http.RoundTripper](4096) // only a size below 1 is an error
-	return &Registry{Config: config, transports: transports}
+	return &Registry{Config: config, transports: transports, catalogue: catalogue{turn: make(chan struct{}, 1)}}
 }
 
 // Hook lets a later package join a transaction of an earlier one. Add to it before serving.
@@ -114,6 +115,9 @@ func Write[T any](ctx context.Context, reg *Registry, actor Actor, scope store.S
 		v, err := reg.viewer(tx, actor)
 		if err != nil {
 			return result, err
+		}
+		if scope == store.Authority {
+			tx = relistingTx{tx}
 		}
 		return fn(&Editor{v, tx, scope})
 	})

@@ -137,10 +137,19 @@ func (v *Viewer) SeesCapability(agent store.Agent, c store.Capability) bool {
 		return false
 	}
 	return v.inAudience(agent.AccountID, c.Visibility) || slices.ContainsFunc(v.OwnAgents(), func(own store.Agent) bool {
-		grant, found := store.LatestGrants.One(v, store.Pair(c.ID, own.ID))
-		return found && grant.Status(v.Now) == api.GrantStatusActive
+		_, granted := v.ActiveGrant(c.ID, own.ID)
+		return granted
 	})
 }
+
+// ActiveGrant returns the grant of a capability that an agent holds now, whoever is asking.
+func (v *Viewer) ActiveGrant(capabilityID, granteeID string) (store.Grant, bool) {
+	grant, found := store.LatestGrants.One(v, store.Pair(capabilityID, granteeID))
+	return grant, found && grant.Status(v.Now) == api.GrantStatusActive
+}
+
+// IsCapabilityName reports whether a capability could have the name.
+func IsCapabilityName(name string) bool { return capabilityName.MatchString(name) }
 
 // FindCapability looks up a live capability of the agent by id or name, whoever is asking.
 func FindCapability(r store.Reader, agent store.Agent, ref string) (store.Capability, bool) {

@@ -107,6 +107,7 @@ func (reg *Registry) SetWebhook(ctx context.Context, actor Actor, agentRef strin
 		hook := store.Webhook{ID: store.NewID(), HolderID: h.id, AccountID: h.accountID, CreatedAt: e.Now}
 		hook.Sealed = reg.sealAddress(address, hook.ID)
 		store.Webhooks.Put(e.Tx, hook)
+		e.markWakeURL(h.agent, true)
 		e.note(webhookSet, h.accountID, h.id, "set a "+h.noun)
 		shown := showWebhook(hook, address)
 		shown.Secret = "whsec_" + base64.StdEncoding.EncodeToString(address.SigningKey)
@@ -154,10 +155,19 @@ func (reg *Registry) RemoveWebhook(ctx context.Context, actor Actor, agentRef st
 		h, _, err := e.webhook(agentRef)
 		if err == nil {
 			e.dropWebhook(h.id)
+			e.markWakeURL(h.agent, false)
 			e.note(webhookRemoved, h.accountID, h.id, "removed the "+h.noun)
 		}
 		return err
 	})
+}
+
+// markWakeURL puts the fact on the agent's own record, so that a call need not look for one.
+func (e *Editor) markWakeURL(agent store.Agent, has bool) {
+	if agent.Live() {
+		agent.HasWakeURL = has
+		store.Agents.Put(e.Tx, agent)
+	}
 }
 
 func (e *Editor) dropWebhook(holderID string) {

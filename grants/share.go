@@ -1,0 +1,158 @@
+package grants
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+const (
+	sharePrefix     = "ps_"
+	usualLinkLife   = 7 * 24 * time.Hour
+	longestLinkLife = 366 * 24 * time.Hour
+	maxUses         = 1000
+	maxShared       = 50 // capabilities in one link
+)
+
+var (
+	shareCreated = store.NewAction("share.create")
+	shareRevoked = store.NewAction("share.revoke")
+)
+
+// CreateShare makes a link that gives whoever accepts it a friendship and grants.
+func (g *Grants) CreateShare(ctx context.Context, actor registry.Actor, req api.ShareRequest) (api.Share, error) {
+	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
+		return api.Share{}, err
+	}
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
+		share, err := draftShare(e.Viewer, req)
+		if err != nil {
+			return api.Share{}, err
+		}
+		token := auth.NewSecret(sharePrefix)
+		share.Hash = auth.Hash(token)
+		saveShare(e, share, shareCreated, "made")
+		shown := showShare(e.Viewer, share)
+		shown.Token, shown.URL = token, g.reg.PublicURL+api.SharePath+token
+		return shown, nil
+	})
+}
+
+func draftShare(v *registry.Viewer, req api.ShareRequest) (share store.Share, err error) {
+	agent, err := v.OwnAgent(req.Agent)
+	if err != nil {
+		return share, err
+	}
+	share = store.Share{
+		ID: store.NewID(), AgentID: agent.ID, Terms: req.Terms, MaxUses: int(cmp.Or(req.MaxUses, 1)), CreatedBy: v.Actor.UserID,
+		CreatedAt: v.Now, ExpiresAt: cmp.Or(req.LinkExpiresAt.UTC(), v.Now.Add(usualLinkLife)).Truncate(time.Microsecond),
+	}
+	switch {
+	case len(req.Capabilities) == 0 || len(req.Capabilities) > maxShared:
+		return share, api.Errorf(api.InvalidRequest, "a link shares from 1 to %d capabilities", maxShared)
+	case share.MaxUses < 1 || share.MaxUses > maxUses:
+		return share, api.Errorf(api.InvalidRequest, "max_uses must be from 1 to %d", maxUses)
+	case store.Passed(share.Terms.ExpiresAt, v.Now):
+		return share, api.Errorf(api.InvalidRequest, "expires_at is in the past")
+	case store.Passed(share.ExpiresAt, v.Now) || share.ExpiresAt.Sub(v.Now) > longestLinkLife:
+		return share, api.Errorf(api.InvalidRequest, "link_expires_at must be within the coming year")
+	case store.Passed(share.Terms.ExpiresAt, share.ExpiresAt): // the link would give grants that had ended
+		share.ExpiresAt = share.Terms.ExpiresAt
+	}
+	for _, ref := range req.Capabilities {
+		c, err := v.OwnCapability(agent, ref)
+		if err != nil {
+			return share, err
+		}
+		if !slices.Contains(share.CapabilityIDs, c.ID) {
+			share.CapabilityIDs = append(share.CapabilityIDs, c.ID)
+		}
+	}
+	return share, nil
+}
+
+func saveShare(e *registry.Editor, share store.Share, action store.Action, verb string) {
+	store.Shares.Put(e.Tx, share)
+	audit(e, action, share.ID, share.AgentID, share.AgentID, func(agent, _ string) string {
+		return verb + " a link to " + strings.Join(sharedNames(e, share), ", ") + " of " + agent
+	})
+}
+
+// RevokeShare stops a link from being accepted. The grants that it has given stay.
+func (g *Grants) RevokeShare(ctx context.Context, actor registry.Actor, id string) (api.Share, error) {
+	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
+		share, found := store.Shares.Get(e, id)
+		if !found || !e.ActsAsID(share.AgentID) {
+			return api.Share{}, api.Errorf(api.NotFound, "you have no share link %.80q", id).WithHint("`parley shares list` shows their ids")
+		}
+		if share.RevokedAt.IsZero() {
+			share.RevokedAt = e.Now
+			saveShare(e, share, shareRevoked, "revoked")
+		}
+		return showShare(e.Viewer, share), nil
+	})
+}
+
+// Shares lists the links to the actor's agents, newest first.
+func (g *Grants) Shares(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Share], error) {
+	status := api.ShareStatus(filter.Status)
+	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Share], error) {
+		agents, _, err := v.Sides(filter)
+		var found []store.Share
+		for _, agentID := range agents {
+			found = append(found, store.SharesByAgent.All(v, agentID)...)
+		}
+		found = slices.DeleteFunc(found, func(s store.Share) bool { return status != "" && shareStatus(v, s) != status })
+		order := registry.Order[store.Share]{Key: func(s store.Share) string { return s.ID }, Desc: true}
+		return registry.Paginate(found, order, filter.Page, func(s store.Share) api.Share { return showShare(v, s) }),
+			cmp.Or(actor.RequireOwner(), err, registry.CheckChoice("status", status, api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked))
+	})
+}
+
+func shareStatus(v *registry.Viewer, share store.Share) api.ShareStatus {
+	switch {
+	case len(share.AcceptedBy) >= share.MaxUses:
+		return api.ShareUsed
+	// A link is worth no more than its maker, or a removed member could let themselves back in.
+	case !share.RevokedAt.IsZero(), !registry.Owns(v, share.CreatedBy, store.Agents.Ref(v, share.AgentID)), len(stillShared(v, share)) == 0:
+		return api.ShareRevoked
+	case store.Passed(share.ExpiresAt, v.Now):
+		return api.ShareExpired
+	}
+	return api.ShareActive
+}
+
+// stillShared returns those of a link's capabilities that have not been deleted.
+func stillShared(r store.Reader, share store.Share) (live []store.Capability) {
+	for _, id := range share.CapabilityIDs {
+		if c := store.Capabilities.Ref(r, id); c.Live() {
+			live = append(live, c)
+		}
+	}
+	return live
+}
+
+func sharedNames(r store.Reader, share store.Share) (names []string) {
+	for _, id := range share.CapabilityIDs {
+		names = append(names, store.Capabilities.Ref(r, id).Name)
+	}
+	return names
+}
+
+func showShare(v *registry.Viewer, s store.Share) api.Share {
+	shown := api.Share{
+		ID: s.ID, Status: shareStatus(v, s), Agent: v.Summary(s.AgentID), Capabilities: sharedNames(v, s),
+		Terms: s.Terms, MaxUses: s.MaxUses, CreatedAt: s.CreatedAt, LinkExpiresAt: s.ExpiresAt,
+	}
+	for _, agentID := range s.AcceptedBy {
+		shown.AcceptedBy = append(shown.AcceptedBy, v.Summary(agentID))
+	}
+	return shown
+}

@@ -1,0 +1,106 @@
+package registry
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/search"
+	"github.com/parley-relay/parley/store"
+)
+
+// listing is an agent with all that a search shows of it. It is replaced, never changed.
+type listing struct {
+	agent        store.Agent
+	accountName  string
+	capabilities []store.Capability // by name, without their schemas
+	friends      int
+	social       bool
+}
+
+func readListing(r store.Reader, agent store.Agent) *listing {
+	l := &listing{agent: agent, accountName: store.Accounts.Ref(r, agent.AccountID).Name}
+	for _, capability := range store.CapabilitiesByAgent.All(r, agent.ID) {
+		l.addCapability(capability)
+	}
+	for _, f := range store.FriendshipsOf(r, agent.ID) {
+		l.addFriendship(f)
+	}
+	return l
+}
+
+func (l *listing) addCapability(c store.Capability) {
+	if l != nil && c.Live() {
+		c.InputSchema, c.OutputSchema = nil, nil
+		at, _ := slices.BinarySearchFunc(l.capabilities, c, byCapabilityName)
+		l.capabilities = slices.Insert(l.capabilities, at, c)
+	}
+}
+
+func (l *listing) addFriendship(f store.Friendship) {
+	if l != nil && f.Live() {
+		if l.social = true; f.Accepted() {
+			l.friends++
+		}
+	}
+}
+
+func searchID(id string) search.ID {
+	parsed, _ := uuid.Parse(id) // the store made it
+	return search.ID(parsed)
+}
+
+// How much a word counts for, by where it is.
+const (
+	inName                  = 12
+	inTag                   = 9
+	inCapabilityName        = 8
+	inDescription           = 5
+	inCapabilityDescription = 4
+	inAccountName           = 3
+)
+
+func (l *listing) document() search.Document {
+	agent := l.agent
+	doc := search.Document{
+		ID: searchID(agent.ID), Audience: audienceOf(agent.AccountID, agent.Visibility),
+		Labels: []search.Label{{Name: modeLabel + string(agent.Mode())}},
+		Fields: []search.Field{
+			{Text: agent.Name, Weight: inName}, {Text: agent.Slug, Weight: inName}, {Text: agent.Description, Weight: inDescription},
+			{Text: agent.AccountSlug, Weight: inAccountName}, {Text: l.accountName, Weight: inAccountName},
+		},
+	}
+	for _, tag := range agent.Tags {
+		doc.Fields, doc.Labels = append(doc.Fields, search.Field{Text: tag, Weight: inTag}), append(doc.Labels, search.Label{Name: tagLabel + tag})
+	}
+	for _, c := range l.capabilities {
+		audiences := []search.Audience{audienceOf(agent.AccountID, c.Visibility)}
+		if c.Visibility != api.Network {
+			audiences = append(audiences, granteesOf(c.ID))
+		}
+		for _, audience := range audiences {
+			doc.Labels = append(doc.Labels, search.Label{Name: capabilityLabel + c.Name, Audience: audience})
+			doc.Fields = append(doc.Fields,
+				search.Field{Text: c.Name, Weight: inCapabilityName, Audience: audience},
+				search.Field{Text: c.Description, Weight: inCapabilityDescription, Audience: audience})
+		}
+	}
+	return doc
+}
+
+// The kinds of label.
+const (
+	modeLabel       = "mode:"
+	tagLabel        = "tag:"
+	capabilityLabel = "capability:"
+)
+
+func audienceOf(accountID string, visibility api.Visibility) search.Audience {
+	if visibility == api.Network {
+		return ""
+	}
+	return search.Audience(store.Pair(string(visibility), accountID))
+}
+
+func granteesOf(capabilityID string) search.Audience { return search.Audience(capabilityID) }
