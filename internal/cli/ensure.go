@@ -18,19 +18,23 @@ type ensure struct {
 	callFlags
 	waitForFriendship, waitForGrant bool
 	friendshipTimeout, grantTimeout time.Duration
+	reason                          string
 
-	app    *app
-	client *client.Client
-	access api.Access
+	app     *app
+	client  *client.Client
+	access  api.Access
+	request api.AccessRequest // zero if none was needed, or none could be made
 }
 
-const ensureHelp = `If the two agents are not friends, it proposes a friendship. It never makes a grant: it
-prints the commands that the other owner should run and, with the --wait-for flags, waits for them.`
+const ensureHelp = `Unless the capability is granted, it asks the other owner for it, and for friendship if need be.
+It never makes a grant: it prints the commands that the other owner should run and, with the
+--wait-for flags, waits for them.`
 
 func (e *ensure) add(cmd *cobra.Command) *cobra.Command {
 	e.callFlags.add(cmd, "invoke-timeout")
 	cmd.Flags().BoolVar(&e.waitForFriendship, "wait-for-friendship", false, "wait for the friendship to be accepted")
 	cmd.Flags().BoolVar(&e.waitForGrant, "wait-for-grant", false, "wait for the capability to be granted")
+	cmd.Flags().StringVar(&e.reason, "reason", "", "why you ask for the capability; the other owner sees it")
 	waitFlags(cmd, &e.friendshipTimeout, "friendship-timeout")
 	waitFlags(cmd, &e.grantTimeout, "grant-timeout")
 	return withExitCodes(cmd)
@@ -56,7 +60,7 @@ func (e *ensure) run(ctx context.Context, c *client.Client) (err error) {
 	}
 	// From here on they are named by id, so that a slug cannot change hands in mid-wait.
 	e.req.From, e.req.Agent = e.access.Caller.ID, e.access.Target.ID
-	for _, step := range []func(context.Context) error{e.befriend, e.awaitGrant, e.call} {
+	for _, step := range []func(context.Context) error{e.ask, e.befriend, e.awaitGrant, e.call} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -85,6 +89,23 @@ func (e *ensure) report(outcome error, plain any, fields map[string]any) error {
 
 func (e *ensure) grantCommand() string {
 	return fmt.Sprintf("parley grants create --from %s --to %s --capability %s", e.access.Target.Ref(), e.access.Caller.Ref(), e.req.Capability)
+}
+
+func (e *ensure) ask(ctx context.Context) (err error) {
+	if e.access.Stage == api.Granted {
+		return nil
+	}
+	e.request, err = e.client.RequestAccess(ctx, api.AccessAsk{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, Reason: e.reason})
+	switch {
+	case api.CodeOf(err) == api.Conflict: // the owner can still grant it unasked, or just has
+		say("No request was made: %v.", err)
+	case err != nil:
+		return err
+	default:
+		say("Asked for %s. The owner of %s can allow it in one step with `parley requests accept %s`.", e.req.Capability, e.access.Target.Ref(), e.request.ID)
+	}
+	e.access, err = e.read(ctx, "", 0)
+	return err
 }
 
 func (e *ensure) befriend(ctx context.Context) error {
@@ -127,9 +148,9 @@ func (e *ensure) awaitGrant(ctx context.Context) error {
 		say("%s lists no capability %q, so it is private or misspelt.", e.access.Target.Ref(), e.req.Capability)
 	}
 	access, err := waitUntil(ctx, timeout,
-		func(wait time.Duration) (api.Access, error) { return e.read(ctx, api.AwaitingGrant, wait) },
+		func(wait time.Duration) (api.Access, error) { return e.readGrant(ctx, wait) },
 		func(access api.Access) string {
-			if access.Stage == api.AwaitingGrant {
+			if access.Stage == api.AwaitingGrant && !e.refused() {
 				return hint
 			}
 			return ""
@@ -145,10 +166,33 @@ func (e *ensure) awaitGrant(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	if e.access = access; access.Stage != api.Granted {
+	if e.access = access; access.Stage == api.AwaitingGrant {
+		outcome := exitf(exitNo, "the request was %s", e.request.Status)
+		if message := e.request.ResponseMessage; message != nil {
+			outcome = fmt.Errorf("%w: %s", outcome, *message)
+		}
+		return e.report(outcome, nil, map[string]any{"status": "request_not_accepted", "required_capability": e.req.Capability})
+	}
+	if access.Stage != api.Granted {
 		return e.report(exitf(exitNo, "the friendship has ended"), nil, map[string]any{"status": "friendship_not_accepted"})
 	}
 	return nil
+}
+
+// readGrant waits on the request while that is pending, since a denial changes nothing else.
+func (e *ensure) readGrant(ctx context.Context, wait time.Duration) (api.Access, error) {
+	if e.request.Status == api.RequestPending {
+		request, err := e.client.AccessRequest(ctx, e.request.ID, wait)
+		if err != nil {
+			return api.Access{}, err
+		}
+		e.request, wait = request, 0
+	}
+	return e.read(ctx, api.AwaitingGrant, wait)
+}
+
+func (e *ensure) refused() bool {
+	return e.request.Status == api.RequestDenied || e.request.Status == api.RequestCancelled
 }
 
 func (e *ensure) call(ctx context.Context) error {
