@@ -47,6 +47,10 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 	if err := actor.RequireOwner(); err != nil {
 		return api.ShareWelcome{}, err
 	}
+	if actor == registry.Nobody && reply.Agent != "" { // or a user whose login had lapsed would spend the link on a guest
+		return api.ShareWelcome{}, api.Errorf(api.Unauthorized, "accepting as one of your agents takes a credential").
+			WithHint("run `parley login`, or name no agent to become a guest")
+	}
 	// Anyone can call this, so a bad link is turned away before it costs an update of authority.
 	if _, err := g.PreviewShare(ctx, token); err != nil {
 		return api.ShareWelcome{}, err

@@ -10,16 +10,22 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
+// These keep an example small and shallow, whatever the schemas say.
+const (
+	maxExampleSteps = 120
+	maxExampleHint  = 1000 // bytes
+)
+
 // Example makes up a small payload for schemas that have passed [Parse], and reports
 // whether it fits them all. Patterns and the like are beyond it, unless a schema gives an example.
 func Example(schemas ...json.RawMessage) (payload json.RawMessage, fits bool) {
 	schemas = slices.DeleteFunc(slices.Clone(schemas), wire.IsNull)
 	for _, useHints := range []bool{true, false} { // one schema's example may break another's bounds
-		maker := exampleMaker{useHints: useHints, definitions: map[string]*shape{}, steps: 500}
+		maker := exampleMaker{useHints: useHints, definitions: map[string]*shape{}, steps: maxExampleSteps}
 		var roots []*shape
 		for _, raw := range schemas {
 			root := new(shape)
-			_ = wire.Unmarshal(raw, root) // what it cannot read, it does not follow
+			_ = root.UnmarshalJSON(raw) // which never fails
 			roots = append(roots, root)
 			maker.define("#/$defs/", root.Defs)
 			maker.define("#/definitions/", root.Definitions)
@@ -47,7 +53,7 @@ type shape struct {
 	Examples         []json.RawMessage `json:"examples"`
 	Required         []string          `json:"required"`
 	Properties       map[string]*shape `json:"properties"`
-	Items            any               `json:"items"`
+	Items            *shape            `json:"items"`
 	MinItems         int               `json:"minItems"`
 	Format           string            `json:"format"`
 	MinLength        int               `json:"minLength"`
@@ -57,6 +63,13 @@ type shape struct {
 	ExclusiveMinimum *float64          `json:"exclusiveMinimum"`
 	ExclusiveMaximum *float64          `json:"exclusiveMaximum"`
 	MultipleOf       float64           `json:"multipleOf"`
+}
+
+// UnmarshalJSON reads what it can, since a schema may also be a boolean or, for items, a list.
+func (s *shape) UnmarshalJSON(data []byte) error {
+	type plain shape
+	_ = wire.Unmarshal(data, (*plain)(s))
+	return nil
 }
 
 type exampleMaker struct {
@@ -108,9 +121,7 @@ func (m *exampleMaker) value(shapes []*shape, usualType string) any {
 func (m *exampleMaker) given(shapes []*shape) json.RawMessage {
 	var named []json.RawMessage
 	for _, s := range shapes {
-		if s.Const != nil {
-			return s.Const
-		}
+		named = append(named, s.Const)
 		if m.useHints {
 			named = append(append(named, s.Examples...), s.Default)
 		}
@@ -118,7 +129,7 @@ func (m *exampleMaker) given(shapes []*shape) json.RawMessage {
 	}
 	for _, value := range named[:min(len(named), 200)] {
 		same := func(other json.RawMessage) bool { return string(other) == string(value) }
-		if value != nil && !slices.ContainsFunc(shapes, func(s *shape) bool { return s.Enum != nil && !slices.ContainsFunc(s.Enum, same) }) {
+		if value != nil && len(value) <= maxExampleHint && !slices.ContainsFunc(shapes, func(s *shape) bool { return s.Enum != nil && !slices.ContainsFunc(s.Enum, same) }) {
 			return value
 		}
 	}
@@ -165,11 +176,9 @@ func (m *exampleMaker) array(shapes []*shape) (array []any) {
 	length := 1
 	var items []*shape
 	for _, s := range shapes {
-		item := new(shape)
-		_ = wire.Unmarshal(wire.MustMarshal(s.Items), item) // a list or a boolean there is not followed
-		length, items = max(length, s.MinItems), append(items, item)
+		length, items = max(length, s.MinItems), append(items, s.Items)
 	}
-	for len(array) < length && m.steps > 0 {
+	for ; len(array) < length && m.steps > 0; m.steps-- {
 		array = append(array, m.value(items, "string"))
 	}
 	return array

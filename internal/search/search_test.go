@@ -1,0 +1,143 @@
+package search_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/parley-relay/parley/internal/search"
+)
+
+func Example() {
+	ix := search.NewIndex()
+	ix.Put(search.Document{ID: search.ID{1}, Fields: []search.Field{{Text: "Crème brûlée recipes", Weight: 5}}})
+	ix.Put(search.Document{ID: search.ID{2}, Fields: []search.Field{{Text: "A secret recipe for creme fraiche", Weight: 5, Audience: "cooks"}}})
+
+	_, total := ix.Search(search.Query{Words: search.Keywords("CREME recipe"), Limit: 10})
+	_, forCooks := ix.Search(search.Query{Words: search.Keywords("CREME recipe"), Limit: 10, Audiences: []search.Audience{"cooks"}})
+	fmt.Println(total, forCooks)
+	// Output: 1 2
+}
+
+func TestWords(t *testing.T) {
+	for text, want := range map[string]string{
+		"Café cafe\u0301 CAFÉ":         "cafe cafe cafe",
+		"Straße Łódź Søren İstanbul":   "strasse lodz soren istanbul",
+		"ΟΔΌΣ οδός Ёлка":               "οδοσ οδοσ елка",
+		"book_meeting.v2, (ＡＩ)":        "book meeting v2 ai",
+		"東京tour 한국어":                   "東 京 tour 한국어",
+		"किताब":                        "किताब",
+		"— 🙂 \x00 \xff":                "",
+		strings.Repeat("a", 64) + " b": strings.Repeat("a", 64) + " b",
+		strings.Repeat("a", 70) + " b": strings.Repeat("a", 64) + " b",
+	} {
+		if got := strings.Join(search.Words(text), " "); got != want {
+			t.Errorf("Words(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// indexOf gives each text a document whose id is its position.
+func indexOf(texts ...string) *search.Index {
+	ix := search.NewIndex()
+	for i, text := range texts {
+		ix.Put(search.Document{ID: search.ID{byte(i)}, Fields: []search.Field{{Text: text, Weight: 5}}})
+	}
+	return ix
+}
+
+func find(ix *search.Index, query string) (positions []int) {
+	hits, _ := ix.Search(search.Query{Words: search.Keywords(query), Limit: 100})
+	for _, hit := range hits {
+		positions = append(positions, int(hit.ID[0]))
+	}
+	return positions
+}
+
+func TestRanking(t *testing.T) {
+	ix := indexOf("book", "book a table for two", "bookkeeping", "books", "bookMeeting", "book book book a book")
+	for query, want := range map[string][]int{
+		"book":          {4, 0, 5, 1, 3, 2}, // whole words, the shorter texts first, and then prefixes
+		"books":         {3, 4, 0, 5, 1},
+		"book a table":  {1},
+		"booking table": {1},
+		"meetings":      {4},
+		"bookmeeting":   {4},
+		"bo":            nil,
+		"book chair":    nil,
+		"for":           {1},
+	} {
+		if got := find(ix, query); !slices.Equal(got, want) {
+			t.Errorf("%q finds %v, want %v", query, got, want)
+		}
+	}
+}
+
+func TestHiddenTextChangesNothing(t *testing.T) {
+	plain, secretive := indexOf("lemon tart", "lemon"), indexOf("lemon tart", "lemon")
+	secretive.Put(search.Document{ID: search.ID{0}, Labels: []search.Label{{Name: "sweet", Audience: "a"}}, Fields: []search.Field{
+		{Text: "lemon tart", Weight: 5}, {Text: "lemon curd", Weight: 15, Audience: "a"},
+	}})
+	secretive.Put(search.Document{ID: search.ID{9}, Audience: "a", Fields: []search.Field{{Text: "lemon", Weight: 15}}})
+	for _, q := range []search.Query{{Words: []string{"lemon"}}, {Words: []string{"lemon", "curd"}}, {Labels: []string{"sweet"}}, {}} {
+		q.Limit, q.Audiences = 10, []search.Audience{"a"}
+		if _, total := secretive.Search(q); total == 0 {
+			t.Errorf("%+v finds nothing", q)
+		}
+		q.Audiences = []search.Audience{"b"}
+		if got, want := fmt.Sprint(secretive.Search(q)), fmt.Sprint(plain.Search(q)); got != want {
+			t.Errorf("%+v finds %s, want %s", q, got, want)
+		}
+	}
+}
+
+func TestPagesCoverEveryHitOnceWhateverWasReplaced(t *testing.T) {
+	var texts []string
+	for i := range 50 {
+		texts = append(texts, "tea"+strings.Repeat(" leaf", i%4))
+	}
+	ix := indexOf(texts...)
+	want := find(ix, "tea")
+	for i := range 25 { // which shuffles their slots
+		ix.Delete(search.ID{byte(i)})
+	}
+	if got := len(find(ix, "tea")); got != 25 {
+		t.Fatalf("%d are left, want 25", got)
+	}
+	for i := range 50 {
+		ix.Put(search.Document{ID: search.ID{byte(i)}, Fields: []search.Field{{Text: texts[i], Weight: 5}}})
+	}
+	var got []int
+	q := search.Query{Words: []string{"tea"}, Limit: 7}
+	for hits, _ := ix.Search(q); len(hits) > 0; hits, _ = ix.Search(q) {
+		for _, hit := range hits {
+			got, q.After = append(got, int(hit.ID[0])), &hit
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the pages hold %v, want %v", got, want)
+	}
+}
+
+func FuzzTextFindsItselfUntilDeleted(f *testing.F) {
+	for _, seed := range []string{"Crème brûlée", "東京 tour", "bookMeeting", "\xff=a", "ǅ ﬃ ẞ"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		words := search.Words(text)
+		if slices.ContainsFunc(words, func(w string) bool { return w == "" || !utf8.ValidString(w) }) {
+			t.Fatalf("Words(%q) = %q", text, words)
+		}
+		if len(words) > 200 {
+			t.Skip()
+		}
+		ix := indexOf(text)
+		found := find(ix, text)
+		ix.Delete(search.ID{})
+		if len(found) != 1 || find(ix, text) != nil {
+			t.Errorf("%q finds %v, and once deleted %v", text, found, find(ix, text))
+		}
+	})
+}
