@@ -44,3 +44,18 @@ type Health struct {
 	Service string `json:"service"`
 	DB      string `json:"db,omitempty"`
 }
+
+// RelayUser is a user as the relay's admins see them.
+type RelayUser struct {
+	User
+	Account     string     `json:"account_slug"` // of the personal account
+	Guest       bool       `json:"guest"`
+	CreatedAt   time.Time  `json:"created_at"`
+	SuspendedAt *time.Time `json:"suspended_at"`
+}
+
+// UserFilter selects users.
+type UserFilter struct {
+	User string `query:"user"` // only the one with this id, email or personal account
+	Page
+}

@@ -37,3 +37,23 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	}
 	return resp.Body, nil
 }
+
+// Users lists the relay's users, newest first.
+func (c *Client) Users(ctx context.Context, filter api.UserFilter) (api.List[api.RelayUser], error) {
+	return list[api.RelayUser](ctx, c, get("/v1/admin/users", filter))
+}
+
+// SuspendUser locks out a user, who is named by id, email or personal account.
+func (c *Client) SuspendUser(ctx context.Context, user string) (api.RelayUser, error) {
+	return call[api.RelayUser](ctx, c, post("/v1/admin/users/{}/suspend", nil, user))
+}
+
+// ReinstateUser lets a suspended user back in.
+func (c *Client) ReinstateUser(ctx context.Context, user string) (api.RelayUser, error) {
+	return call[api.RelayUser](ctx, c, post("/v1/admin/users/{}/reinstate", nil, user))
+}
+
+// ResetPassword withdraws a user's password, and returns the code with which they choose another.
+func (c *Client) ResetPassword(ctx context.Context, user string, req api.PasswordResetRequest) (api.PasswordReset, error) {
+	return call[api.PasswordReset](ctx, c, post("/v1/admin/users/{}/password-reset", req, user))
+}

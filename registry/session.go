@@ -34,8 +34,12 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 		return api.Session{}, wrong
 	}
 	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
-		if store.Users.Ref(e, user.ID).PasswordHash != user.PasswordHash {
+		current := store.Users.Ref(e, user.ID)
+		if current.PasswordHash != user.PasswordHash {
 			return api.Session{}, wrong
+		}
+		if err := maySignIn(current); err != nil {
+			return api.Session{}, err
 		}
 		for _, old := range store.CredentialsByUser.All(e, user.ID) {
 			if isSession(old) && checkLive(old, e.Now) != nil {
@@ -47,6 +51,13 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 		e.note(userLoggedIn, user.AccountID, user.ID, "signed in with a password")
 		return e.startSession(user), nil
 	})
+}
+
+func maySignIn(user store.User) error {
+	if !user.SuspendedAt.IsZero() {
+		return api.Errorf(api.Forbidden, "%s is suspended", user.Email).WithHint("ask an admin of this relay")
+	}
+	return nil
 }
 
 func (e *Editor) startSession(user store.User) api.Session {

@@ -14,6 +14,20 @@ var (
 	codeTable = table[api.SignupCode]{"code,for,expires", func(c api.SignupCode) []string {
 		return []string{c.Code, api.OrZero(c.Email), when(&c.ExpiresAt)}
 	}}
+	usersTable = table[api.RelayUser]{"id,account,email,name,joined,standing", func(u api.RelayUser) []string {
+		var standing string
+		if u.SuspendedAt != nil {
+			standing = "suspended"
+		} else if u.IsAdmin {
+			standing = "admin"
+		} else if u.Guest {
+			standing = "guest"
+		}
+		return []string{u.ID, u.Account, u.Email, u.DisplayName, when(&u.CreatedAt), standing}
+	}}
+	resetTable = table[api.PasswordReset]{"for,code,expires", func(r api.PasswordReset) []string {
+		return []string{r.Email, r.Code, when(&r.ExpiresAt)}
+	}}
 	originsTable = table[api.Origin]{"address,accounts", func(o api.Origin) []string {
 		return []string{o.Address, strings.Join(o.Accounts, ", ")}
 	}}
@@ -33,7 +47,37 @@ func (a *app) usersCommand() *cobra.Command {
 			return code, err
 		})
 	invite.Flags().StringVar(&req.Email, "email", "", "let only this email use the code")
-	return group("users", "Manage the relay's users (admins only)", invite)
+
+	var filter api.UserFilter
+	list := many(a, doc("list [USER]", "List the relay's users, newest first, or find one", "parley users list", "parley users list bob@example.com"), usersTable, &filter.Page,
+		func(ctx context.Context, c *client.Client, args []string) (api.List[api.RelayUser], error) {
+			filter.User = args[0]
+			return c.Users(ctx, filter)
+		})
+	suspend := one(a, doc("suspend USER", "Lock a user out, with every key that they minted", "parley users suspend bob@example.com"), usersTable,
+		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
+			return c.SuspendUser(ctx, args[0])
+		})
+	reinstate := one(a, doc("reinstate USER", "Let a suspended user back in", "parley users reinstate bob@example.com"), usersTable,
+		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
+			return c.ReinstateUser(ctx, args[0])
+		})
+	return group("users", "Manage the relay's users (admins only)", invite, list, suspend, reinstate, a.resetPasswordCommand())
+}
+
+func (a *app) resetPasswordCommand() *cobra.Command {
+	var req api.PasswordResetRequest
+	cmd := one(a, doc("reset-password USER", "Withdraw a user's password, end their sessions, and issue a reset code", "parley users reset-password bob@example.com"), resetTable,
+		func(ctx context.Context, c *client.Client, args []string) (api.PasswordReset, error) {
+			reset, err := c.ResetPassword(ctx, args[0], req)
+			if err == nil {
+				say("They should open %s", reset.URL)
+				say("or run: parley password recover --url %s %s", c.URL(), reset.Code)
+			}
+			return reset, err
+		})
+	cmd.Flags().BoolVar(&req.RevokeKeys, "revoke-keys", false, "also revoke their owner keys; their agents' keys stay")
+	return cmd
 }
 
 func (a *app) originsCommand() *cobra.Command {

@@ -1,5 +1,69 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
 
-func (a *app) passwordCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+func (a *app) passwordCommands() []*cobra.Command {
+	return []*cobra.Command{group("password", "Change or recover your password", a.changePasswordCommand(), a.recoverPasswordCommand()), a.statsCommand()}
+}
+
+func (a *app) changePasswordCommand() *cobra.Command {
+	var req api.PasswordChange
+	var fromStdin bool
+	cmd := a.action(doc("change", "Change your password, and end your sessions", "parley password change",
+		`printf '%s\n%s\n' "$OLD" "$NEW" | parley password change --password-stdin`),
+		func(ctx context.Context, c *client.Client, _ []string) (err error) {
+			if req.Current, req.New, err = readOldAndNewPassword(ctx, fromStdin); err != nil {
+				return err
+			}
+			if err = c.ChangePassword(ctx, req); err == nil {
+				say("Your password is changed, and your browsers are signed out.")
+			}
+			return err
+		})
+	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read two lines from stdin: the current password, then the new one")
+	cmd.Flags().BoolVar(&req.RevokeKeys, "revoke-keys", false, "also revoke your other owner keys, such as logins on other machines")
+	return cmd
+}
+
+func readOldAndNewPassword(ctx context.Context, fromStdin bool) (current, next string, err error) {
+	if fromStdin {
+		text, err := io.ReadAll(io.LimitReader(os.Stdin, 8<<10))
+		lines := strings.FieldsFunc(string(wire.FileText(text)), func(r rune) bool { return r == '\r' || r == '\n' })
+		if err != nil || len(lines) != 2 {
+			return "", "", errors.Join(err, errors.New("stdin must hold two lines: the current password, then the new one"))
+		}
+		return lines[0], lines[1], nil
+	}
+	if isTerminal(os.Stdin) {
+		if current, err = promptSecret(ctx, "Current password: "); err != nil {
+			return "", "", err
+		}
+		say("Now choose the new one.")
+	}
+	next, err = readPassword(ctx, false, true)
+	return current, next, err
+}
+
+func (a *app) recoverPasswordCommand() *cobra.Command {
+	var fromStdin bool
+	cmd := local(doc("recover CODE", "Choose a new password with an admin's reset code, and sign in", "parley password recover CODE"),
+		func(ctx context.Context, args []string) error {
+			return a.signIn(ctx, fromStdin, true, func(c *client.Client, password string) (api.Session, error) {
+				return c.RecoverPassword(ctx, api.PasswordRecovery{Code: args[0], New: password})
+			})
+		})
+	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the new password from stdin")
+	return cmd
+}

@@ -60,6 +60,17 @@ func Mount(e *echo.Echo, house *door.House) error {
 	c.mountStatic()
 	c.mountSessions()
 	c.mountWaiting()
+	c.mountAgents()
+	c.mountCapabilities()
+	c.mountCalls()
+	c.mountSharing()
+	c.mountShareLinks()
+	c.mountAccount()
+	c.mountMembers()
+	c.mountSettings()
+	c.mountUsers()
+	c.Handle("GET /map", c.mapPage)
+	c.Handle("GET /directory", c.directoryPage)
 
 	otherwise := e.HTTPErrorHandler
 	e.HTTPErrorHandler = func(err error, ctx echo.Context) {
@@ -122,7 +133,9 @@ func (c *Console) serve(ctx echo.Context, handler Handler) error {
 		return nil //nolint:nilerr // once the answer has begun, nothing more can be said
 	}
 	p.refuse(err)
-	return p.show("problem", http.StatusText(p.status), nil)
+	problem := p.problem
+	p.problem = nil // it is the whole page, not a notice above one
+	return p.show("problem", http.StatusText(p.status), problem)
 }
 
 func (p *Page) begin() error {

@@ -11,18 +11,19 @@ type menuItem struct {
 	Current           bool
 	Count             int
 
-	also  string // the first segment of other paths that belong under it
+	also  []string // the first segments of other paths that belong under it
 	admin bool
 }
 
 var menuItems = []menuItem{
-	{Label: "Waiting", Path: "/", Icon: "inbox", also: "approvals"},
-	{Label: "Agents", Path: "/agents", Icon: "agent", also: "agent"},
+	{Label: "Waiting", Path: "/", Icon: "inbox", also: []string{"approvals", "requests", "friendships"}},
+	{Label: "Agents", Path: "/agents", Icon: "agent", also: []string{"agent", "manifests"}},
 	{Label: "Map", Path: "/map", Icon: "map"},
-	{Label: "Calls", Path: "/calls", Icon: "pulse", also: "try"},
+	{Label: "Calls", Path: "/calls", Icon: "pulse"},
 	{Label: "Sharing", Path: "/sharing", Icon: "link"},
+	{Label: "Contracts", Path: "/contracts", Icon: "page"},
 	{Label: "Directory", Path: "/directory", Icon: "search"},
-	{Label: "Connections", Path: "/connections", Icon: "plug", Heading: "Account", also: "device"},
+	{Label: "Connections", Path: "/connections", Icon: "plug", Heading: "Account", also: []string{"device"}},
 	{Label: "Keys", Path: "/keys", Icon: "key"},
 	{Label: "Members", Path: "/members", Icon: "people"},
 	{Label: "Audit", Path: "/audit", Icon: "list"},
@@ -34,7 +35,10 @@ func (p *Page) menu() []menuItem {
 	section, _, _ := strings.Cut(strings.TrimPrefix(p.Request().URL.Path, "/"), "/")
 	menu := slices.DeleteFunc(slices.Clone(menuItems), func(item menuItem) bool { return item.admin && !p.Me.User.IsAdmin })
 	for i, item := range menu {
-		menu[i].Current = item.Path == "/"+section || (section != "" && item.also == section)
+		menu[i].Current = item.Path == "/"+section || slices.Contains(item.also, section)
+	}
+	if waiting, err := p.waiting(); err == nil { // a page is worth more than its badge
+		menu[0].Count = waiting.Count()
 	}
 	return menu
 }

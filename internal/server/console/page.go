@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -22,6 +23,7 @@ type Page struct {
 	console *Console
 	status  int
 	problem *api.Error
+	pending *waiting // once it has been read
 }
 
 // protect sets the headers that every page carries.
@@ -61,7 +63,26 @@ func (p *Page) Done(path, message string) error {
 	return p.Redirect(http.StatusSeeOther, p.console.path(path))
 }
 
+// after is Done for an action that may have been refused.
+func (p *Page) after(err error, path, message string) error {
+	if err != nil {
+		return err
+	}
+	return p.Done(path, message)
+}
+
+// page selects the part of a list that the request asks for.
+func (p *Page) page(limit int) api.Page {
+	return api.Page{Limit: limit, Cursor: p.QueryParam("cursor")}
+}
+
+// refreshing reports whether the script is asking, which uses only the page's live parts.
+func (p *Page) refreshing() bool { return p.Request().Header.Get("Parley-Refresh") != "" }
+
 func (p *Page) takeFlash() string {
+	if p.refreshing() {
+		return ""
+	}
 	message, _ := base64.RawURLEncoding.DecodeString(p.cookie(flashCookie)) // a broken one shows as nothing
 	if len(message) > 0 {
 		p.setCookie(flashCookie, "", -time.Second)
@@ -88,6 +109,33 @@ func (v view) Typed(action ...string) url.Values {
 	}
 	return v.page.Form
 }
+
+// Value returns what a page's only form should show in a field: what was typed, or else initial.
+func (v view) Value(name string, initial any) any {
+	if v.page.Form.Has(name) {
+		return v.page.Form.Get(name)
+	}
+	return initial
+}
+
+// Checked is Value for a checkbox, which sends nothing when it is clear.
+func (v view) Checked(name string, initial bool) bool {
+	return v.page.Form.Has(name) || (len(v.page.Form) == 0 && initial)
+}
+
+// Query returns a parameter of the page's address.
+func (v view) Query(name string) string { return v.page.QueryParam(name) }
+
+// With returns the page's query with one parameter changed, and from the start of its list.
+func (v view) With(name string, value any) string {
+	query := v.page.Request().URL.Query()
+	query.Del("cursor")
+	query.Set(name, fmt.Sprint(value))
+	return "?" + query.Encode()
+}
+
+// Refreshable reports whether asking for the page's address again gives the same page.
+func (v view) Refreshable() bool { return v.page.Request().Method == http.MethodGet }
 
 // Render answers with a template in the console's layout.
 func (p *Page) Render(t *Template, title string, data any) error {

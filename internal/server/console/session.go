@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -44,7 +45,7 @@ type entrance struct {
 
 func (c *Console) entrance(p *Page) (entrance, error) {
 	code, err := c.Registry.SetupCode(p.Ctx)
-	return entrance{Next: p.next(), Code: p.QueryParam("code"), Setup: code != "", Open: c.Registry.OpenSignup}, err
+	return entrance{Next: p.nextOr("/"), Code: p.QueryParam("code"), Setup: code != "", Open: c.Registry.OpenSignup}, err
 }
 
 func (c *Console) loginPage(p *Page) error {
@@ -81,7 +82,7 @@ func (p *Page) enter(session api.Session, err error) error {
 		return err
 	}
 	p.setCookie(sessionCookie, cookie, registry.ConsoleSessionLife)
-	return p.Done(p.next(), "")
+	return p.Done(p.nextOr("/"), "")
 }
 
 // resume finds out who is signed in, if anyone.
@@ -108,12 +109,9 @@ func (p *Page) SignIn() error {
 	return p.Done("/login", "")
 }
 
-// next is where to go after signing in.
-func (p *Page) next() string {
-	if p.Form.Has("next") {
-		return localPath(p.Form.Get("next"))
-	}
-	return localPath(p.QueryParam("next"))
+// nextOr returns where the request asks to go once it is done.
+func (p *Page) nextOr(otherwise string) string {
+	return localPath(cmp.Or(p.Form.Get("next"), p.QueryParam("next"), otherwise))
 }
 
 // localPath returns "/" for anything that a browser could take for another site, or for a

@@ -102,3 +102,19 @@ func TestOnlyBrowsersGetAPageForAMissingRoute(t *testing.T) {
 	Contains(t, resp.Body, "There is no page at this address")
 	Contains(t, w.HTTP("", "GET /nowhere", "").Body, `"code":"not_found"`)
 }
+
+func TestANewRelayAsksForItsSetupCode(t *testing.T) {
+	w := newWorld(t)
+	w.Place = storetest.NewPlace(t, storetest.Bolt)
+	w.Restart()
+	first, code := newVisitor(w), Must(w.Server.Registry.SetupCode(t.Context()))(t)
+	page := first.read("/login")
+	Contains(t, page, "Set up your relay")
+	Lacks(t, page, code)
+
+	details := []string{"name", "Ada", "email", "ada@example.com", "password", Password, "code"}
+	Equal(t, first.post("/signup", append(details, "setup_guess")...).Status, http.StatusForbidden)
+	first.submit("/signup", append(details, code)...)
+	Contains(t, first.read("/users"), "Admin")
+	Contains(t, newVisitor(w).read("/login"), "<h1>Sign in")
+}

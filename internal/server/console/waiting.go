@@ -1,5 +1,104 @@
 package console
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/registry"
+)
+
 func (c *Console) mountWaiting() {
-	c.Handle("GET /", func(p *Page) error { return p.show("waiting", "Waiting for you", nil) })
+	c.Handle("GET /", c.waitingPage)
+	form := func(path string, action Handler) { c.Handle("POST "+path, OrBack(c.waitingPage, action)) }
+	form("/approvals/:id/approve", func(p *Page) error { return c.decide(p, true, "Approved.") })
+	form("/approvals/:id/deny", func(p *Page) error { return c.decide(p, false, "Denied. The caller has been told.") })
+	form("/requests/:id/accept", func(p *Page) error {
+		terms, err := termsFrom(p)
+		if err == nil {
+			_, err = c.Grants.AcceptRequest(p.Ctx, p.Actor, p.PathValue("id"), api.AccessReply{Terms: terms})
+		}
+		return p.after(err, "/", "Access is granted.")
+	})
+	form("/requests/:id/deny", func(p *Page) error {
+		_, err := c.Grants.DenyRequest(p.Ctx, p.Actor, p.PathValue("id"), "")
+		return p.after(err, "/", "The request is denied.")
+	})
+	form("/friendships/:id/accept", func(p *Page) error {
+		return c.answer(p, api.FriendshipAccepted, "/", "They are friends now. A friend can call only what you grant it.")
+	})
+	form("/friendships/:id/reject", func(p *Page) error { return c.answer(p, api.FriendshipRejected, "/", "The proposal is declined.") })
+}
+
+func (c *Console) decide(p *Page, approve bool, message string) error {
+	_, err := c.Relay.Decide(p.Ctx, p.Actor, p.PathValue("id"), approve, api.Decision{Reason: p.Field("reason")})
+	return p.after(err, p.nextOr("/"), message)
+}
+
+func (c *Console) answer(p *Page, status api.FriendshipStatus, path, message string) error {
+	_, err := c.Grants.Answer(p.Ctx, p.Actor, p.PathValue("id"), status, api.FriendshipReply{})
+	return p.after(err, path, message)
+}
+
+// waiting holds the decisions that only the reader can make. Each list has its oldest
+// first, so that an arrival does not move the button that they are about to press.
+type waiting struct {
+	Approvals []api.Approval
+	Requests  []api.AccessRequest
+	Proposals []api.Friendship
+	More      bool // than a page holds
+}
+
+// Count is the number on the menu.
+func (w waiting) Count() int { return len(w.Approvals) + len(w.Requests) + len(w.Proposals) }
+
+func (p *Page) waiting() (waiting, error) {
+	if p.pending != nil {
+		return *p.pending, nil
+	}
+	c, page := p.console, api.Page{Limit: registry.MaxPage}
+	approvals, noApprovals := c.Relay.Approvals(p.Ctx, p.Actor, api.Filter{Page: page})
+	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.RequestPending), Page: page})
+	proposals, noProposals := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.FriendshipProposed), Page: page})
+	if err := cmp.Or(noApprovals, noRequests, noProposals); err != nil {
+		return waiting{}, err
+	}
+	w := waiting{Approvals: approvals.Items, Requests: requests.Items, More: cmp.Or(approvals.Next, requests.Next, proposals.Next) != ""}
+	w.Proposals = only(proposals.Items, func(f api.Friendship) bool { // one that came with a request is decided with it
+		return !slices.ContainsFunc(w.Requests, func(r api.AccessRequest) bool { return api.OrZero(r.FriendshipID) == f.ID })
+	})
+	slices.Reverse(w.Approvals)
+	slices.Reverse(w.Requests)
+	slices.Reverse(w.Proposals)
+	p.pending = &w
+	return w, nil
+}
+
+func (c *Console) waitingPage(p *Page) error {
+	decisions, noDecisions := p.waiting()
+	agents, noAgents := c.ownAgents(p)
+	queued, noQueue := c.Relay.History(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.Pending), Page: api.Page{Limit: 50}})
+	made, noCalls := c.Relay.History(p.Ctx, p.Actor, api.Filter{Direction: api.Outbound, Status: string(api.InProgress), Page: api.Page{Limit: 50}})
+	if err := cmp.Or(noDecisions, noAgents, noQueue, noCalls); err != nil {
+		return err
+	}
+	fields := map[string][]field{} // by request, for its terms
+	for _, request := range decisions.Requests {
+		if s, err := c.findCapability(p, request.Target.ID, request.CapabilityName); err == nil { // or else the page says that it is missing
+			fields[request.ID] = s.Fields
+		}
+	}
+	return p.show("waiting", "Waiting for you", struct {
+		waiting
+		Fields                 map[string][]field
+		Questions              []api.Invocation
+		Agents, Asleep, Ailing []api.Agent
+	}{
+		waiting: decisions, Fields: fields, Agents: agents,
+		Questions: only(made.Items, asksCaller),
+		Asleep: only(agents, func(a api.Agent) bool {
+			return !a.Online && slices.ContainsFunc(queued.Items, func(inv api.Invocation) bool { return inv.GranterAgentID == a.ID && inv.WaitingFor == nil })
+		}),
+		Ailing: only(agents, func(a api.Agent) bool { return a.Gateway != nil && a.Gateway.RefreshError != "" }),
+	})
 }

@@ -1,0 +1,29 @@
+package api
+
+import "time"
+
+// PasswordChange replaces the password of the credential's user, and ends their other sessions.
+type PasswordChange struct {
+	Current    string `json:"current_password"`
+	New        string `json:"new_password"`
+	RevokeKeys bool   `json:"revoke_keys,omitzero"` // also revoke the user's other owner keys
+}
+
+// PasswordResetRequest withdraws a user's password, and ends their sessions.
+type PasswordResetRequest struct {
+	RevokeKeys bool `json:"revoke_keys,omitzero"` // also revoke the user's owner keys
+}
+
+// PasswordReset lets a user choose a new password, once.
+type PasswordReset struct {
+	Email     string    `json:"email"`
+	Code      string    `json:"code"`
+	URL       string    `json:"url"` // the console's page for the code
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// PasswordRecovery spends the code of a [PasswordReset].
+type PasswordRecovery struct {
+	Code string `json:"code"`
+	New  string `json:"new_password"`
+}

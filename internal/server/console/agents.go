@@ -1,0 +1,134 @@
+package console
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/parley-relay/parley/api"
+)
+
+func (c *Console) mountAgents() {
+	c.Handle("GET /agents", c.agentsPage)
+	c.Handle("GET /agent", c.newAgentPage)
+	c.Handle("POST /agent", OrBack(c.newAgentPage, c.createAgent))
+	c.Handle("GET /agent/:agent", c.agentPage)
+	c.Handle("GET /agent/:agent/edit", c.editAgentPage)
+	c.Handle("POST /agent/:agent/edit", OrBack(c.editAgentPage, c.updateAgent))
+	c.Handle("POST /agent/:agent/delete", OrBack(c.editAgentPage, func(p *Page) error {
+		return p.after(c.Registry.DeleteAgent(p.Ctx, p.Actor, p.PathValue("agent")), "/agents", "The agent is deleted.")
+	}))
+	c.Handle("POST /agent/:agent/refresh", OrBack(c.agentPage, func(p *Page) error {
+		agent, err := c.agentOf(p)
+		if err == nil {
+			_, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, api.AgentEdit{CardURL: &agent.CardURL})
+		}
+		return p.after(err, "/agent/"+agent.ID, "The card was fetched again.")
+	}))
+	c.Handle("POST /agent/:agent/keys", OrBack(c.agentPage, func(p *Page) error {
+		key, err := c.Registry.CreateAgentKey(p.Ctx, p.Actor, p.PathValue("agent"), api.KeyRequest{})
+		if err != nil {
+			return err
+		}
+		return p.show("newkey", "The agent's new key", key)
+	}))
+}
+
+// agentOf returns the agent that the path names.
+func (c *Console) agentOf(p *Page) (api.Agent, error) {
+	return c.Registry.Agent(p.Ctx, p.Actor, p.PathValue("agent"))
+}
+
+func (c *Console) ownAgents(p *Page) ([]api.Agent, error) {
+	agents, err := c.Registry.Agents(p.Ctx, p.Actor, api.Page{})
+	return agents.Items, err
+}
+
+func (c *Console) agentsPage(p *Page) error {
+	agents, err := c.Registry.Agents(p.Ctx, p.Actor, p.page(60))
+	if err != nil {
+		return err
+	}
+	return p.show("agents", "Agents", agents)
+}
+
+// offer is a capability, with the grants of it that concern the reader.
+type offer struct {
+	api.Capability
+	Grants []api.Grant
+}
+
+func (c *Console) agentPage(p *Page) error {
+	agent, noAgent := c.agentOf(p)
+	capabilities, noCapabilities := c.Registry.Capabilities(p.Ctx, p.Actor, agent.ID, api.Page{})
+	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, api.Filter{Status: string(api.GrantStatusActive)})
+	err := cmp.Or(noAgent, noCapabilities, noGrants)
+	var keys api.List[api.Key]
+	if err == nil && agent.IsMine {
+		keys, err = c.Registry.Keys(p.Ctx, p.Actor, agent.ID, api.Page{})
+	}
+	if err != nil {
+		return err
+	}
+	offers := make([]offer, len(capabilities.Items))
+	for i, capability := range capabilities.Items {
+		offers[i] = offer{capability, only(grants.Items, func(g api.Grant) bool { return g.CapabilityID == capability.ID })}
+	}
+	return p.show("agent", agent.DisplayName, struct {
+		api.Agent
+		Offers []offer
+		Keys   []api.Key
+	}{agent, offers, only(keys.Items, unrevoked)})
+}
+
+type agentForm struct {
+	api.Agent
+	Wake *api.Webhook
+}
+
+func (c *Console) newAgentPage(p *Page) error {
+	return p.show("agentform", "Add an agent", agentForm{})
+}
+
+func (c *Console) editAgentPage(p *Page) error {
+	agent, noAgent := c.agentOf(p)
+	wake, err := c.webhookOf(p)
+	if err = cmp.Or(noAgent, err); err != nil {
+		return err
+	}
+	return p.show("agentform", "Edit "+agent.DisplayName, agentForm{agent, wake})
+}
+
+// agentEditFrom leaves the card alone unless its URL has changed, so that an agent whose
+// gateway is down can still be edited.
+func agentEditFrom(p *Page, cardURL string) api.AgentEdit {
+	edit := api.AgentEdit{
+		DisplayName: api.OrNil(p.Field("display_name")), Description: new(p.Field("description")),
+		Visibility: api.OrNil(api.Visibility(p.Field("visibility"))), Tags: []string{},
+	}
+	for tag := range strings.SplitSeq(p.Field("tags"), ",") {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			edit.Tags = append(edit.Tags, tag)
+		}
+	}
+	if given := p.Field("card_url"); given != cardURL {
+		edit.CardURL = &given
+	}
+	if bearer := p.Field("bearer"); bearer != "" {
+		edit.UpstreamAuth = &api.UpstreamAuth{Bearer: bearer}
+	}
+	return edit
+}
+
+func (c *Console) createAgent(p *Page) error {
+	req := api.AgentRequest{Account: p.Field("account"), Slug: p.Field("slug"), AgentEdit: agentEditFrom(p, "")}
+	agent, err := c.Registry.CreateAgent(p.Ctx, p.Actor, req)
+	return p.after(err, "/agent/"+agent.ID, agent.Ref()+" is registered.")
+}
+
+func (c *Console) updateAgent(p *Page) error {
+	agent, err := c.agentOf(p)
+	if err == nil {
+		_, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, agentEditFrom(p, agent.CardURL))
+	}
+	return p.after(err, "/agent/"+agent.ID, "Saved.")
+}

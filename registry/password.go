@@ -1,0 +1,104 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/store"
+)
+
+const (
+	resetLife   = 24 * time.Hour
+	resetPrefix = "pw_"
+)
+
+var (
+	passwordChanged = store.NewAction("user.password_change")
+	passwordReset   = store.NewAction("user.password_reset")
+)
+
+// ChangePassword replaces the password of the actor's user, and ends every session but the actor's.
+func (reg *Registry) ChangePassword(ctx context.Context, actor Actor, req api.PasswordChange) error {
+	user, err := Read(ctx, reg, actor, func(v *Viewer) (store.User, error) { return store.Users.Ref(v, actor.UserID), nil })
+	if err = cmp.Or(actor.RequireOwner(), err, checkPassword(req.New)); err != nil {
+		return err
+	}
+	wrong := api.Errorf(api.Unauthorized, "the current password is wrong").WithHint("if you forgot it, ask an admin of the relay for a reset")
+	if !auth.CheckPassword(req.Current, user.PasswordHash) {
+		return wrong
+	}
+	hash := auth.HashPassword(req.New)
+	return Remove(ctx, reg, actor, func(e *Editor) error {
+		if store.Users.Ref(e, user.ID).PasswordHash != user.PasswordHash {
+			return wrong
+		}
+		e.setPassword(user.ID, hash, req.RevokeKeys)
+		e.note(passwordChanged, user.AccountID, user.ID, "changed their password")
+		return nil
+	})
+}
+
+// setPassword also ends what the old password opened, apart from the credential in use.
+func (e *Editor) setPassword(userID, hash string, revokeKeys bool) {
+	user := store.Users.Ref(e, userID)
+	user.PasswordHash = hash
+	store.Users.Put(e.Tx, user)
+	store.PasswordResets.Delete(e.Tx, userID)
+	for _, c := range store.CredentialsByUser.All(e, userID) {
+		if c.ID != e.Actor.CredentialID && (isSession(c) || (revokeKeys && c.AgentID == "")) {
+			e.revokeCredential(c)
+		}
+	}
+}
+
+// ResetPassword lets an admin withdraw a user's password and end their sessions. The user
+// chooses the next password with the code, so the admin need never know it.
+func (reg *Registry) ResetPassword(ctx context.Context, actor Actor, userRef string, req api.PasswordResetRequest) (api.PasswordReset, error) {
+	return Manage(ctx, reg, actor, func(e *Editor) (api.PasswordReset, error) {
+		user, err := e.userForAdmin(userRef)
+		if err != nil {
+			return api.PasswordReset{}, err
+		}
+		if user.Guest {
+			return api.PasswordReset{}, api.Errorf(api.Conflict, "a guest has no password").WithHint("they can accept a new share link for a new key")
+		}
+		code := auth.NewSecret(resetPrefix)
+		reset := store.PasswordReset{UserID: user.ID, Hash: auth.Hash(code), ExpiresAt: e.Now.Add(resetLife)}
+		e.setPassword(user.ID, "", req.RevokeKeys)
+		store.PasswordResets.Put(e.Tx, reset)
+		e.noteAsAdmin(passwordReset, user, "reset the password of ")
+		return api.PasswordReset{Email: user.Email, Code: code, URL: reg.PublicURL + "/reset/" + code, ExpiresAt: reset.ExpiresAt}, nil
+	})
+}
+
+// RecoverPassword spends a reset's code on a new password, and signs its user in.
+func (reg *Registry) RecoverPassword(ctx context.Context, req api.PasswordRecovery) (api.Session, error) {
+	find := func(v *Viewer) (store.User, error) {
+		reset, found := store.PasswordResetsByHash.One(v, auth.Hash(strings.TrimSpace(req.Code)))
+		if !found || store.Passed(reset.ExpiresAt, v.Now) {
+			return store.User{}, api.Errorf(api.Unauthorized, "the reset code is wrong, used or expired").WithHint("ask an admin of the relay for another")
+		}
+		user := store.Users.Ref(v, reset.UserID)
+		return user, maySignIn(user)
+	}
+	// Hashing is costly, so a stranger is turned away before it.
+	_, err := Read(ctx, reg, Nobody, find)
+	if err = cmp.Or(err, checkPassword(req.New)); err != nil {
+		return api.Session{}, err
+	}
+	hash := auth.HashPassword(req.New)
+	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
+		user, err := find(e.Viewer)
+		if err != nil {
+			return api.Session{}, err
+		}
+		e.Actor.UserID = user.ID
+		e.setPassword(user.ID, hash, false)
+		e.note(passwordChanged, user.AccountID, user.ID, "chose a new password with a reset code")
+		return e.startSession(user), nil
+	})
+}
