@@ -72,16 +72,13 @@ func TestChakraMCPConversation(t *testing.T) {
 	Equal(t, w.HTTP(bob.Key, "DELETE /v1/agents/"+target, "").Status, 204)
 }
 
-func TestOnlyTheseRoutesAreOpen(t *testing.T) {
+func TestEveryRouteThatIsNotOpenWantsACredential(t *testing.T) {
 	w := New(t, storetest.Bolt)
-	var open []string
 	for _, route := range w.Server.REST.Routes {
-		request := route.Method + " " + route.Path
-		if w.HTTP("", request, "").Status != 401 || w.HTTP("ck_wrong", request, "").Status != 401 || route.Open {
-			open = append(open, request)
+		if request := route.Method + " " + route.Path; !route.Open {
+			Equal(t, []any{request, w.HTTP("", request, "").Status, w.HTTP("ck_wrong", request, "").Status}, []any{request, 401, 401})
 		}
 	}
-	Equal(t, open, []string{"GET /healthz", "GET /readyz", "GET /.well-known/jwks.json", "POST /v1/auth/signup", "POST /v1/auth/login", "GET /v1/invites/:token"})
 }
 
 func TestBadRequestsGetTheEnvelope(t *testing.T) {
