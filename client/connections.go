@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/parley-relay/parley/api"
@@ -58,6 +59,18 @@ func (c *Client) AwaitPairing(ctx context.Context, pairing api.Pairing) (api.Tok
 			return api.Token{}, ctx.Err()
 		}
 	}
+}
+
+// AuthorizationEndpoint returns the page at which an owner signs an application in. It is
+// under the relay's public URL, which need not be the one that the client uses.
+func (c *Client) AuthorizationEndpoint(ctx context.Context) (string, error) {
+	metadata, err := call[struct {
+		Page string `json:"authorization_endpoint"`
+	}](ctx, c, get("/.well-known/oauth-authorization-server", nil))
+	if err == nil && !strings.HasPrefix(metadata.Page, "https://") && !strings.HasPrefix(metadata.Page, "http://") {
+		return "", api.Errorf(api.Unavailable, "%s names no web page to sign in at", c.url).WithHint("check the relay's URL")
+	}
+	return metadata.Page, err
 }
 
 // Token exchanges a code or a refresh token. It needs no credential, and its refusal is an [*api.OAuthError].

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -92,15 +93,22 @@ func (a *app) signupCommand() *cobra.Command {
 func (a *app) loginCommand() *cobra.Command {
 	var email, key, method string
 	var fromStdin bool
-	cmd := local(doc("login", "Sign in, and save the login", "parley login --email ada@example.com", "parley login --api-key @key.txt"),
+	var noBrowser bool
+	cmd := local(doc("login", "Sign in, and save the login",
+		"parley login --url https://relay.example.com", "parley login --method device", "parley login --email ada@example.com", "parley login --api-key @key.txt").
+		more("With no flags, it opens the relay's console in your browser. Where the browser is on another\nmachine, as over SSH, it shows a code to enter there instead."),
 		func(ctx context.Context, _ []string) error {
 			switch {
-			case method != "" && method != "password" && method != "api-key":
-				return errors.New("--method can be password or api-key")
-			case key != "" || method == "api-key":
+			case !slices.Contains([]string{"", "browser", "device", "password", "api-key"}, method):
+				return errors.New("--method can be browser, device, password or api-key")
+			case method == "api-key" || (method == "" && key != ""):
 				return a.saveKey(ctx, key)
+			case method == "device" || (method == "" && email == "" && !fromStdin && !noBrowser && !hasBrowser()):
+				return a.loginByDevice(ctx)
+			case method == "browser" || (method == "" && email == "" && !fromStdin):
+				return a.loginByBrowser(ctx, !noBrowser)
 			case email == "":
-				return errors.New("give --email to sign in with a password, or --api-key")
+				return errors.New("give --email to sign in with a password")
 			}
 			return a.signIn(ctx, fromStdin, false, func(c *client.Client, password string) (api.Session, error) {
 				return c.LogIn(ctx, api.LoginRequest{Email: email, Password: password})
@@ -109,7 +117,8 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd.Flags().StringVar(&email, "email", "", "your email")
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password from stdin")
 	cmd.Flags().StringVar(&key, "api-key", "", "an owner key or an agent key, or @file")
-	cmd.Flags().StringVar(&method, "method", "", "password or api-key; implied by the other flags")
+	cmd.Flags().StringVar(&method, "method", "", "browser, device, password or api-key; implied by the other flags")
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "print the address to open, and do not open it")
 	return cmd
 }
 
@@ -127,7 +136,12 @@ func (a *app) saveKey(ctx context.Context, argument string) error {
 	if err = cmp.Or(err, unreadable); err != nil {
 		return err
 	}
-	n.Credential, n.Minted = strings.TrimSpace(string(key)), false
+	return a.adopt(ctx, saved, n, strings.TrimSpace(string(key)), false)
+}
+
+// adopt saves a credential as the login, once the relay has said whose it is.
+func (a *app) adopt(ctx context.Context, saved *config, n network, credential string, minted bool) error {
+	n.Credential, n.Minted = credential, minted
 	me, err := client.New(n.URL, n.Credential).Me(ctx)
 	if err != nil {
 		return err
@@ -143,7 +157,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		}
 		if n.Minted {
 			if err := client.New(n.URL, n.Credential).LogOut(ctx); err != nil && api.CodeOf(err) != api.Unauthorized {
-				say("The key could not be revoked (%v). Revoke it later with `parley api-keys revoke`.", err)
+				say("The key could not be revoked (%v). Revoke it later with `parley connections revoke` or `parley api-keys revoke`.", err)
 			}
 		}
 		saved.Networks[n.Name] = network{URL: n.URL}

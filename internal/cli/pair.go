@@ -1,5 +1,172 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
 
-func (a *app) connectionCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"rsc.io/qr"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+func (a *app) connectionCommands() []*cobra.Command {
+	return []*cobra.Command{a.pairCommand(), a.connectionsCommand()}
+}
+
+func (a *app) pairCommand() *cobra.Command {
+	var hints api.AgentHints
+	var printKey bool
+	cmd := local(doc("pair", "Give this machine an agent's credential, by a code that its owner approves",
+		"parley pair --url https://relay.example.com --agent-slug hermes", "parley pair --json --print-key").
+		more("The machine sees no password, and can act only as the agent that the owner picks. The credential\nis saved as the login for that relay. As JSON, there are two lines: the events\ndevice_authorization and paired."),
+		func(ctx context.Context, _ []string) error { return a.pair(ctx, hints, printKey) })
+	flags := cmd.Flags()
+	flags.StringVar(&hints.Slug, "agent-slug", "", "suggest this slug for the agent")
+	flags.StringVar(&hints.DisplayName, "display-name", "", "suggest this name for a new agent")
+	flags.StringVar(&hints.Description, "description", "", "suggest this description for a new agent")
+	flags.StringVar((*string)(&hints.Visibility), "visibility", "", "suggest private, org or network for a new agent")
+	flags.StringVar(&hints.Persona, "persona", "", "what the owner sees this machine called; by default its host name")
+	flags.BoolVar(&printKey, "print-key", false, "print the credential, for PARLEY_API_KEY, and save nothing")
+	return cmd
+}
+
+func (a *app) pair(ctx context.Context, hints api.AgentHints, printKey bool) error {
+	saved, n, err := a.choose()
+	if err != nil {
+		return err
+	}
+	if n.Credential != "" && !printKey {
+		say("This will replace the saved login for %s. To keep it, use --print-key.", n.URL)
+	}
+	host, _ := os.Hostname()
+	hints.Persona = cmp.Or(hints.Persona, host)
+	token, err := a.awaitOwner(ctx, n, api.PairingRequest{AgentHints: hints}, a.wantsJSON())
+	if err != nil {
+		return err
+	}
+	paired := map[string]string{"event": "paired", "agent_id": token.AgentID, "agent_slug": token.AgentSlug, "account_slug": token.AccountSlug}
+	if printKey {
+		paired["api_key"] = token.AccessToken
+	} else {
+		n.Credential, n.Minted = token.AccessToken, true
+		if err := remember(saved, n); err != nil {
+			return err
+		}
+	}
+	say("This machine acts as %s/%s.", token.AccountSlug, token.AgentSlug)
+	if a.wantsJSON() {
+		return printEvent(paired)
+	}
+	if printKey {
+		fmt.Println(printable(token.AccessToken))
+	}
+	return nil
+}
+
+// printEvent keeps to one line, so that a program can act on it before the command ends.
+func printEvent(event any) error {
+	_, err := os.Stdout.Write(append(wire.MustMarshal(event), '\n'))
+	return err
+}
+
+// awaitOwner shows a code, and returns the token that an owner gives for it.
+func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest, asEvent bool) (api.Token, error) {
+	anonymous := client.New(n.URL, "")
+	req.ClientID = api.CLIClientID
+	pairing, err := anonymous.Pair(ctx, req)
+	if err != nil {
+		return api.Token{}, err
+	}
+	if isTerminal(os.Stderr) {
+		fmt.Fprint(os.Stderr, drawQR(pairing.URIComplete))
+	}
+	say("Open %s", pairing.URIComplete)
+	say("and check that it shows the code %s. Waiting for up to %d minutes.", pairing.UserCode, pairing.ExpiresIn/60)
+	if asEvent {
+		shown := struct {
+			Event string `json:"event"`
+			api.Pairing
+		}{"device_authorization", pairing}
+		shown.DeviceCode = "" // whoever has it gets the credential
+		if err := printEvent(shown); err != nil {
+			return api.Token{}, err
+		}
+	}
+	return anonymous.AwaitPairing(ctx, pairing)
+}
+
+// drawQR draws two rows of a code on each line. It sets both colours, since a camera
+// needs dark on light whatever the terminal's theme.
+func drawQR(text string) string {
+	code, err := qr.Encode(text, qr.L)
+	if err != nil {
+		return "" // too long to draw, and the address is printed anyway
+	}
+	const margin = 4
+	var drawing strings.Builder
+	for y := -margin; y < code.Size+margin; y += 2 {
+		drawing.WriteString("\x1b[30;107m")
+		for x := -margin; x < code.Size+margin; x++ {
+			switch upper, lower := code.Black(x, y), code.Black(x, y+1); {
+			case upper && lower:
+				drawing.WriteRune('█')
+			case upper:
+				drawing.WriteRune('▀')
+			case lower:
+				drawing.WriteRune('▄')
+			default:
+				drawing.WriteRune(' ')
+			}
+		}
+		drawing.WriteString("\x1b[0m\n")
+	}
+	return drawing.String()
+}
+
+var connectionsTable = table[api.Connection]{"id,name,origin,acts as,reach,last used,connected", func(c api.Connection) []string {
+	actsAs := c.ApprovedBy
+	if c.Agent != nil {
+		actsAs = c.Agent.Ref()
+	}
+	return []string{c.ID, c.Name, c.Origin, actsAs, string(c.Reach), when(c.LastUsedAt), when(&c.CreatedAt)}
+}}
+
+func (a *app) connectionsCommand() *cobra.Command {
+	var page api.Page
+	var choice api.SignInChoice
+	paired := table[api.Paired]{"status,account,agent", func(p api.Paired) []string { return []string{p.Status, p.AccountSlug, p.AgentSlug} }}
+	approve := one(a, doc("approve CODE", "Pair the device that shows a code",
+		"parley connections approve BCDF-GHJK --agent hermes", "parley connections approve BCDF-GHJK --new-agent kitchen-pi").
+		more("Approve only a code that you read from a device of your own."),
+		paired, func(ctx context.Context, c *client.Client, args []string) (api.Paired, error) {
+			if choice.Agent == "" && choice.Slug == "" && !choice.Manage {
+				return api.Paired{}, errors.New("say whom the device acts as, with --agent or --new-agent")
+			}
+			return c.ApprovePairing(ctx, api.PairingDecision{UserCode: args[0], SignInChoice: choice})
+		})
+	approve.Flags().StringVar(&choice.Agent, "agent", "", "the agent that the device acts as")
+	approve.Flags().StringVar(&choice.Slug, "new-agent", "", "make a pull agent with this slug for it")
+	approve.Flags().StringVar(&choice.Account, "account", "", "the new agent's account")
+	approve.Flags().BoolVar(&choice.Manage, "manage", false, "give it an owner credential, as parley login asks for")
+	approve.MarkFlagsMutuallyExclusive("agent", "new-agent")
+
+	return group("connections", "See and sign out the MCP hosts and machines that are signed in",
+		many(a, doc("list", "List what is signed in as you or as your agents", "parley connections list"), connectionsTable, &page,
+			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Connection], error) {
+				return c.Connections(ctx, page)
+			}),
+		a.action(doc("revoke ID", "Sign a connection out at once", "parley connections revoke ID"), func(ctx context.Context, c *client.Client, args []string) error {
+			return c.RevokeConnection(ctx, args[0])
+		}),
+		approve,
+		a.action(doc("deny CODE", "Turn away the device that shows a code", "parley connections deny BCDF-GHJK"), func(ctx context.Context, c *client.Client, args []string) error {
+			return c.DenyPairing(ctx, args[0])
+		}))
+}

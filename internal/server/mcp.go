@@ -2,9 +2,12 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/parley-relay/parley/internal/server/consent"
+	"github.com/parley-relay/parley/internal/server/mcp"
 	"github.com/parley-relay/parley/internal/server/oauth"
 	"github.com/parley-relay/parley/internal/signin"
 )
@@ -15,5 +18,5 @@ func (s *Server) mountMCP(_ context.Context, e *echo.Echo) error {
 	s.jobs = append(s.jobs, func(ctx context.Context) { signIn.Run(ctx, s.Log) })
 	oauth.Mount(e, s.House, signIn)
 	s.REST.MountPairing(signIn)
-	return nil
+	return errors.Join(consent.Mount(e, s.House, signIn), mcp.Mount(e, s.House))
 }

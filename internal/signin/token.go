@@ -184,6 +184,8 @@ func (s *Service) judgeRefresh(v *registry.Viewer, req api.TokenRequest) (verdic
 		return verdict{}, refuse("invalid_request", "refresh_token is required")
 	case !v.Connected(connection):
 		return verdict{}, invalidGrant("the refresh token is unknown, expired or revoked")
+	case !store.Users.Ref(v, store.Credentials.Ref(v, connection.CredentialID).UserID).SuspendedAt.IsZero():
+		return verdict{}, refuse("invalid_grant", "the user who approved it is suspended")
 	case req.ClientID != "" && connection.ClientHash != auth.Hash(req.ClientID):
 		return verdict{}, invalidGrant("the refresh token is another client's")
 	case connection.RefreshHash != auth.Hash(req.RefreshToken):

@@ -13,7 +13,7 @@ import (
 
 const serverMetadataPath = "/.well-known/oauth-authorization-server"
 
-// ResourceMetadataPath, followed by an endpoint's path, is where that endpoint is described.
+// ResourceMetadataPath is where an endpoint is described, with the endpoint's own path after it.
 const ResourceMetadataPath = "/.well-known/oauth-protected-resource"
 
 // subject returns the path that a metadata request asks about. A relay whose public URL has
