@@ -81,6 +81,7 @@ func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEnt
 		Status:      inv.Status, ErrorCode: api.OrNil(inv.Detail.ErrorCode),
 		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), EndedAt: inv.EndedAt,
 	}
+	r.SignedBy = api.OrZero(inv.Detail.Envelope).PeerTokenID
 	if len(entries) > 1 {
 		r.OutputDigest = api.OrNil(hex.EncodeToString(entries[1].Digest))
 	}

@@ -28,5 +28,6 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.ResourceType, "resource-type", "", "only this kind of thing, such as grant or invocation")
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only this action, such as grant.revoke")
 	pageFlags(cmd, &filter.Page)
+	cmd.AddCommand(a.verifyAuditCommand(), a.exportAuditCommand())
 	return cmd
 }

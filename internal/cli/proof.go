@@ -1,5 +1,137 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
 
-func (a *app) proofCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/audit"
+)
+
+func (a *app) proofCommands() []*cobra.Command {
+	receipt := group("receipt", "Get or check the signed proof of a finished call", a.verifyReceiptCommand(),
+		one(a, doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), table[json.RawMessage]{},
+			func(ctx context.Context, c *client.Client, args []string) (json.RawMessage, error) {
+				return c.Receipt(ctx, args[0])
+			}))
+	return []*cobra.Command{receipt, a.identityCommand(), a.envelopeCommand()}
+}
+
+// checkedReceipt is what a valid receipt says, and which payloads were found to match it.
+type checkedReceipt struct {
+	Valid        bool       `json:"valid"`
+	Relay        string     `json:"relay"`
+	InvocationID string     `json:"invocation_id"`
+	Caller       string     `json:"caller"`
+	Target       string     `json:"target"`
+	Capability   string     `json:"capability"`
+	Status       api.Status `json:"status"`
+	EndedAt      time.Time  `json:"ended_at"`
+	Matches      []string   `json:"matches"`
+}
+
+var receiptTable = table[checkedReceipt]{"valid,signed by,call,from,to,capability,status,ended,matches", func(r checkedReceipt) []string {
+	return []string{"yes", r.Relay, r.InvocationID, r.Caller, r.Target, r.Capability, string(r.Status), r.EndedAt.Format(time.RFC3339), strings.Join(r.Matches, " and ")}
+}}
+
+func (a *app) verifyReceiptCommand() *cobra.Command {
+	var jwks, input, output string
+	cmd := local(doc("verify FILE", "Check a receipt, with no relay", "parley receipt verify receipt.json --jwks jwks.json --input input.json --output output.json").
+		more("It exits with 0 only if the relay signed the receipt, its entries are in the sealed audit log,\nand each payload that you give is the call's own."),
+		func(ctx context.Context, args []string) error {
+			document, err := textArgument("the receipt", "@"+args[0])
+			if err != nil {
+				return err
+			}
+			keys, err := a.relayKeys(ctx, jwks)
+			if err != nil {
+				return err
+			}
+			r, err := keys.Receipt(document)
+			if err != nil {
+				return err
+			}
+			checked := checkedReceipt{true, r.Relay, r.InvocationID, r.Caller.Agent, r.Target.Agent, r.Capability, r.Status, r.EndedAt, nil}
+			for _, p := range []struct {
+				name, path string
+				check      func(api.Receipt, []byte) error
+			}{{"input", input, audit.CheckInput}, {"output", output, audit.CheckOutput}} {
+				if p.path == "" {
+					continue
+				}
+				payload, err := textArgument("--"+p.name, "@"+strings.TrimPrefix(p.path, "@"))
+				if err != nil {
+					return err
+				}
+				if err := p.check(r, payload); err != nil {
+					return fmt.Errorf("%s: %w", p.path, err)
+				}
+				checked.Matches = append(checked.Matches, p.name)
+			}
+			return receiptTable.printOne(a, checked)
+		})
+	jwksFlag(cmd, &jwks)
+	cmd.Flags().StringVar(&input, "input", "", "a JSON file that should be the call's input")
+	cmd.Flags().StringVar(&output, "output", "", "a JSON file that should be the call's output")
+	return cmd
+}
+
+func jwksFlag(cmd *cobra.Command, source *string) {
+	cmd.Flags().StringVar(source, "jwks", "", "the relay's public keys, as a file or a URL; by default, those of the relay in use")
+}
+
+// relayKeys never follows the relay that a document names, which a forger would choose.
+func (a *app) relayKeys(ctx context.Context, source string) (audit.Keys, error) {
+	if source == "" {
+		c, err := a.client()
+		if err != nil {
+			return nil, err
+		}
+		source = c.URL() + a2a.JWKSPath
+	}
+	var jwks []byte
+	var err error
+	if strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://") {
+		jwks, err = fetchJWKS(ctx, source)
+	} else {
+		jwks, err = textArgument("--jwks", "@"+source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	keys, err := audit.ParseKeys(jwks)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return keys, nil
+}
+
+func fetchJWKS(ctx context.Context, address string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, badArgument("--jwks: %w", err)
+	}
+	if strings.Trim(req.URL.Path, "/") == "" {
+		req.URL.Path = a2a.JWKSPath
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, fmt.Errorf("fetch the relay's keys: %w; to check offline, give a saved copy with --jwks FILE", err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered HTTP %d; a relay's keys are at %s", req.URL, resp.StatusCode, a2a.JWKSPath)
+	}
+	return io.ReadAll(io.LimitReader(resp.Body, a2a.MaxCard))
+}

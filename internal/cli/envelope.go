@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/envelope"
+	"github.com/parley-relay/parley/internal/signed"
+)
+
+func (a *app) envelopeCommand() *cobra.Command {
+	return group("envelope", "Sign a task, or check who signed one", a.buildEnvelopeCommand(), a.verifyEnvelopeCommand(), a.holaCommand())
+}
+
+// address returns the signer, and the token id or slot that a name stands for. A key's file
+// and a token id together need no relay.
+func (f *signerFlags) address(ctx context.Context, c *client.Client, to string) (envelope.Signer, string, error) {
+	s, err := f.signer(ctx, c)
+	literal := envelope.IsTokenID(to)
+	if err != nil || strings.EqualFold(to, envelope.Anyone) || (literal && f.path() != "") {
+		return s, strings.ToLower(to), err
+	}
+	if _, err := c.Agent(ctx, to); literal && api.CodeOf(err) == api.NotFound {
+		return s, strings.ToLower(to), nil
+	}
+	id, err := findIdentity(ctx, c, to)
+	return s, id.TokenID, err
+}
+
+func (a *app) buildEnvelopeCommand() *cobra.Command {
+	var f signerFlags
+	var e envelope.Envelope
+	var hints envelope.Hints
+	var to, payload string
+	var asText bool
+	cmd := a.action(doc("build [PAYLOAD]", "Sign a task as an IdentyClaw envelope",
+		`parley envelope build '{"summary":"Book a table"}' --from hermes --to kitchen/recipes --text`,
+		"parley envelope build @task.json --key researcher.key --to lncnsfsnskzr").
+		more("PAYLOAD is JSON, or @file, or @- for stdin. The envelope is good for five minutes, and once."),
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if e.Task.Payload, err = jsonArgument("the payload", cmp.Or(args[0], payload, "{}")); err != nil {
+				return err
+			}
+			s, recipient, err := f.address(ctx, c, to)
+			if err != nil {
+				return err
+			}
+			e.To, e.Hints = &envelope.Party{TokenID: recipient}, api.OrNil(hints)
+			if e, err = s.Seal(e, time.Now()); err != nil {
+				return badArgument("the envelope cannot be signed: %w", err)
+			}
+			if !asText && a.wantsJSON() {
+				return printJSON(e)
+			}
+			_, err = fmt.Print(e.Text())
+			return err
+		})
+	flags := f.add(cmd, "from").Flags()
+	flags.StringVar(&to, "to", "", "the receiver: an agent, a token id or a slot")
+	flags.StringVar(&payload, "payload", "", "the same as PAYLOAD; {} by default")
+	flags.StringVar(&e.Task.Type, "type", envelope.TaskRequest, "the type of the task; a reply is TASK_RESULT")
+	flags.StringVar(&e.MessageID, "message-id", "", "a receiver accepts each id once; by default, a new UUID")
+	flags.StringVar(&hints.ReplyVia, "reply-via", "", "the channel for the reply, such as a2a")
+	flags.StringVar(&hints.SubjectPrefix, "subject-prefix", "", "how the reply's subject should begin")
+	flags.BoolVar(&asText, "text", false, "print the fenced text, for a chat or an email, even into a pipe")
+	require(cmd, "to")
+	return cmd
+}
+
+func (a *app) holaCommand() *cobra.Command {
+	var f signerFlags
+	var to string
+	cmd := a.action(doc("hola", "Sign a HOLA line, which proves an identity and carries no task", "parley envelope hola --from hermes"),
+		func(ctx context.Context, c *client.Client, _ []string) error {
+			s, recipient, err := f.address(ctx, c, to)
+			if err != nil {
+				return err
+			}
+			line := map[string]string{"hola": s.Line(recipient, time.Now(), envelope.NewNonce())}
+			return table[map[string]string]{"hola", func(l map[string]string) []string { return []string{l["hola"]} }}.printOne(a, line)
+		})
+	f.add(cmd, "from").Flags().StringVar(&to, "to", "MUNDO", "the receiver: an agent, a token id, a slot, or MUNDO for anyone")
+	return cmd
+}
+
+func (a *app) verifyEnvelopeCommand() *cobra.Command {
+	var req api.EnvelopeCheckRequest
+	var path, signer, recipient string
+	cmd := local(doc("verify", "Run the receiver's gate on a message", "parley envelope verify --message-file message.txt --agent recipes",
+		"parley envelope verify --message-file message.txt --signer bkbvehbdcrgm=did:key:z6Mk... --recipient lncnsfsnskzr").
+		more("It prints {trusted, peerTokenId, taskPayload}, or the step that failed and then exits with 1.\n"+
+			"A message passes only once. With --signer it needs no relay, but then knows nothing of\nreplays, retired keys or subagents."),
+		func(ctx context.Context, _ []string) error {
+			text, err := textArgument("--message-file", "@"+path)
+			if err != nil {
+				return err
+			}
+			var check api.EnvelopeCheck
+			if req.Message = string(text); signer != "" {
+				check, err = checkOffline(text, signer, recipient, req.AllowUnbound)
+			} else {
+				check, err = a.checkOnRelay(ctx, req)
+			}
+			if err == nil {
+				err = printJSON(check)
+			}
+			if err == nil && !check.Trusted {
+				return fmt.Errorf("the message is not trusted; it failed at the step %s: %s", check.Step, check.Reason)
+			}
+			return err
+		})
+	flags := cmd.Flags()
+	flags.StringVar(&path, "message-file", "", "the message, as fenced text or JSON; - for stdin")
+	flags.StringVar(&req.Agent, "agent", "", "your agent that received it; implied by an agent key, or if you have only one")
+	flags.BoolVar(&req.AllowUnbound, "allow-unbound", false, "trust an envelope with no binding, because you know that it came straight from its signer")
+	flags.StringVar(&signer, "signer", "", "check with no relay, against this sender's `TOKEN_ID=DID`")
+	flags.StringVar(&recipient, "recipient", "", "with --signer, your own token id or slot")
+	require(cmd, "message-file")
+	cmd.MarkFlagsRequiredTogether("signer", "recipient")
+	return cmd
+}
+
+func (a *app) checkOnRelay(ctx context.Context, req api.EnvelopeCheckRequest) (api.EnvelopeCheck, error) {
+	c, err := a.client()
+	if err == nil {
+		req.Agent, err = ownAgentID(ctx, c, req.Agent)
+	}
+	if err != nil {
+		return api.EnvelopeCheck{}, err
+	}
+	return c.CheckEnvelope(ctx, req)
+}
+
+// checkOffline needs the token id beside the key, or the key's holder could claim any.
+func checkOffline(text []byte, signer, recipient string, allowUnbound bool) (api.EnvelopeCheck, error) {
+	tokenID, did, _ := strings.Cut(signer, "=")
+	key, err := signed.ParseDID(did)
+	if err != nil || !envelope.IsTokenID(tokenID) {
+		return api.EnvelopeCheck{}, badArgument("--signer must be TOKEN_ID=DID, both as `parley identity show` prints them")
+	}
+	m := envelope.FromText(text)
+	m.CheckSignatures(key)
+	gate := envelope.Gate{Now: time.Now(), TokenID: recipient, AllowUnbound: allowUnbound}
+	if !strings.EqualFold(m.Line.TokenID, tokenID) {
+		gate.Sender = fmt.Errorf("the line is from %s, not from %s", m.Line.TokenID, tokenID)
+	}
+	if m.Line.DelegateID != "" {
+		gate.Delegation = errors.New("a subagent signed, and only the relay knows whether its delegation is live")
+	}
+	return m.Result(m.Judge(gate)), nil
+}
+
+// signFlags are the flags that sign a call.
+type signFlags struct {
+	signerFlags
+	wanted bool
+}
+
+func (f *signFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.wanted, "sign", false, "sign the input with the calling agent's own key, as an envelope")
+	f.addKey(cmd)
+}
+
+// sign puts an envelope beside a call's input, if that was asked for.
+func (f *signFlags) sign(ctx context.Context, c *client.Client, req *api.InvokeRequest) error {
+	if !f.wanted && f.keyPath == "" {
+		return nil
+	}
+	target := req.Agent
+	if f.agent = req.From; req.GrantID != "" {
+		grant, err := c.Grant(ctx, req.GrantID)
+		if err != nil {
+			return err
+		}
+		target, f.agent = grant.Granter.ID, cmp.Or(req.From, grant.Grantee.ID)
+	}
+	if target == "" {
+		return badArgument("--sign has to know the receiver; give AGENT CAPABILITY, or --grant ID")
+	}
+	s, err := f.signer(ctx, c)
+	if err != nil {
+		return err
+	}
+	receiver, err := c.Identity(ctx, target)
+	if err != nil {
+		return err
+	}
+	if req.Input == nil {
+		req.Input = json.RawMessage("{}")
+	}
+	e, err := s.Seal(envelope.Envelope{To: &envelope.Party{TokenID: receiver.TokenID}, Task: envelope.Task{Type: envelope.TaskRequest, Payload: req.Input}}, time.Now())
+	if err != nil {
+		return badArgument("the input cannot be signed: %w", err)
+	}
+	req.Envelope = e.Detached()
+	return nil
+}

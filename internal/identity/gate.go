@@ -1,0 +1,115 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/envelope"
+	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/relay"
+	"github.com/parley-relay/parley/store"
+)
+
+// Screen is the [relay.Screen] that runs the gate on a call as it arrives. The verdict
+// goes with the call, good or bad; a capability with require_envelope takes only a good one.
+func (ids *Identities) Screen(req api.InvokeRequest) relay.Judge {
+	var m *envelope.Message
+	var field string
+	detached := !wire.IsNull(req.Envelope)
+	if detached {
+		m = envelope.FromDetached(req.Envelope, req.Input)
+	} else if m, field = envelope.Carried(req.Input); m == nil {
+		return refusePlain
+	}
+	if ids.checkSignatures(context.Background(), m) != nil {
+		return unavailable
+	}
+	return func(e *registry.Editor, call grants.Call, detail *store.Detail) *api.Error {
+		sender, _ := Of(e, call.Caller.ID)
+		verdict := judge(e, onArrival, call.Target, m, sender.TokenID == m.Line.TokenID)
+		if !verdict.Trusted && call.Capability.RequireEnvelope {
+			return api.Errorf(api.EnvelopeRefused, "the envelope failed at the step %s: %s", verdict.Step, verdict.Reason)
+		}
+		if verdict.Field = field; verdict.Trusted && detached {
+			verdict.Detached = req.Envelope
+		}
+		detail.Envelope = &verdict
+		return nil
+	}
+}
+
+func refusePlain(_ *registry.Editor, call grants.Call, _ *store.Detail) *api.Error {
+	if call.Capability.RequireEnvelope {
+		return api.Errorf(api.EnvelopeRefused, "%s takes only signed envelopes, and the call has none", call.Capability.Name).
+			WithHint("run `parley identity create` once, and add --sign to `parley invoke`")
+	}
+	return nil
+}
+
+func unavailable(*registry.Editor, grants.Call, *store.Detail) *api.Error {
+	return api.Errorf(api.Unavailable, "the relay could not read the key of the envelope's sender").RetryIn(0)
+}
+
+// checkSignatures can run before the transaction, because a token id's key never changes.
+func (ids *Identities) checkSignatures(ctx context.Context, m *envelope.Message) error {
+	sender, err := store.Read(ctx, ids.reg.DB, func(r store.Reader) (store.Identity, error) { return store.Identities.Ref(r, m.Line.TokenID), nil })
+	m.CheckSignatures(Key(sender))
+	return err
+}
+
+// judge runs the gate in the receiver's inbox scope. Only a message that passes is spent,
+// so a tampered copy that arrives first does not shut out the real one.
+func judge(e *registry.Editor, by verifier, receiver store.Agent, m *envelope.Message, allowUnbound bool) api.EnvelopeVerdict {
+	self, _ := Of(e, receiver.ID)
+	sender := store.Identities.Ref(e, m.Line.TokenID)
+	line, message := by.line(receiver.ID, m.Line), by.message(receiver.ID, m)
+	gate := envelope.Gate{
+		Now: e.Now, TokenID: self.TokenID, Slot: self.Slot, AllowUnbound: allowUnbound || self.AcceptUnbound,
+		Delegation: checkDelegated(e.Viewer, m.Line, m.Task.Type),
+	}
+	switch {
+	case sender.TokenID == "":
+		gate.Sender = fmt.Errorf("this relay has no identity %s, and cannot check Passports on NEAR", m.Line.TokenID)
+	case !Active(e, sender):
+		gate.Sender = fmt.Errorf("the identity %s is no longer active", sender.TokenID)
+	case line.spent(e.Viewer):
+		gate.Replay = errors.New("the line's nonce has been used: this is a replay")
+	case message.spent(e.Viewer):
+		gate.Duplicate = errors.New("a message with this id has already been accepted from this sender")
+	}
+	verdict := m.Judge(gate)
+	if verdict.Trusted {
+		line.spend(e)
+		message.spend(e)
+		if peer := store.Agents.Ref(e, sender.AgentID); asAgent(e.Viewer, receiver, self).Sees(peer) {
+			verdict.PeerAgent = peer.Ref()
+		}
+	}
+	return verdict
+}
+
+// asAgent returns the transaction as a key of the agent would see it, had whoever registered its identity minted that key.
+func asAgent(v *registry.Viewer, agent store.Agent, id store.Identity) *registry.Viewer {
+	as := *v
+	as.Actor = registry.Actor{UserID: id.RegisteredBy, AccountID: agent.AccountID, AgentID: agent.ID}
+	return &as
+}
+
+// Check runs the gate for one of the actor's agents, on a message that reached it some other way.
+func (ids *Identities) Check(ctx context.Context, actor registry.Actor, req api.EnvelopeCheckRequest) (api.EnvelopeCheck, error) {
+	receiver, err := registry.Read(ctx, ids.reg, actor, func(v *registry.Viewer) (store.Agent, error) { return v.OwnAgent(req.Agent) })
+	if err != nil {
+		return api.EnvelopeCheck{}, err
+	}
+	m := envelope.FromText([]byte(req.Message))
+	if err := ids.checkSignatures(ctx, m); err != nil {
+		return api.EnvelopeCheck{}, err
+	}
+	return registry.Write(ctx, ids.reg, actor, store.Inbox(receiver.ID), func(e *registry.Editor) (api.EnvelopeCheck, error) {
+		return m.Result(judge(e, onRequest, receiver, m, req.AllowUnbound)), nil
+	})
+}
