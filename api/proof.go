@@ -98,6 +98,10 @@ type Receipt struct {
 	InputDigest  string  `json:"input_digest"`
 	OutputDigest *string `json:"output_digest"`
 
+	// The caller's, unless its owner never let the call go; and that of a result that succeeded.
+	Commitment       *Commitment `json:"commitment,omitzero"`
+	ResultCommitment *Commitment `json:"result_commitment,omitzero"`
+
 	Status    Status     `json:"status"`
 	ErrorCode *Code      `json:"error_code"`
 	CreatedAt time.Time  `json:"created_at"`

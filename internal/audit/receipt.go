@@ -87,6 +87,12 @@ func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEnt
 	}
 	readsInput := !inv.Detail.Unreleased || v.ActsAsID(inv.Caller)
 	readsOutput := r.OutputDigest == nil || inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target)
+	if readsInput {
+		r.Commitment = inv.Detail.Commitment
+	}
+	if inv.Status == api.Succeeded {
+		r.ResultCommitment = inv.Detail.ResultCommitment
+	}
 	if readsInput && readsOutput {
 		r.Salt = new(hex.EncodeToString(inv.Salt))
 	}

@@ -18,11 +18,12 @@ const (
 	SignsCalls       = "call"       // the JWTs sent to gateways
 	SignsCheckpoints = "checkpoint" // the heads of the audit log
 	SignsReceipts    = "receipt"    // receipts, and exports of the audit log
+	SignsManifests   = "manifest"   // manifests, contracts and their reputation logs
 )
 
 // Purposes lists every purpose, in the order of the JWKS. Keys that do not sign calls sign
 // proofs, which must verify for ever, so they never leave it.
-var Purposes = []string{SignsCalls, SignsCheckpoints, SignsReceipts}
+var Purposes = []string{SignsCalls, SignsCheckpoints, SignsReceipts, SignsManifests}
 
 // PurposeOf reads a key's purpose from its id, so that a JWKS alone tells it. The id of a
 // key that does not sign calls begins with its purpose and a colon.

@@ -85,8 +85,7 @@ func (a *app) holaCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			line := map[string]string{"hola": s.Line(recipient, time.Now(), envelope.NewNonce())}
-			return table[map[string]string]{"hola", func(l map[string]string) []string { return []string{l["hola"]} }}.printOne(a, line)
+			return printJSON(map[string]string{"hola": s.Line(recipient, time.Now(), envelope.NewNonce())})
 		})
 	f.add(cmd, "from").Flags().StringVar(&to, "to", "MUNDO", "the receiver: an agent, a token id, a slot, or MUNDO for anyone")
 	return cmd
