@@ -3,6 +3,7 @@ package console_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -22,11 +23,11 @@ const flaws = `[
 func TestEveryPageFitsAPhone(t *testing.T) {
 	w := newWorld(t)
 	b, folder := newBrowser(t), os.Getenv("PARLEY_SCREENSHOTS")
-	hoursOfCalls := 2
+	hoursOfCalls, longWord := 2, strings.Repeat("W", 45)
 	if folder != "" {
-		hoursOfCalls = 24
+		hoursOfCalls, longWord = 24, ""
 	}
-	s := newScene(w, hoursOfCalls, func(text string) string { return text })
+	s := newScene(w, hoursOfCalls, func(text string) string { return longWord + text })
 	check := func(name string) {
 		b.emulate(375, 740, "light")
 		if found := run(b, chromedp.Evaluate[[]string](flaws)); len(found) > 0 {
