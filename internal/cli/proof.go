@@ -22,7 +22,9 @@ func (a *app) proofCommands() []*cobra.Command {
 		one(a, doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), table[json.RawMessage]{},
 			func(ctx context.Context, c *client.Client, args []string) (json.RawMessage, error) {
 				return c.Receipt(ctx, args[0])
-			}))
+			}),
+		one(a, doc("jwks", "Print the relay's public keys, to keep with your receipts", "parley receipt jwks > jwks.json"), table[json.RawMessage]{},
+			func(ctx context.Context, c *client.Client, _ []string) (json.RawMessage, error) { return c.JWKS(ctx) }))
 	return []*cobra.Command{receipt, a.identityCommand(), a.envelopeCommand()}
 }
 
