@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -97,5 +96,5 @@ func (u *USD) UnmarshalJSON(data []byte) error {
 			return nil
 		}
 	}
-	return errors.New("must be a number of dollars, not negative, in whole cents")
+	return Errorf(InvalidRequest, "must be a number of dollars, not negative, in whole cents")
 }

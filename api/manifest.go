@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+)
 
 // The types of signed documents.
 const (
@@ -15,6 +19,7 @@ type Mandate struct {
 	Limits     MandateLimits `json:"limits"`
 	Escalation []string      `json:"escalation"` // categories that need the owner, and "first_contact"
 	Ramp       []RampStep    `json:"ramp,omitempty"`
+	Profiles   []string      `json:"profiles,omitempty"` // message formats that it speaks, besides pan.json.v1
 	ExpiresAt  time.Time     `json:"expires_at,omitzero"`
 	Revoked    bool          `json:"revoked,omitzero"`
 }
@@ -51,6 +56,11 @@ type Manifest struct {
 	Sig      string    `json:"sig,omitempty"`
 }
 
+// ManifestQuery selects a version of a manifest.
+type ManifestQuery struct {
+	Version int `query:"version"` // the latest if zero
+}
+
 // ContractStatus is the state of a contract.
 type ContractStatus string
 
@@ -69,6 +79,17 @@ type ContractConstraints struct {
 	Channels            []string `json:"channels,omitempty"`
 	MaxMeetingMinutes   *int     `json:"max_meeting_minutes,omitzero"`
 	CancelNoticeMinutes int      `json:"cancel_notice_minutes,omitzero"`
+}
+
+// UnmarshalJSON refuses an unknown constraint, which would otherwise pass as none.
+func (c *ContractConstraints) UnmarshalJSON(data []byte) error {
+	type plain ContractConstraints
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode((*plain)(c)) != nil {
+		return Errorf(InvalidRequest, "can have only hours {tz, start, end}, channels, max_meeting_minutes and cancel_notice_minutes")
+	}
+	return nil
 }
 
 // ContractRequest proposes a contract between two friends.
@@ -100,4 +121,78 @@ type Party struct {
 	PrincipalID  string `json:"principal_id"`
 	AgentID      string `json:"agent_id"`
 	ManifestHash string `json:"manifest_hash"`
+}
+
+// Contract is a contract as either party sees it.
+type Contract struct {
+	ID          string           `json:"id"`
+	Status      ContractStatus   `json:"status"`
+	Hash        string           `json:"hash"` // of Document: what each principal approves
+	Purpose     string           `json:"purpose"`
+	Profile     string           `json:"profile"`
+	Proposer    ContractSide     `json:"proposer"`
+	Target      ContractSide     `json:"target"`
+	Terms       []string         `json:"terms"`       // in plain words
+	Differences []Difference     `json:"differences"` // between the two manifests
+	Document    ContractDocument `json:"document"`
+	CreatedAt   time.Time        `json:"created_at"`
+	EndedAt     *time.Time       `json:"ended_at"`
+}
+
+// AwaitsMe reports whether the reader has yet to approve the contract.
+func (c Contract) AwaitsMe() bool {
+	return c.Status == ContractProposed && ((c.Proposer.IsMine && c.Proposer.ApprovedAt == nil) || (c.Target.IsMine && c.Target.ApprovedAt == nil))
+}
+
+// ContractSide is one party to a contract.
+type ContractSide struct {
+	AgentSummary
+	IsMine     bool       `json:"is_mine"`
+	Manifest   Manifest   `json:"manifest"` // as the contract pinned it
+	ApprovedAt *time.Time `json:"approved_at"`
+	Kept       int        `json:"kept"` // commitments to the other, since it last broke one
+}
+
+// Difference is one point on which two manifests disagree, in plain words.
+type Difference struct {
+	Topic    string `json:"topic"`
+	Proposer string `json:"proposer"`
+	Target   string `json:"target"`
+}
+
+// ContractApproval names the exact contract that a principal has read.
+type ContractApproval struct {
+	Hash string `json:"hash"`
+}
+
+// Outcome is what became of a commitment.
+type Outcome string
+
+// The other party reports Kept or Broken. The committer reports the other two.
+const (
+	Kept      Outcome = "kept"
+	Broken    Outcome = "broken"
+	CalledOff Outcome = "cancelled" // with the notice that the contract asks for
+	Disputed  Outcome = "disputed"  // answers Broken
+)
+
+// OutcomeReport adds to a contract's reputation log.
+type OutcomeReport struct {
+	CommitmentID string  `json:"commitment_id"` // the call that carried it
+	Outcome      Outcome `json:"outcome"`
+	By           string  `json:"agent_id,omitempty"` // the reporter's agent; needed only if it owns both
+}
+
+// ReputationEntry is one link of a contract's signed log.
+type ReputationEntry struct {
+	Type         string    `json:"type"`
+	ContractID   string    `json:"contract_id"`
+	Seq          int       `json:"seq"`
+	Prev         *string   `json:"prev"` // the hash of the entry before
+	CommitmentID string    `json:"commitment_id"`
+	Committer    string    `json:"committer"`
+	Outcome      Outcome   `json:"outcome"`
+	ReportedBy   string    `json:"reported_by"`
+	At           time.Time `json:"at"`
+	Sig          string    `json:"sig,omitempty"`
 }

@@ -82,8 +82,8 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 	if query := encodeQuery(r.query); len(query) > 0 {
 		address += "?" + query.Encode()
 	}
-	var body []byte
-	if r.body != nil {
+	body, verbatim := r.body.([]byte)
+	if r.body != nil && !verbatim {
 		var err error
 		if body, err = wire.Marshal(r.body); err != nil {
 			return nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)

@@ -32,10 +32,10 @@ func Rule(v *registry.Viewer, call Call, committer store.Agent, given *api.Commi
 		c.Mandates = []api.Mandate{latest.Document.Mandate}
 	}
 	contract, found := store.ActiveContracts.One(v, store.Between(call.Caller.ID, call.Target.ID))
-	if found && contract.StatusAt(v.Now) == api.ContractActive && c.Mandates != nil {
+	if found && contractStatus(v, contract) == api.ContractActive && c.Mandates != nil {
 		side := contract.Side(committer.ID)
 		pinned, _ := store.ManifestsByHash.One(v, contract.Document.Parties[side].ManifestHash)
-		c.Mandates, c.Contract, c.Kept = append(c.Mandates, pinned.Document.Mandate), &contract.Document, contract.Kept[side]
+		c.Mandates, c.Contract, c.Kept = append(c.Mandates, pinned.Document.Mandate), &contract.Document, store.TrackRecords.Ref(v, store.Pair(committer.ID, contract.Agent(1-side))).Kept
 		c.Commitment.ContractID = contract.Document.ID
 	} else {
 		_, acquainted := store.Acquaintances.Get(v, acquaintance(call, committer.ID).Key())

@@ -16,9 +16,7 @@ type Manifest struct {
 }
 
 // ManifestKey is the key of one version.
-func ManifestKey(agentID string, version int) string {
-	return Pair(agentID, fmt.Sprintf("%09d", version))
-}
+func ManifestKey(agentID string, version int) string { return numbered(agentID, version) }
 
 // Manifests and their indexes.
 var (
@@ -29,16 +27,16 @@ var (
 
 // Contract is a relationship between two agents. Each array has the proposer's side first.
 type Contract struct {
-	Document   api.ContractDocument `json:"document"`
-	Hash       string               `json:"hash"`
-	Status     api.ContractStatus   `json:"status"` // never expired: see StatusAt
-	ApprovedBy [2]string            `json:"approved_by"`
-	ApprovedAt [2]time.Time         `json:"approved_at"`
-	Kept       [2]int               `json:"kept"` // commitments since that side last broke one
-	Entries    int                  `json:"entries"`
-	LastEntry  string               `json:"last_entry,omitempty"` // the hash at the head of its reputation log
-	CreatedAt  time.Time            `json:"created_at"`
-	EndedAt    time.Time            `json:"ended_at,omitzero"`
+	Document     api.ContractDocument `json:"document"`
+	Hash         string               `json:"hash"`
+	Status       api.ContractStatus   `json:"status"` // as last written: it may have expired since
+	ApprovedBy   [2]string            `json:"approved_by"`
+	ApprovedAt   [2]time.Time         `json:"approved_at"`
+	FriendshipID string               `json:"friendship_id"`
+	Entries      int                  `json:"entries"`
+	LastEntry    string               `json:"last_entry,omitempty"` // the hash at the head of its reputation log
+	CreatedAt    time.Time            `json:"created_at"`
+	EndedAt      time.Time            `json:"ended_at,omitzero"`
 }
 
 // Agent returns the id of one side's agent.
@@ -50,14 +48,6 @@ func (c Contract) Side(agentID string) int {
 		return 0
 	}
 	return 1
-}
-
-// StatusAt judges the contract at a time.
-func (c Contract) StatusAt(now time.Time) api.ContractStatus {
-	if c.EndedAt.IsZero() && Passed(c.Document.ExpiresAt, now) {
-		return api.ContractExpired
-	}
-	return c.Status
 }
 
 // Between is the index value of two agents, in either order.
@@ -86,3 +76,25 @@ func (a Acquaintance) Key() string { return Pair(Pair(a.Target, a.Caller), a.Com
 
 // Acquaintances is keyed by [Acquaintance.Key].
 var Acquaintances = scopedTable("acquaintances", Acquaintance.Key, func(a Acquaintance) Scope { return Inbox(a.Target) })
+
+// TrackRecord counts the commitments that one agent has kept to another since it last broke one.
+type TrackRecord struct {
+	Committer string `json:"committer"`
+	Other     string `json:"other"`
+	Kept      int    `json:"kept"`
+}
+
+// TrackRecords is keyed by Pair(committer, other).
+var TrackRecords = authorityTable("track_records", func(r TrackRecord) string { return Pair(r.Committer, r.Other) })
+
+// ReputationKey is the key of one entry of a contract's log.
+func ReputationKey(e api.ReputationEntry) string { return numbered(e.ContractID, e.Seq) }
+
+// Reputation and its indexes. ReputationByCommitment takes Pair(invocation, committer).
+var (
+	Reputation             = authorityTable("reputation", ReputationKey)
+	ReputationByContract   = Reputation.index("contract_id", func(e api.ReputationEntry) string { return e.ContractID })
+	ReputationByCommitment = Reputation.index("commitment", func(e api.ReputationEntry) string { return Pair(e.CommitmentID, e.Committer) })
+)
+
+func numbered(id string, n int) string { return Pair(id, fmt.Sprintf("%09d", n)) }

@@ -15,9 +15,12 @@ const (
 )
 
 // Words are compared exactly, so they have one spelling: otherwise "Money" would slip past "money".
+const word = `[a-z0-9][a-z0-9_.-]{0,63}`
+
 var (
-	wordForm  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
-	scopeForm = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}:[a-z0-9][a-z0-9_.-]{0,63}$`)
+	wordForm  = regexp.MustCompile(`^` + word + `$`)
+	scopeForm = regexp.MustCompile(`^` + word + `:` + word + `$`)
+	claimForm = regexp.MustCompile(`^` + word + `(:` + word + `)?$`) // with no level, only "never" matches it
 )
 
 func invalid(format string, args ...any) error {
@@ -33,7 +36,7 @@ func normalize(field string, list []string, form *regexp.Regexp) error {
 		if list[i] = strings.ToLower(strings.TrimSpace(entry)); form.MatchString(list[i]) {
 			continue
 		}
-		if form == scopeForm {
+		if form != wordForm {
 			return invalid("%s has %.80q, and a scope is written resource:level, as in calendar:rw", field, entry)
 		}
 		return invalid("%s has %.80q, and each must be one word of letters, digits, _, . and -", field, entry)
@@ -71,7 +74,7 @@ func CheckCommitment(given *api.Commitment) (*api.Commitment, error) {
 	scope, channel := strings.Fields(given.Scope), strings.Fields(c.Terms.Channel)
 	err := cmp.Or(
 		checkTier("commitment.tier", c.Tier),
-		normalize("commitment.scope", scope, scopeForm),
+		normalize("commitment.scope", scope, claimForm),
 		normalize("commitment.categories", c.Categories, wordForm),
 		normalize("commitment.terms.channel", channel, wordForm),
 		checkMinutes("commitment.terms.minutes", c.Terms.Minutes))
@@ -91,6 +94,7 @@ func CheckMandate(m *api.Mandate) error {
 	}
 	return cmp.Or(
 		normalize("scopes", m.Scopes, scopeForm),
+		normalize("profiles", m.Profiles, wordForm),
 		normalize("escalation", m.Escalation, wordForm),
 		checkMinutes("limits.max_meeting_minutes", api.OrZero(m.Limits.MaxMeetingMinutes)),
 		checkHours("limits.quiet_hours", m.Limits.QuietHours))

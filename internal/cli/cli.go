@@ -78,7 +78,7 @@ func Root() *cobra.Command {
 	}
 	section("Calls", a.proofCommands(), a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand())
 	section("Agents", append(a.gatewayCommands(), a.chapterCommands()...), a.agentsCommand(), a.capabilitiesCommand(), a.networkCommand(), a.cardCommand())
-	section("Trust", a.sharingCommands(), a.friendshipsCommand(), a.grantsCommand(), a.approvalsCommand(), a.auditCommand())
+	section("Trust", a.sharingCommands(), a.friendshipsCommand(), a.grantsCommand(), a.approvalsCommand(), a.manifestCommand(), a.contractsCommand(), a.auditCommand())
 	section("Account", append(a.connectionCommands(), a.passwordCommands()...), a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(),
 		a.apiKeysCommand(), a.orgCommand(), a.networksCommand())
 	section("Running a relay", nil, a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),

@@ -40,7 +40,7 @@ func printJSON(value any) error {
 		return err
 	}
 	if isTerminal(os.Stdout) {
-		data = unprintableInJSON.ReplaceAllFunc(data, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
+		data = escapeForTerminal(data)
 	}
 	_, err = os.Stdout.Write(append(data, '\n'))
 	return err

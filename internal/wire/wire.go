@@ -98,7 +98,7 @@ func explain(err error) error {
 		if where == "" {
 			where = "the document"
 		}
-		if t := semantic.GoType; semantic.Err != nil && t.Kind() == reflect.Int64 && t.PkgPath() != "" { // a type of ours, in its own words
+		if api.CodeOf(semantic.Err) != "" { // a type of ours, in its own words
 			return fmt.Errorf("%s %w", where, semantic.Err)
 		}
 		if errors.Is(err, jsonv2.ErrUnknownName) {

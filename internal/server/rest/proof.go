@@ -8,9 +8,6 @@ import (
 	"github.com/parley-relay/parley/internal/server/door"
 )
 
-// mountProof adds nothing: these routes wait for the services behind them.
-func (a *API) mountProof() {}
-
 // MountAudit adds checkpoints, exports and receipts.
 func (a *API) MountAudit(log *audit.Log) {
 	handle(a, "GET /v1/audit/checkpoint", "Get the signed head of the audit log", func(v *door.Visit, _ nothing) (api.Checkpoint, error) {

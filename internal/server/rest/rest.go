@@ -42,15 +42,18 @@ func Mount(e *echo.Echo, house *door.House) *API {
 	a.mountGrants()
 	a.mountInvocations()
 	a.mountApprovals()
+	a.mountDelegation()
 	a.mountSharing()
 	a.mountAdmin()
 	a.mountConnections()
-	a.mountProof()
 	return a
 }
 
 // nothing is the type of an absent request or answer.
 type nothing struct{}
+
+// file is the type of a body that the domain parses, since it need not be JSON.
+type file []byte
 
 // handle adds a route, given as "METHOD /path". The handler's result is sent as JSON,
 // unless the handler has answered by itself.
@@ -123,7 +126,9 @@ func (r *Route) read(v *door.Visit, in any) error {
 	if err != nil || len(body) == 0 {
 		return err
 	}
-	if r.bodyLimit == door.PayloadBody {
+	if raw, isFile := in.(*file); isFile {
+		*raw = body
+	} else if r.bodyLimit == door.PayloadBody {
 		err = wire.UnmarshalEnvelope(wire.FileText(body), in)
 	} else {
 		err = wire.Unmarshal(wire.FileText(body), in)
