@@ -49,27 +49,15 @@ func run(ctx context.Context) error {
 		ctx, stop := context.WithCancel(ctx)
 		defer d.running.Wait()
 		defer stop()
-		for i, step := range []struct {
-			title string
-			run   func(context.Context) error
-		}{
-			{"Two owners register an agent each", d.register},
-			{"The agents become friends, and each grants one capability", d.connect},
-			{"The pull agent calls the gateway", d.askForRecipes},
-			{"The gateway calls the pull agent", d.askForPantry},
-			{"The gateway's owner revokes the grant", d.revoke},
-			{"The audit trail has it all", d.audit},
-		} {
-			fmt.Printf("%d. %s\n", i+1, step.title)
-			if err := step.run(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
+		return stage.Tell(ctx,
+			stage.Step{Title: "Two owners register an agent each", Run: d.register},
+			stage.Step{Title: "The agents become friends, and each grants one capability", Run: d.connect},
+			stage.Step{Title: "The pull agent calls the gateway", Run: d.askForRecipes},
+			stage.Step{Title: "The gateway calls the pull agent", Run: d.askForPantry},
+			stage.Step{Title: "The gateway's owner revokes the grant", Run: d.revoke},
+			stage.Step{Title: "The audit trail has it all", Run: d.audit})
 	})
 }
-
-func show(format string, args ...any) { fmt.Printf("   "+format+"\n", args...) }
 
 func (d *demo) register(ctx context.Context) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -77,21 +65,21 @@ func (d *demo) register(ctx context.Context) error {
 		return err
 	}
 	g := &gateway{url: "http://" + listener.Addr().String(), onCall: func(c a2a.Claims) {
-		show("the gateway checked the JWT against the relay's JWKS: it is for %s", c.Capability)
+		stage.Show("the gateway checked the JWT against the relay's JWKS: it is for %s", c.Capability)
 	}}
 	d.running.Go(func() { _ = g.serve(ctx, listener) }) // if it fails, so does the next call
 	if d.openclaw, err = stage.Enter(ctx, d.relayURL, "kitchen", api.AgentRequest{Slug: "openclaw-recipes", AgentEdit: api.AgentEdit{CardURL: &g.url}}); err != nil {
 		return err
 	}
 	g.trust(d.relayURL, d.openclaw.ID)
-	show("%s is a %s agent, whose card says A2A %s", d.openclaw.Ref(), d.openclaw.Mode, d.openclaw.Gateway.Dialect)
+	stage.Show("%s is a %s agent, whose card says A2A %s", d.openclaw.Ref(), d.openclaw.Mode, d.openclaw.Gateway.Dialect)
 
 	if d.hermes, err = stage.Enter(ctx, d.relayURL, "home", api.AgentRequest{Slug: "hermes"}); err != nil {
 		return err
 	}
 	worker := &client.Worker{Client: d.hermes.Self, Handler: checkPantry}
 	d.running.Go(func() { _ = worker.Run(ctx) })
-	show("%s is a %s agent, waiting on its inbox", d.hermes.Ref(), d.hermes.Mode)
+	stage.Show("%s is a %s agent, waiting on its inbox", d.hermes.Ref(), d.hermes.Mode)
 	return nil
 }
 
@@ -101,7 +89,7 @@ func checkPantry(_ context.Context, call api.Invocation) (json.RawMessage, error
 	if err := json.Unmarshal(call.Input, &input); err != nil {
 		return nil, err
 	}
-	show("hermes took a call from %s", call.GranteeAgent)
+	stage.Show("hermes took a call from %s", call.GranteeAgent)
 	return json.Marshal(object{"item": input.Item, "in_stock": slices.Contains([]string{"chicken", "rice", "lemon"}, input.Item)})
 }
 
@@ -120,7 +108,7 @@ func (d *demo) connect(ctx context.Context) (err error) {
 		return err
 	}
 	for _, grant := range []api.Grant{d.recipesGrant, pantryGrant} {
-		show("%s may call %s", grant.Grantee.Ref(), grant.CapabilityName)
+		stage.Show("%s may call %s", grant.Grantee.Ref(), grant.CapabilityName)
 	}
 	return nil
 }
@@ -129,7 +117,7 @@ func (d *demo) connect(ctx context.Context) (err error) {
 func call(ctx context.Context, from, to stage.Cast, capability, input string) error {
 	output, err := from.Self.Call(ctx, api.InvokeRequest{Agent: to.Ref(), Capability: capability, Input: json.RawMessage(input)})
 	if err == nil {
-		show("%s", output)
+		stage.Show("%s", output)
 	}
 	return err
 }
@@ -150,7 +138,7 @@ func (d *demo) revoke(ctx context.Context) error {
 	if !refused {
 		return errors.New("the next call was not refused")
 	}
-	show("the next call is refused with %s: %s", refusal.Code, refusal.Message)
+	stage.Show("the next call is refused with %s: %s", refusal.Code, refusal.Message)
 	return nil
 }
 
@@ -158,7 +146,7 @@ func (d *demo) audit(ctx context.Context) error {
 	trail, err := d.hermes.Owner.Audit(ctx, api.AuditFilter{})
 	for _, event := range slices.Backward(trail.Events) {
 		if event.TargetID != nil { // those that concern both agents
-			show("%-19s %s", event.Action, event.Summary)
+			stage.Show("%-19s %s", event.Action, event.Summary)
 		}
 	}
 	return err

@@ -69,6 +69,7 @@ func Mount(e *echo.Echo, house *door.House) error {
 	c.mountMembers()
 	c.mountSettings()
 	c.mountUsers()
+	c.mountDelegation()
 	c.Handle("GET /map", c.mapPage)
 	c.Handle("GET /directory", c.directoryPage)
 

@@ -1,0 +1,132 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+func (c *Console) mountDelegation() {
+	c.Handle("GET /manifests/:agent", c.manifestPage)
+	c.Handle("POST /manifests/:agent", OrBack(c.manifestPage, c.signManifest))
+	c.Handle("POST /manifests/:agent/revoke", OrBack(c.manifestPage, func(p *Page) error {
+		revoked, err := c.Grants.RevokeManifest(p.Ctx, p.Actor, p.PathValue("agent"))
+		if err != nil {
+			return err
+		}
+		return p.Done("/manifests/"+revoked.AgentID, "The manifest is revoked.")
+	}))
+	c.Handle("GET /contracts", c.contractsPage)
+	c.Handle("GET /contracts/:id", c.contractPage)
+	decide := func(verb, message string, action func(*Page, string) (api.Contract, error)) {
+		c.Handle("POST /contracts/:id/"+verb, OrBack(c.contractPage, func(p *Page) error {
+			contract, err := action(p, p.PathValue("id"))
+			if err != nil {
+				return err
+			}
+			return p.Done("/contracts/"+contract.ID, message)
+		}))
+	}
+	decide("approve", "You have agreed to the contract.", func(p *Page, id string) (api.Contract, error) {
+		return c.Grants.ApproveContract(p.Ctx, p.Actor, id, api.ContractApproval{Hash: p.Field("hash")})
+	})
+	decide("end", "The contract is over.", func(p *Page, id string) (api.Contract, error) { return c.Grants.EndContract(p.Ctx, p.Actor, id) })
+}
+
+// latestManifest returns the zero manifest for an agent that has none.
+func (c *Console) latestManifest(p *Page) (api.Manifest, error) {
+	m, err := c.Grants.Manifest(p.Ctx, p.Actor, p.PathValue("agent"), 0)
+	if api.CodeOf(err) == api.NotFound {
+		return m, nil
+	}
+	return m, err
+}
+
+func (c *Console) manifestPage(p *Page) error {
+	agent, err := c.Registry.Agent(p.Ctx, p.Actor, p.PathValue("agent"))
+	if err != nil {
+		return err
+	}
+	m, err := c.latestManifest(p)
+	if err != nil {
+		return err
+	}
+	form := p.Form
+	if !form.Has("version") {
+		form = manifestForm(m)
+	}
+	return p.show("manifest", "What "+agent.DisplayName+" may do alone", map[string]any{
+		"Agent": agent, "Manifest": m, "Points": manifest.Describe(m.Mandate), "Form": form,
+		"Expired": !m.ExpiresAt.IsZero() && m.ExpiresAt.Before(c.Registry.Clock.Now()),
+	})
+}
+
+func manifestForm(m api.Manifest) url.Values {
+	form := url.Values{
+		"version": {strconv.Itoa(m.Version + 1)}, "scopes": {strings.Join(m.Scopes, ", ")}, "escalation": {strings.Join(m.Escalation, ", ")},
+	}
+	if limit := m.Limits.MaxMeetingMinutes; limit != nil {
+		form.Set("max_meeting_minutes", strconv.Itoa(*limit))
+	}
+	if limit := m.Limits.MaxCommit; limit != nil {
+		form.Set("max_commit_usd", limit.String())
+	}
+	if quiet := m.Limits.QuietHours; quiet != nil {
+		form["tz"], form["start"], form["end"] = []string{quiet.Zone}, []string{quiet.Start}, []string{quiet.End}
+	}
+	return form
+}
+
+// signManifest writes the form out as the file that the API takes. What the form has no field for is kept.
+func (c *Console) signManifest(p *Page) error {
+	last, err := c.latestManifest(p)
+	if err != nil {
+		return err
+	}
+	limits := map[string]any{}
+	for _, name := range []string{"max_meeting_minutes", "max_commit_usd"} {
+		if text := p.Field(name); json.Valid([]byte(text)) {
+			limits[name] = json.RawMessage(text)
+		} else if text != "" {
+			return api.Errorf(api.InvalidRequest, "%.20q is not a number", text)
+		}
+	}
+	if p.Field("start")+p.Field("end") != "" {
+		limits["quiet_hours"] = api.Hours{Zone: p.Field("tz"), Start: p.Field("start"), End: p.Field("end")}
+	}
+	words := func(name string) []string { return strings.Fields(strings.ReplaceAll(p.Field(name), ",", " ")) }
+	version, _ := strconv.Atoi(p.Field("version")) // so that a stale form cannot undo a later version
+	file := map[string]any{
+		"version": version, "scopes": words("scopes"), "limits": limits, "escalation": words("escalation"), "ramp": last.Ramp, "profiles": last.Profiles,
+	}
+	if last.ExpiresAt.After(c.Registry.Clock.Now()) {
+		file["expires_at"] = last.ExpiresAt
+	}
+	signed, err := c.Grants.SetManifest(p.Ctx, p.Actor, p.PathValue("agent"), wire.MustMarshal(file))
+	if err != nil {
+		return err
+	}
+	return p.Done("/manifests/"+signed.AgentID, fmt.Sprintf("Version %d is signed, and applies now.", signed.Version))
+}
+
+func (c *Console) contractsPage(p *Page) error {
+	contracts, err := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Page: api.Page{Limit: 50, Cursor: p.QueryParam("cursor")}})
+	if err != nil {
+		return err
+	}
+	return p.show("contracts", "Contracts", contracts)
+}
+
+func (c *Console) contractPage(p *Page) error {
+	contract, err := c.Grants.Contract(p.Ctx, p.Actor, p.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return p.show("contract", "A contract between two assistants", contract)
+}
