@@ -19,7 +19,7 @@ type DiscoveryQuery struct {
 type DiscoveryPage struct {
 	Agents     []Profile `json:"agents"`
 	NextCursor *string   `json:"next_cursor"`
-	Total      int       `json:"total_estimate"`
+	Total      int       `json:"total_estimate"` // exact up to 1,000, where counting stops
 }
 
 // Profile is an agent as a search shows it.

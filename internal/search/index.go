@@ -5,6 +5,7 @@
 package search
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -12,6 +13,13 @@ import (
 
 // minPrefix is the length, in bytes, from which a word also finds the words that it begins.
 const minPrefix = 3
+
+// A search goes through the documents a block at a time, and passes over a block that
+// cannot improve its page. So a word that every document has costs little more than a rare one.
+const (
+	blockSize  = 2048
+	commonFrom = 256 // postings, from which a term keeps its best weight in each block
+)
 
 // ID names a document. Among equal scores the greater one comes first.
 type ID [16]byte
@@ -43,9 +51,10 @@ type Label struct {
 // Index holds documents. Searches may run together, but not with a change.
 type Index struct {
 	slots     map[ID]uint32
-	ids       []ID     // by slot
-	audience  []uint32 // by slot
-	termsOf   [][]*term
+	ids       []ID      // by slot
+	audience  []uint32  // by slot
+	termsOf   [][]*term // by slot
+	greatest  []ID      // by block: no id in it is greater
 	free      []uint32
 	terms     map[string]*term
 	byPrefix  map[string][]*term
@@ -56,6 +65,17 @@ type Index struct {
 type term struct {
 	text     string
 	postings []posting
+	peaks    peaks // nil until it is common; a deletion leaves them too high, which is safe
+}
+
+// peaks holds for each block 1 more than the best score in it, or 0 if there is nothing in it.
+type peaks []uint32
+
+func (p *peaks) raise(block, score uint32) {
+	if missing := int(block) + 1 - len(*p); missing > 0 {
+		*p = append(*p, make(peaks, missing)...)
+	}
+	(*p)[block] = max((*p)[block], score+1)
 }
 
 // posting packs an audience's number and a weight into one word, to keep long lists in cache.
@@ -85,6 +105,11 @@ func (ix *Index) Put(doc Document) {
 		ix.ids, ix.audience, ix.termsOf = append(ix.ids, ID{}), append(ix.audience, 0), append(ix.termsOf, nil)
 	}
 	ix.slots[doc.ID], ix.ids[slot], ix.audience[slot] = slot, doc.ID, ix.number(doc.Audience)
+	if block := int(slot / blockSize); block == len(ix.greatest) {
+		ix.greatest = append(ix.greatest, doc.ID)
+	} else if bytes.Compare(doc.ID[:], ix.greatest[block][:]) > 0 {
+		ix.greatest[block] = doc.ID
+	}
 	ix.add(slot, labelMark, 0, 0)
 	for _, label := range doc.Labels {
 		ix.add(slot, labelMark+Fold(label.Name), ix.number(label.Audience), 0)
@@ -118,6 +143,14 @@ func (ix *Index) add(slot uint32, text string, audience, weight uint32) {
 			ix.byPrefix[prefix] = append(ix.byPrefix[prefix], t)
 		}
 	}
+	if t.peaks == nil && len(t.postings) >= commonFrom {
+		for _, p := range t.postings {
+			t.peaks.raise(p.slot/blockSize, p.weight())
+		}
+	}
+	if t.peaks != nil {
+		t.peaks.raise(slot/blockSize, weight)
+	}
 	added := posting{slot, audience<<8 | weight}
 	from, to := t.run(slot)
 	if i := slices.IndexFunc(t.postings[from:to], func(p posting) bool { return p.audience() == audience }); i >= 0 {
@@ -139,14 +172,20 @@ func prefixOf(text string) string {
 
 // run returns where a slot's postings are, or would be.
 func (t *term) run(slot uint32) (from, to int) {
-	if n := len(t.postings); n == 0 || t.postings[n-1].slot < slot {
-		return n, n
-	}
-	from, _ = slices.BinarySearchFunc(t.postings, slot, func(p posting, slot uint32) int { return cmp.Compare(p.slot, slot) })
+	from = firstFrom(t.postings, slot)
 	for to = from; to < len(t.postings) && t.postings[to].slot == slot; {
 		to++
 	}
 	return from, to
+}
+
+// firstFrom returns the index of the first posting that is not before a slot.
+func firstFrom(postings []posting, slot uint32) int {
+	if n := len(postings); n == 0 || postings[n-1].slot < slot {
+		return n
+	}
+	i, _ := slices.BinarySearchFunc(postings, slot, func(p posting, slot uint32) int { return cmp.Compare(p.slot, slot) })
+	return i
 }
 
 // Delete removes a document, if it is there.

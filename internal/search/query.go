@@ -9,9 +9,12 @@ import (
 	"sync"
 )
 
+// MaxCount is where a search stops counting.
+const MaxCount = 1000
+
 // Query finds the documents that have all its words and labels, where the reader can see them.
 type Query struct {
-	Words     []string // from [Keywords]; with the labels, at most 200
+	Words     []string // from [Keywords]
 	Labels    []string
 	Audiences []Audience // the reader's
 	Known     []ID       // documents that the reader sees whatever their audience
@@ -46,21 +49,31 @@ const (
 // clause is the terms that satisfy one word or label of a query.
 type clause struct {
 	matches []match
-	size    int // in postings
+	peaks   peaks
 }
 
 type match struct {
-	*term
-	factor uint32
+	postings []posting
+	factor   uint32
 }
 
 func (c *clause) add(t *term, factor uint32) {
-	if t != nil {
-		c.matches, c.size = append(c.matches, match{t, factor}), c.size+len(t.postings)
+	if t == nil {
+		return
+	}
+	c.matches = append(c.matches, match{t.postings, factor})
+	for block, peak := range t.peaks {
+		if peak > 0 {
+			c.peaks.raise(uint32(block), (peak-1)*factor)
+		}
+	}
+	if t.peaks == nil {
+		for _, p := range t.postings {
+			c.peaks.raise(p.slot/blockSize, p.weight()*factor)
+		}
 	}
 }
 
-// clauses returns the rarest first. Only its documents are ever candidates.
 func (ix *Index) clauses(q Query) []clause {
 	clauses := make([]clause, len(q.Words)+len(q.Labels))
 	for i, word := range q.Words {
@@ -82,100 +95,113 @@ func (ix *Index) clauses(q Query) []clause {
 		clauses = make([]clause, 1)
 		clauses[0].add(ix.terms[labelMark], 0)
 	}
-	slices.SortFunc(clauses, func(a, b clause) int { return cmp.Compare(a.size, b.size) })
 	return clauses
 }
 
-// tally is how one document stands in a search.
+// bound returns the best score that a document in a block could have, if any could match at all.
+func bound(clauses []clause, block int) (score uint32, possible bool) {
+	for _, c := range clauses {
+		if block >= len(c.peaks) || c.peaks[block] == 0 {
+			return 0, false
+		}
+		score += c.peaks[block] - 1
+	}
+	return score, true
+}
+
+// scan is one search under way.
+type scan struct {
+	Query
+	reads   []bool          // by audience
+	known   map[uint32]bool // by slot
+	tallies [blockSize]tally
+	hits    []Hit
+	total   int
+}
+
+// tally is how one document of the current block stands.
 type tally struct {
 	score   uint32
 	best    uint16 // the part of the score that the latest clause gave
-	clauses uint8  // how many it has met
-	known   bool
+	clauses uint16 // how many it has met
 }
 
-// scan is one search's working memory. It is returned to the pool zeroed.
-type scan struct {
-	tallies    []tally // by slot
-	reads      []bool  // by audience
-	candidates []uint32
-}
+var scans = sync.Pool{New: func() any { return &scan{known: map[uint32]bool{}} }}
 
-var scans = sync.Pool{New: func() any { return new(scan) }}
-
-// Search returns a page of hits, best first, and how many there are on all pages.
+// Search returns a page of hits, best first, and how many there are on all pages, up to [MaxCount].
 func (ix *Index) Search(q Query) (hits []Hit, total int) {
 	s := scans.Get().(*scan)
 	defer scans.Put(s)
-	s.tallies, s.reads, s.candidates = atLeast(s.tallies, len(ix.ids)), atLeast(s.reads, len(ix.audiences)), s.candidates[:0]
-	ix.admit(s, q, true)
-	defer ix.admit(s, q, false)
-
+	s.begin(ix, q)
 	clauses := ix.clauses(q)
-	for i, c := range clauses {
-		for _, m := range c.matches {
-			s.meet(m, uint8(i))
+	for block, greatest := range slices.Backward(ix.greatest) { // later documents tend to win ties
+		best, possible := bound(clauses, block)
+		if !possible || (s.total >= MaxCount && !s.improves(Hit{greatest, best})) {
+			continue
 		}
+		first := uint32(block * blockSize)
+		clear(s.tallies[:])
+		for i, c := range clauses {
+			for _, m := range c.matches {
+				s.meet(m.postings[firstFrom(m.postings, first):], first+blockSize, m.factor, uint16(i))
+			}
+		}
+		s.collect(ix, first, uint16(len(clauses)))
 	}
-	for _, slot := range slices.Backward(s.candidates) { // later ones tend to win ties, so few others displace them
-		t := s.tallies[slot]
-		s.tallies[slot] = tally{}
-		if int(t.clauses) < len(clauses) || (!s.reads[ix.audience[slot]] && !t.known) {
-			continue
-		}
-		total++
-		full := len(hits) == q.Limit
-		if full && (q.Limit == 0 || t.score < hits[len(hits)-1].Score) {
-			continue
-		}
-		hit := Hit{ix.ids[slot], t.score}
-		if (full && hit.compare(hits[len(hits)-1]) > 0) || (q.After != nil && hit.compare(*q.After) <= 0) {
-			continue
-		}
-		if full {
-			hits = hits[:len(hits)-1]
-		}
-		at, _ := slices.BinarySearchFunc(hits, hit, Hit.compare)
-		hits = slices.Insert(hits, at, hit)
-	}
-	return hits, total
+	return s.hits, min(s.total, MaxCount)
 }
 
-// admit marks what the reader may see, or unmarks it.
-func (ix *Index) admit(s *scan, q Query, may bool) {
-	s.reads[0] = may
+func (s *scan) begin(ix *Index, q Query) {
+	s.Query, s.hits, s.total = q, nil, 0
+	s.reads = append(s.reads[:0], make([]bool, len(ix.audiences))...)
+	s.reads[0] = true
 	for _, audience := range q.Audiences {
-		s.reads[ix.audiences[audience]] = may
+		s.reads[ix.audiences[audience]] = true
 	}
+	clear(s.known)
 	for _, id := range q.Known {
 		if slot, found := ix.slots[id]; found {
-			s.tallies[slot].known = may
+			s.known[slot] = true
 		}
 	}
 }
 
-// meet credits a match to the documents that have met all the earlier clauses.
-func (s *scan) meet(m match, earlier uint8) {
-	tallies, reads := s.tallies, s.reads
-	for _, p := range m.postings {
-		t := &tallies[p.slot]
-		if t.clauses < earlier || !reads[p.audience()] {
+// meet credits postings, up to a slot, to the documents that have met all the earlier clauses.
+func (s *scan) meet(postings []posting, end, factor uint32, earlier uint16) {
+	for _, p := range postings {
+		if p.slot >= end {
+			return
+		}
+		t := &s.tallies[p.slot%blockSize]
+		if t.clauses < earlier || !s.reads[p.audience()] {
 			continue
 		}
 		if t.clauses == earlier {
-			if t.clauses, t.best = earlier+1, 0; earlier == 0 {
-				s.candidates = append(s.candidates, p.slot)
-			}
+			t.clauses, t.best = earlier+1, 0
 		}
-		if score := p.weight() * m.factor; score > uint32(t.best) {
+		if score := p.weight() * factor; score > uint32(t.best) {
 			t.score, t.best = t.score+score-uint32(t.best), uint16(score)
 		}
 	}
 }
 
-func atLeast[T any](zeroed []T, n int) []T {
-	if len(zeroed) < n {
-		return make([]T, n+n/4)
+// collect takes the block's documents that have met every clause.
+func (s *scan) collect(ix *Index, first uint32, clauses uint16) {
+	for i := blockSize - 1; i >= 0; i-- {
+		slot := first + uint32(i)
+		if s.tallies[i].clauses < clauses || (!s.reads[ix.audience[slot]] && !s.known[slot]) {
+			continue
+		}
+		s.total++
+		hit := Hit{ix.ids[slot], s.tallies[i].score}
+		if s.improves(hit) && (s.After == nil || hit.compare(*s.After) > 0) {
+			at, _ := slices.BinarySearchFunc(s.hits, hit, Hit.compare)
+			s.hits = slices.Insert(s.hits[:min(len(s.hits), s.Limit-1)], at, hit)
+		}
 	}
-	return zeroed
+}
+
+// improves reports whether the page has room for a hit, or a worse one to give up for it.
+func (s *scan) improves(hit Hit) bool {
+	return len(s.hits) < s.Limit || (s.Limit > 0 && hit.compare(s.hits[s.Limit-1]) < 0)
 }

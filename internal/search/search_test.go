@@ -2,6 +2,8 @@ package search_test
 
 import (
 	"fmt"
+	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +28,7 @@ func TestWords(t *testing.T) {
 		"Café cafe\u0301 CAFÉ":         "cafe cafe cafe",
 		"Straße Łódź Søren İstanbul":   "strasse lodz soren istanbul",
 		"ΟΔΌΣ οδός Ёлка":               "οδοσ οδοσ елка",
+		"a2a agent007":                 "a2a agent 007",
 		"book_meeting.v2, (ＡＩ)":        "book meeting v2 ai",
 		"東京tour 한국어":                   "東 京 tour 한국어",
 		"किताब":                        "किताब",
@@ -121,6 +124,35 @@ func TestPagesCoverEveryHitOnceWhateverWasReplaced(t *testing.T) {
 	}
 }
 
+func TestPassingOverBlocksLosesNoHit(t *testing.T) {
+	random, ix := rand.New(rand.NewPCG(1, 2)), search.NewIndex()
+	const documents = 7000
+	for n := range documents + 500 {
+		id := n
+		if n >= documents {
+			id = random.IntN(documents + 500)
+			ix.Delete(search.ID{0, byte(random.IntN(256))})
+		}
+		weight := uint8(1 + bits.TrailingZeros(uint(1+random.IntN(2000)))) // heavy ones are rare
+		ix.Put(search.Document{ID: search.ID{byte(id >> 8), byte(id)}, Fields: []search.Field{
+			{Text: []string{"tea", "teapot", "tea green"}[random.IntN(3)], Weight: weight}, {Text: "green", Weight: 1},
+		}})
+	}
+	for _, text := range []string{"", "tea", "green tea"} {
+		q := search.Query{Words: search.Keywords(text), Limit: 2 * documents} // a page that never fills passes over nothing
+		all, _ := ix.Search(q)
+		q.Limit = 10
+		for _, from := range []int{0, 5, 100, 5000} {
+			if q.After = nil; from > 0 {
+				q.After = &all[from-1]
+			}
+			if page, total := ix.Search(q); !slices.Equal(page, all[from:from+10]) || total != search.MaxCount {
+				t.Errorf("%q from %d finds %v of %d, want %v", text, from, page, total, all[from:from+10])
+			}
+		}
+	}
+}
+
 func FuzzTextFindsItselfUntilDeleted(f *testing.F) {
 	for _, seed := range []string{"Crème brûlée", "東京 tour", "bookMeeting", "\xff=a", "ǅ ﬃ ẞ"} {
 		f.Add(seed)
@@ -129,9 +161,6 @@ func FuzzTextFindsItselfUntilDeleted(f *testing.F) {
 		words := search.Words(text)
 		if slices.ContainsFunc(words, func(w string) bool { return w == "" || !utf8.ValidString(w) }) {
 			t.Fatalf("Words(%q) = %q", text, words)
-		}
-		if len(words) > 200 {
-			t.Skip()
 		}
 		ix := indexOf(text)
 		found := find(ix, text)

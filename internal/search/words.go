@@ -37,33 +37,44 @@ func Fold(text string) string {
 	return norm.NFC.String(plainLetters.Replace(bare))
 }
 
-// Words returns the folded words of a text. In scripts that are written without spaces,
-// each character is a word.
+// Words returns the folded words of a text. A number after a word, as in agent007, is a word
+// of its own, and so is each character of a script that is written without spaces.
 func Words(text string) (words []string) {
 	text = Fold(text)
-	start, length := 0, 0
+	start, length, letters := 0, 0, 0 // of the word so far; letters are those at its end
+	end := func(at int) {
+		if 0 < length && length <= maxWord {
+			words = append(words, text[start:at])
+		}
+		length, letters = 0, 0
+	}
 	for i, r := range text {
-		inWord := unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r)
-		alone := inWord && r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
-		if ends := !inWord || alone; length > 0 && length <= maxWord && (ends || length == maxWord) {
+		digit := unicode.IsNumber(r)
+		switch {
+		case !digit && !unicode.IsLetter(r) && !unicode.IsMark(r):
+			end(i)
+			continue
+		case r >= utf8.RuneSelf && unicode.In(r, unspaced...):
+			end(i)
+			words = append(words, string(r))
+			continue
+		case digit && letters >= minPrefix:
+			end(i)
+		case length == maxWord:
 			words = append(words, text[start:i])
 		}
-		switch {
-		case alone:
-			words, length = append(words, string(r)), 0
-		case !inWord:
-			length = 0
-		case length == 0:
-			start, length = i, 1
-		default:
-			length++
+		if length == 0 {
+			start = i
+		}
+		if length, letters = length+1, letters+1; digit {
+			letters = 0
 		}
 	}
-	if length > 0 && length <= maxWord {
-		words = append(words, text[start:])
-	}
+	end(len(text))
 	return words
 }
+
+var unspaced = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar}
 
 // splitCamels returns text with a space at each hump, as in bookMeeting, or "" if it has none.
 func splitCamels(text string) string {
