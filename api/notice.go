@@ -5,11 +5,12 @@ import "time"
 // NoticeKind says what a notice is about.
 type NoticeKind string
 
-// The kinds of notice. The first four also go to the webhooks of the agent's owners.
+// The kinds of notice. The first five also go to the webhooks of the agent's owners.
 const (
 	ApprovalWaiting    NoticeKind = "approval_waiting"
 	FriendshipProposal NoticeKind = "friendship_proposed"
 	AccessRequested    NoticeKind = "access_requested"
+	ContractProposal   NoticeKind = "contract_proposed"
 	ShareAccepted      NoticeKind = "share_accepted"
 	AccessGranted      NoticeKind = "access_granted"
 	AccessDenied       NoticeKind = "access_denied"
@@ -26,7 +27,7 @@ const (
 type Notice struct {
 	ID           string     `json:"id"`
 	Kind         NoticeKind `json:"kind"`
-	ResourceID   string     `json:"resource_id"` // the approval, friendship, request, share or call
+	ResourceID   string     `json:"resource_id"` // the approval, friendship, request, contract, share or call
 	InvocationID string     `json:"invocation_id,omitempty"`
 	CreatedAt    time.Time  `json:"created_at"`
 }

@@ -79,9 +79,10 @@ func (c *courier) startDue(ctx context.Context) error {
 	return cmp.Or(err, c.postpone(ctx, behind))
 }
 
-// ready reports whether the oldest post of a destination is neither leased nor backing off.
+// ready reports whether the oldest post of a destination is not leased, backing off or held for later.
 func (c *courier) ready(head store.Post) bool {
-	return head.ID != "" && (head.Tries == 0 || store.Passed(head.DueAt, c.reg.Clock.Now()))
+	now := c.reg.Clock.Now()
+	return head.ID != "" && !now.Before(head.NotBefore) && (head.Tries == 0 || store.Passed(head.DueAt, now))
 }
 
 // postpone keeps posts that wait behind another from crowding out other destinations.

@@ -30,7 +30,7 @@ func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string)
 	}
 	for _, member := range store.MembersByAccount.All(e, agent.AccountID) {
 		if hook, set := store.Webhooks.Get(e, member.UserID); set && store.Users.Ref(e, member.UserID).SuspendedAt.IsZero() {
-			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID})
+			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID}, e.Now)
 		}
 	}
 }
@@ -38,7 +38,7 @@ func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string)
 // Wake is called, in the agent's inbox scope, when a call is queued for a pull agent that has no worker waiting.
 func (e *Editor) Wake(agent store.Agent) {
 	if agent.HasWakeURL {
-		e.postEvent(store.Webhooks.Ref(e, agent.ID), api.WebhookEvent{Kind: api.CallWaiting, AgentID: agent.ID})
+		e.postEvent(store.Webhooks.Ref(e, agent.ID), api.WebhookEvent{Kind: api.CallWaiting, AgentID: agent.ID}, e.Now)
 	}
 }
 

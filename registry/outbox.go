@@ -36,7 +36,8 @@ type Post struct {
 	Address
 	Body []byte
 
-	repeatable bool // one that is still waiting for its first try makes another needless
+	notBefore  time.Time // it takes its place in the order only then
+	repeatable bool      // one that is still waiting for its first try makes another needless
 	tracked    bool
 }
 
@@ -46,12 +47,15 @@ func (e *Editor) Post(p Post) {
 		ID: store.NewID(), Scope: e.scopeOr(store.Outbox), Destination: p.Destination, AccountID: p.AccountID,
 		Tracked: p.tracked, QueuedAt: e.Now, DueAt: e.Now,
 	}
-	queue := store.Pair(string(queued.Scope), p.Destination)
+	if p.notBefore.After(e.Now) {
+		queued.NotBefore, queued.QueuedAt, queued.DueAt = p.notBefore, p.notBefore, p.notBefore
+	}
+	queue := queued.Queue()
 	for _, last := range store.PostsByQueue.Scan(e, queue, store.Range{Desc: true, Limit: 1}) {
 		if p.repeatable && last.Tries == 0 {
 			return
 		}
-		if queued.Number = last.Number + 1; !last.QueuedAt.Before(e.Now) { // the order must not depend on the nodes' clocks
+		if queued.Number = last.Number + 1; !last.QueuedAt.Before(queued.QueuedAt) { // the order must not depend on the nodes' clocks
 			queued.QueuedAt = last.QueuedAt.Add(time.Microsecond)
 		}
 		if first, _ := store.PostsByQueue.One(e, queue); queued.Number-first.Number >= maxQueued {
@@ -65,7 +69,7 @@ func (e *Editor) Post(p Post) {
 
 // CancelPosts drops what this scope has queued for a destination or, in Authority, what any has.
 func (e *Editor) CancelPosts(destination string) {
-	index, value := store.PostsByQueue, store.Pair(string(e.scope), destination)
+	index, value := store.PostsByQueue, store.Post{Scope: e.scope, Destination: destination}.Queue()
 	if e.scope == store.Authority {
 		index, value = store.PostsByDestination, destination
 		store.PostOutcomes.Delete(e.Tx, destination)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -27,12 +28,13 @@ var eventTexts = map[api.NoticeKind]string{
 	api.ApprovalWaiting:    "A call waits for your approval.",
 	api.FriendshipProposal: "An agent proposes a friendship with one of yours.",
 	api.AccessRequested:    "An agent asks for access to one of yours.",
+	api.ContractProposal:   "An agent proposes a contract with one of yours.",
 	api.ShareAccepted:      "One of your share links was accepted.",
 	api.CallWaiting:        "A call waits in the agent's inbox.",
 	api.WebhookTest:        "This is a test. Your webhook works.",
 }
 
-func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent) {
+func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent, notBefore time.Time) {
 	address, err := e.registry.openAddress(hook.Sealed, hook.ID)
 	if err != nil {
 		return // the relay does not start under another master key, and a damaged webhook must not fail a call
@@ -47,7 +49,7 @@ func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent) {
 	}
 	e.Post(Post{
 		Destination: hook.ID, AccountID: hook.AccountID, Address: address, Body: wire.MustMarshal(event),
-		repeatable: event.Kind == api.CallWaiting || event.Kind == api.WebhookTest, tracked: true,
+		notBefore: notBefore, repeatable: event.Kind == api.CallWaiting || event.Kind == api.WebhookTest, tracked: true,
 	})
 }
 
@@ -135,7 +137,7 @@ func (reg *Registry) TestWebhook(ctx context.Context, actor Actor, agentRef stri
 		h, hook, err := e.webhook(agentRef)
 		if err == nil {
 			store.PostOutcomes.Delete(e.Tx, hook.ID)
-			e.postEvent(hook, api.WebhookEvent{Kind: api.WebhookTest, AgentID: h.agent.ID})
+			e.postEvent(hook, api.WebhookEvent{Kind: api.WebhookTest, AgentID: h.agent.ID}, e.Now)
 		}
 		return hook, err
 	})

@@ -12,22 +12,28 @@ type Post struct {
 	ID          string    `json:"id"`
 	Scope       Scope     `json:"scope"`
 	Destination string    `json:"destination"`
-	Number      int       `json:"number"` // counts up within one scope and destination
+	Number      int       `json:"number"` // counts up within its queue
 	AccountID   string    `json:"account_id"`
 	Tracked     bool      `json:"tracked,omitzero"` // each try leaves a PostOutcome
 	Tries       int       `json:"tries,omitzero"`
-	QueuedAt    time.Time `json:"queued_at"`
+	NotBefore   time.Time `json:"not_before,omitzero"`
+	QueuedAt    time.Time `json:"queued_at"` // for one that must wait, when that ends
 	DueAt       time.Time `json:"due_at"`
 }
 
 // Key sorts posts in the order in which they were queued.
 func (p Post) Key() string { return Pair(SortableTime(p.QueuedAt), p.ID) }
 
-// Posts and their indexes. PostsByQueue takes Pair(scope, destination).
+// Queue names the posts that the transaction which adds this one can count and put in order.
+func (p Post) Queue() string {
+	return Pair(string(p.Scope), p.Destination) + when(!p.NotBefore.IsZero(), "/"+SortableTime(p.NotBefore))
+}
+
+// Posts and their indexes.
 var (
 	Posts              = scopedTable("posts", Post.Key, func(p Post) Scope { return p.Scope })
 	PostsByDestination = Posts.index("destination", func(p Post) string { return p.Destination })
-	PostsByQueue       = Posts.index("queue", func(p Post) string { return Pair(string(p.Scope), p.Destination) })
+	PostsByQueue       = Posts.index("queue", Post.Queue)
 	PostsByDueTime     = Posts.index("due_at", func(p Post) string { return SortableTime(p.DueAt) })
 )
 
