@@ -10,6 +10,7 @@ type DiscoveryQuery struct {
 	Text       string `query:"q"`
 	Tags       string `query:"tags"`       // separated by commas
 	Capability string `query:"capability"` // a whole name
+	Scope      string `query:"scope"`      // one that the agent's manifest allows
 	Mode       Mode   `query:"mode"`
 	Verified   bool   `query:"verified"` // matches nothing: Parley verifies no publishers
 	Page

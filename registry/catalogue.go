@@ -31,6 +31,8 @@ func (tx relistingTx) PutRecord(kind *store.Kind, record any) {
 		relist(tx.Tx, record.ID)
 	case store.Capability:
 		relist(tx.Tx, record.AgentID)
+	case store.Manifest:
+		relist(tx.Tx, record.Agent)
 	case store.Friendship:
 		relist(tx.Tx, record.Proposer)
 		relist(tx.Tx, record.Target)
@@ -126,6 +128,11 @@ func (c *catalogue) load(ctx context.Context, db store.Store) error {
 	for f := range walk(ctx, db, store.Friendships, func(f store.Friendship) string { return f.ID }, &err) {
 		byID[f.Proposer].addFriendship(f)
 		byID[f.Target].addFriendship(f)
+	}
+	for m := range walk(ctx, db, store.Manifests, func(m store.Manifest) string { return store.ManifestKey(m.Agent, m.Document.Version) }, &err) {
+		if l := byID[m.Agent]; l != nil && m.Latest {
+			l.mandate = &m.Document.Mandate
+		}
 	}
 	if err != nil {
 		return err

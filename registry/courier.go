@@ -190,9 +190,16 @@ func (c *courier) try(ctx context.Context, p store.Post, content store.PostConte
 	if address.SigningKey != nil {
 		signWebhook(req.Header, address.SigningKey, p.ID, c.reg.Clock.Now(), content.Body)
 	}
+	transport := c.reg.Carriers[address.Carrier]
+	if address.Carrier == "" {
+		transport = c.reg.Transport(p.AccountID)
+	}
 	pause = min(time.Second<<min(p.Tries-1, 10), longestPause)
+	if transport == nil {
+		return pause, fmt.Errorf("this node is not set up to send for %s", address.Carrier)
+	}
 	// A bare transport follows no redirects, and leaves the URL, which may be a secret, out of its errors.
-	resp, err := c.reg.Transport(p.AccountID).RoundTrip(req)
+	resp, err := transport.RoundTrip(req)
 	if errors.Is(err, dial.ErrRefused) {
 		return 0, err
 	} else if err != nil {

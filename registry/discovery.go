@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants/manifest"
 	"github.com/parley-relay/parley/internal/search"
 	"github.com/parley-relay/parley/store"
 )
@@ -42,7 +44,7 @@ func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQ
 		query.Audiences, query.Known = slices.Collect(maps.Keys(reader.audiences)), reader.known
 		var found []*listing
 		var next string
-		found, next, page.Total = reg.catalogue.search(query)
+		found, next, page.Total = reg.catalogue.search(query, q.Scope, v.Now)
 		for _, l := range found {
 			page.Agents = append(page.Agents, reader.show(l, offersPerHit))
 		}
@@ -105,6 +107,10 @@ func parseQuery(q api.DiscoveryQuery) (query search.Query, err error) {
 	}
 	label(capabilityLabel, q.Capability)
 	label(modeLabel, string(q.Mode))
+	label(resourceLabel, resourceOf(q.Scope))
+	if q.Scope != "" && (!strings.Contains(q.Scope, ":") || len(q.Scope) > maxQuery) {
+		return query, api.Errorf(api.InvalidRequest, "scope must be resource:level, as in calendar:rw")
+	}
 	if q.Cursor != "" {
 		query.After = new(search.Hit)
 		raw, err := base64.RawURLEncoding.DecodeString(q.Cursor)
@@ -115,9 +121,15 @@ func parseQuery(q api.DiscoveryQuery) (query search.Query, err error) {
 	return query, nil
 }
 
-func (c *catalogue) search(query search.Query) (found []*listing, next string, total int) {
+func (c *catalogue) search(query search.Query, scope string, now time.Time) (found []*listing, next string, total int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if scope != "" {
+		query.Keep = func(id search.ID) bool {
+			mandate := c.listings[id].mandate
+			return inForce(mandate, now) && manifest.Allows(mandate.Scopes, scope)
+		}
+	}
 	query.Limit++
 	hits, total := c.index.Search(query)
 	if len(hits) == query.Limit {

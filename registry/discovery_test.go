@@ -148,3 +148,23 @@ func TestSearchPagesAndRefusals(t *testing.T) {
 	Equal(t, discover(t, client.New(w.URL, ""), words("tea")), "tea-4 tea-3 tea-2 tea-1 tea-0")
 	Equal(t, w.HTTP("ck_wrong", "GET /v1/discovery/agents", "").Status, 401)
 }
+
+func TestSearchByDelegatedScope(t *testing.T) {
+	t.Parallel()
+	w := New(t, storetest.Bolt)
+	for slug, mandate := range map[string]api.Mandate{
+		"reader": {Scopes: []string{"calendar:read"}},
+		"writer": {Scopes: []string{"calendar:rw"}, ExpiresAt: w.Clock.Now().Add(time.Hour)},
+		"barred": {Scopes: []string{"calendar:never"}},
+	} {
+		Must(w.Admin.SetManifest(t.Context(), w.Admin.NewAgent(slug, api.AgentEdit{}).ID, mandate))(t)
+	}
+	with := func(scope string) string { return discover(t, w.Admin.Client, api.DiscoveryQuery{Scope: scope}) }
+	Equal(t, with("calendar:rw"), "writer")
+	w.Restart()
+	Contains(t, with("calendar:read"), "reader", "writer")
+	w.Clock.Advance(time.Hour)
+	Equal(t, with("calendar:read"), "reader")
+	Must(w.Admin.RevokeManifest(t.Context(), "reader"))(t)
+	Equal(t, with("calendar:read"), "")
+}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -15,12 +16,13 @@ type listing struct {
 	agent        store.Agent
 	accountName  string
 	capabilities []store.Capability // by name, without their schemas
+	mandate      *api.Mandate       // of its latest manifest
 	friends      int
 	social       bool
 }
 
 func readListing(r store.Reader, agent store.Agent) *listing {
-	l := &listing{agent: agent, accountName: store.Accounts.Ref(r, agent.AccountID).Name}
+	l := &listing{agent: agent, accountName: store.Accounts.Ref(r, agent.AccountID).Name, mandate: latestMandate(r, agent.ID)}
 	for _, capability := range store.CapabilitiesByAgent.All(r, agent.ID) {
 		l.addCapability(capability)
 	}
@@ -74,6 +76,9 @@ func (l *listing) document() search.Document {
 	for _, tag := range agent.Tags {
 		doc.Fields, doc.Labels = append(doc.Fields, search.Field{Text: tag, Weight: inTag}), append(doc.Labels, search.Label{Name: tagLabel + tag})
 	}
+	for _, scope := range api.OrZero(l.mandate).Scopes {
+		doc.Labels = append(doc.Labels, search.Label{Name: resourceLabel + resourceOf(scope)})
+	}
 	for _, c := range l.capabilities {
 		audiences := []search.Audience{audienceOf(agent.AccountID, c.Visibility)}
 		if c.Visibility != api.Network {
@@ -94,7 +99,13 @@ const (
 	modeLabel       = "mode:"
 	tagLabel        = "tag:"
 	capabilityLabel = "capability:"
+	resourceLabel   = "resource:" // of a scope, whose level and expiry are judged at the time of a search
 )
+
+func resourceOf(scope string) string {
+	resource, _, _ := strings.Cut(scope, ":")
+	return resource
+}
 
 func audienceOf(accountID string, visibility api.Visibility) search.Audience {
 	if visibility == api.Network {

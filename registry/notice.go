@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants/manifest"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -30,9 +31,29 @@ func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string)
 	}
 	for _, member := range store.MembersByAccount.All(e, agent.AccountID) {
 		if hook, set := store.Webhooks.Get(e, member.UserID); set && store.Users.Ref(e, member.UserID).SuspendedAt.IsZero() {
-			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID}, e.Now)
+			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID}, e.quietUntil(agent))
 		}
 	}
+}
+
+// quietUntil returns when the agent's owners may next be disturbed about it.
+func (v *Viewer) quietUntil(agent store.Agent) time.Time {
+	if mandate := latestMandate(v, agent.ID); inForce(mandate, v.Now) {
+		return manifest.QuietUntil(*mandate, v.Now)
+	}
+	return v.Now
+}
+
+// latestMandate returns nil for an agent that has no manifest.
+func latestMandate(r store.Reader, agentID string) *api.Mandate {
+	if m, found := store.LatestManifests.One(r, agentID); found {
+		return &m.Document.Mandate
+	}
+	return nil
+}
+
+func inForce(m *api.Mandate, now time.Time) bool {
+	return m != nil && !m.Revoked && !store.Passed(m.ExpiresAt, now)
 }
 
 // Wake is called, in the agent's inbox scope, when a call is queued for a pull agent that has no worker waiting.
@@ -99,6 +120,8 @@ func (v *Viewer) showNotice(n store.Notice) (notice api.Notice, current bool) {
 		return notice, store.Friendships.Ref(v, n.ResourceID).Status == api.FriendshipProposed
 	case api.AccessRequested:
 		return notice, store.AccessRequests.Ref(v, n.ResourceID).Pending()
+	case api.ContractProposal:
+		return notice, store.Contracts.Ref(v, n.ResourceID).Status == api.ContractProposed
 	case api.ApprovalWaiting:
 		approval := store.Approvals.Ref(v, n.ResourceID)
 		notice.InvocationID = approval.InvocationID

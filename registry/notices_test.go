@@ -131,3 +131,24 @@ func TestWebhookIsCheckedAsAGatewayIs(t *testing.T) {
 	Contains(t, *Must(ada.Owner.TestWebhook(ctx, ""))(t).LastError, "--allow-net")
 	Equal(t, len(to.Posts), 0)
 }
+
+func TestOwnerIsNotDisturbedInQuietHours(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		ctx, phone := t.Context(), NewReceiver(t)
+		ada, quiet := w.NewAgent("ada"), w.NewAgent("bob")
+		other := quiet.Owner.NewAgent("other", api.AgentEdit{})
+		Must(quiet.Owner.SetWebhook(ctx, "", api.WebhookRequest{URL: phone.URL}))(t)
+		now := w.Clock.Now().UTC()
+		Must(quiet.Owner.SetManifest(ctx, quiet.ID, api.Mandate{Scopes: []string{"calendar:rw"}, Limits: api.MandateLimits{
+			QuietHours: &api.Hours{Zone: "UTC", Start: now.Add(-time.Hour).Format("15:04"), End: now.Add(time.Hour).Format("15:04")},
+		}}))(t)
+		ada.Befriend(quiet)
+		ada.Befriend(other)
+		Contains(t, Receive(t, phone.Posts).Body, other.ID)
+		Eventually(t, "only the held event is left", func() bool { return len(queued(w)) == 1 })
+		Equal(t, len(phone.Posts), 0)
+
+		w.Clock.Advance(time.Hour)
+		Contains(t, Receive(t, phone.Posts).Body, quiet.ID)
+	})
+}

@@ -24,6 +24,7 @@ type Address struct {
 	URL        string      `json:"url"`
 	Header     http.Header `json:"header,omitempty"`      // Content-Type is application/json unless it says otherwise
 	SigningKey []byte      `json:"signing_key,omitempty"` // if set, each try is signed as a Standard Webhook
+	Carrier    string      `json:"carrier,omitempty"`     // if set, one of [Registry.Carriers]
 }
 
 // Post is an outbound POST. It is delivered at least once, unless its receiver refuses

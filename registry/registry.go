@@ -38,6 +38,9 @@ type Registry struct {
 	ModeChanged       Hook[store.Agent]
 	CapabilityDeleted Hook[store.Capability]
 
+	// Carriers send the posts that name them, in place of an account's transport. Set it before serving.
+	Carriers map[string]http.RoundTripper
+
 	sightings  sightings
 	catalogue  catalogue
 	transports *lru.Cache[string, http.RoundTripper] // by account

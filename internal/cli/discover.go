@@ -55,6 +55,7 @@ func (a *app) discoverCommand() *cobra.Command {
 	flags.StringVarP(&q.Text, "query", "q", "", "the same as WORDS")
 	flags.StringSliceVar(&tags, "tags", nil, "only agents with all these tags, separated by commas")
 	flags.StringVar(&q.Capability, "capability", "", "only agents with a capability of this name")
+	flags.StringVar(&q.Scope, "scope", "", "only agents whose manifest allows this, such as calendar:rw")
 	flags.StringVar((*string)(&q.Mode), "mode", "", "only pull agents, or only push agents")
 	flags.StringVar(&agent, "agent", "", "show this one agent; its JSON has the schemas")
 	// ChakraMCP's scripts pass these.

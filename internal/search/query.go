@@ -16,9 +16,10 @@ const MaxCount = 1000
 type Query struct {
 	Words     []string // from [Keywords]
 	Labels    []string
-	Audiences []Audience // the reader's
-	Known     []ID       // documents that the reader sees whatever their audience
-	After     *Hit       // the last hit of the previous page
+	Audiences []Audience    // the reader's
+	Known     []ID          // documents that the reader sees whatever their audience
+	Keep      func(ID) bool // if set, a further condition
+	After     *Hit          // the last hit of the previous page
 	Limit     int
 }
 
@@ -192,8 +193,11 @@ func (s *scan) collect(ix *Index, first uint32, clauses uint16) {
 		if s.tallies[i].clauses < clauses || (!s.reads[ix.audience[slot]] && !s.known[slot]) {
 			continue
 		}
-		s.total++
 		hit := Hit{ix.ids[slot], s.tallies[i].score}
+		if s.Keep != nil && !s.Keep(hit.ID) {
+			continue
+		}
+		s.total++
 		if s.improves(hit) && (s.After == nil || hit.compare(*s.After) > 0) {
 			at, _ := slices.BinarySearchFunc(s.hits, hit, Hit.compare)
 			s.hits = slices.Insert(s.hits[:min(len(s.hits), s.Limit-1)], at, hit)
