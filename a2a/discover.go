@@ -136,6 +136,18 @@ func (f *Fetched) localize(source *url.URL) {
 	}
 }
 
+// PinTo moves the endpoint to the origin of a URL. A local server's card often names a
+// public address that it has been given, or none that is right.
+func (f *Fetched) PinTo(rawURL string) error {
+	to, err := ParseURL(rawURL)
+	endpoint, badEndpoint := ParseURL(f.Endpoint)
+	if err = errors.Join(err, badEndpoint); err == nil {
+		endpoint.Scheme, endpoint.Host = to.Scheme, to.Host
+		f.Endpoint = endpoint.String()
+	}
+	return err
+}
+
 // Origin returns a URL's scheme, host and port in one spelling.
 func Origin(u *url.URL) string {
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

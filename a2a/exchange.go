@@ -86,7 +86,7 @@ func (g *Gateway) post(ctx context.Context, to Interface, r request) (*http.Resp
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Accept", "application/json")
-	if r.op == opStream {
+	if r.op == OpStream {
 		req.Header.Set("Accept", "text/event-stream")
 	}
 	if to.Dialect == V10 {
@@ -158,5 +158,5 @@ func parseRetryAfter(value string) time.Duration {
 // gateway answers one with HTTP 500 and an internal error.
 func (f *Failure) MayBeAuth() bool {
 	return f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden ||
-		(f.Status == http.StatusInternalServerError && f.Code == codeInternal)
+		(f.Status == http.StatusInternalServerError && f.Code == CodeInternal)
 }

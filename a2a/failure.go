@@ -18,14 +18,6 @@ const (
 	Answered             // the gateway said no, or said something unusable
 )
 
-// The JSON-RPC error codes that a caller acts on.
-const (
-	codeUnsupported    = -32004
-	codeWrongVersion   = -32009
-	codeMethodNotFound = -32601
-	codeInternal       = -32603
-)
-
 // Failure is the error of a call to a gateway.
 type Failure struct {
 	Fate       Fate

@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/parley-relay/parley/api"
 )
 
 const (
@@ -23,6 +26,8 @@ type Gateway struct {
 	// Authorize, if set, adds credentials to each request.
 	Authorize func(header http.Header, body []byte) error
 	Habits    *Habits
+	// Followed means that somebody wants progress, which is worth polling for.
+	Followed bool
 }
 
 // Habits is what calls have shown about a gateway that its card did not.
@@ -33,67 +38,82 @@ type Habits struct {
 	slow         atomic.Bool
 }
 
-// Send sends a message and follows its task until the agent stops working on it.
+// Send sends a message and follows its task until the agent stops working on it. The
+// task is empty for a new call; otherwise the message continues it.
+//
 // It calls progress after each reply that leaves the task running; store the task's id
 // then, since with it [Gateway.Follow] can take over. Errors are [Failure]s.
-func (g *Gateway) Send(ctx context.Context, message Message, progress func(*Task)) (*Task, error) {
-	task := new(Task)
+func (g *Gateway) Send(ctx context.Context, task *Task, message Message, progress func(*Task)) error {
+	if task.ID != "" {
+		message.TaskID, message.ContextID = task.ID, cmp.Or(task.ContextID, message.ContextID)
+	}
 	err := g.start(ctx, &message, task, progress)
 	switch {
 	case err == nil && !task.State.Running():
-		return task, nil
+		return nil
 	case task.ID != "" && (err == nil || FailureOf(err).Fate == Unknown):
-		return g.poll(ctx, task, progress)
+		task.State = Working
+		return g.Follow(ctx, task, progress)
+	case message.TaskID != "" && FailureOf(err).Code != 0 && g.movedOn(ctx, task):
+		task.news = append(task.news, api.Event{Kind: api.EventProgress, Message: "The agent did not take the last message."})
+		return g.Follow(ctx, task, progress)
 	case err == nil:
-		return nil, &Failure{Reason: "the gateway stopped answering before it had named or finished its task"}
+		return &Failure{Reason: "the gateway stopped answering before it had named or finished its task"}
 	}
-	return nil, err
+	return err
 }
 
-// Follow takes over a task that was started earlier.
-func (g *Gateway) Follow(ctx context.Context, taskID string, progress func(*Task)) (*Task, error) {
-	return g.poll(ctx, &Task{ID: taskID}, progress)
+// movedOn reports whether a task that refused a message is running or has ended, in which
+// case the refusal must not cost the caller its result.
+func (g *Gateway) movedOn(ctx context.Context, task *Task) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return g.ask(ctx, request{op: OpGet, taskID: task.ID}, task, func(*Task) {}) == nil && !task.State.Asking()
 }
 
 // Cancel asks the agent to stop a task.
 func (g *Gateway) Cancel(ctx context.Context, taskID string) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	return g.ask(ctx, request{op: opCancel, taskID: taskID}, new(Task), func(*Task) {})
+	return g.ask(ctx, request{op: OpCancel, taskID: taskID}, new(Task), func(*Task) {})
 }
 
 // start learns the task's id as early as it can: from a stream or, once the gateway has
 // proved slow, by not waiting. A quick gateway is spared the second request.
 func (g *Gateway) start(ctx context.Context, message *Message, task *Task, progress func(*Task)) error {
 	if g.Streaming && !g.Habits.noStreaming.Load() {
-		err := g.ask(ctx, request{op: opStream, message: message}, task, progress)
-		if task.ID != "" || !hasCode(err, codeUnsupported, codeMethodNotFound, codeWrongVersion) {
+		err := g.ask(ctx, request{op: OpStream, message: message}, task, progress)
+		if task.State != "" || len(task.news) > 0 || !hasCode(err, CodeUnsupported, CodeMethodNotFound, CodeWrongVersion) {
 			return err
 		}
 		g.Habits.noStreaming.Store(true)
 	}
+	// Asked not to wait for a reply's effect, a server would answer with its old question.
+	hurry := (g.Followed || g.Habits.slow.Load()) && message.TaskID == ""
 	defer time.AfterFunc(slowAfter, func() { g.Habits.slow.Store(true) }).Stop()
-	return g.ask(ctx, request{op: opSend, message: message, hurry: g.Habits.slow.Load()}, task, progress)
+	return g.ask(ctx, request{op: OpSend, message: message, hurry: hurry}, task, progress)
 }
 
-func (g *Gateway) poll(ctx context.Context, task *Task, progress func(*Task)) (*Task, error) {
+// Follow polls a task that was started earlier, until the agent stops working on it.
+// A new stream could begin after chunks that the old one never delivered.
+func (g *Gateway) Follow(ctx context.Context, task *Task, progress func(*Task)) error {
 	pause := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.5, MaxInterval: 5 * time.Second}
 	for refusals := 0; task.State.Running(); {
 		select {
 		case <-ctx.Done():
-			return nil, FailureOf(context.Cause(ctx))
+			return FailureOf(context.Cause(ctx))
 		case <-time.After(pause.NextBackOff()):
 		}
 		lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
-		err := g.ask(lookup, request{op: opGet, taskID: task.ID}, task, progress)
+		err := g.ask(lookup, request{op: OpGet, taskID: task.ID}, task, progress)
 		cancel()
 		if err == nil || FailureOf(err).Fate != Answered {
 			refusals = 0
 		} else if refusals++; refusals == maxRefusals {
-			return nil, &Failure{Reason: "the gateway no longer reports on its task: " + FailureOf(err).Reason}
+			return &Failure{Reason: "the gateway no longer reports on its task: " + FailureOf(err).Reason}
 		}
 	}
-	return task, nil
+	return nil
 }
 
 // ask makes a request in the dialect that last worked, and applies the answer to task.
@@ -101,9 +121,15 @@ func (g *Gateway) poll(ctx context.Context, task *Task, progress func(*Task)) (*
 func (g *Gateway) ask(ctx context.Context, r request, task *Task, progress func(*Task)) error {
 	heard := false
 	take := func(result []byte) (bool, error) {
+		opening := !heard
 		heard = true
-		if err := task.apply(result); err != nil {
+		whole, err := task.apply(result)
+		if err != nil {
 			return false, invalidReply(err)
+		}
+		// The stream of a reply may open with the task as it was, still asking.
+		if opening && whole && r.op == OpStream && r.message.TaskID != "" && task.State.Asking() {
+			return true, nil
 		}
 		if task.State.Running() {
 			progress(task)
@@ -112,11 +138,11 @@ func (g *Gateway) ask(ctx context.Context, r request, task *Task, progress func(
 	}
 	other := g.Habits.otherDialect.Load()
 	err := g.exchange(ctx, g.speaking(other), r, take)
-	if heard || g.Binding != JSONRPC || !hasCode(err, codeMethodNotFound, codeWrongVersion) {
+	if heard || g.Binding != JSONRPC || !hasCode(err, CodeMethodNotFound, CodeWrongVersion) {
 		return err
 	}
 	second := g.exchange(ctx, g.speaking(!other), r, take)
-	if !heard && hasCode(second, codeMethodNotFound, codeWrongVersion) {
+	if !heard && hasCode(second, CodeMethodNotFound, CodeWrongVersion) {
 		return err
 	}
 	if heard {

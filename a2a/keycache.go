@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,9 @@ func newKeyCache(url string) *keyCache {
 }
 
 func (c *keyCache) key(ctx context.Context, client *http.Client, id string) (ed25519.PublicKey, error) {
+	if purpose, _, other := strings.Cut(id, ":"); other {
+		return nil, fmt.Errorf("a %.20q key does not sign calls", purpose)
+	}
 	if set := c.latest.Load(); set.keys[id] != nil && time.Since(set.at) < JWKSMaxAge {
 		return set.keys[id], nil
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -18,20 +19,19 @@ type Message struct {
 	Metadata  json.RawMessage
 }
 
-// Part is a piece of a message or an artifact: Data, a File, or else Text.
-type Part struct {
-	Text     string
-	Data     json.RawMessage
-	File     *File
-	Metadata json.RawMessage
-}
+// The pieces of a message or a task are the same in every door of the relay.
+type (
+	Part     = api.Part
+	File     = api.File
+	Artifact = api.Artifact
+)
 
-// File is a file given inline or by URL. Parley never fetches one.
-type File struct {
-	Name      string `json:"name,omitempty"`
-	MediaType string `json:"media_type,omitempty"`
-	URL       string `json:"url,omitempty"`
-	Bytes     string `json:"bytes,omitempty"` // base64
+// Content returns what the message says, without where it belongs. Nil gives nil.
+func (m *Message) Content() *api.Message {
+	if m == nil {
+		return nil
+	}
+	return &api.Message{ID: m.ID, Parts: m.Parts, Metadata: m.Metadata}
 }
 
 // wireMessage and wirePart hold the fields of every dialect, so that one is read by its
@@ -63,6 +63,10 @@ type wireFile struct {
 	MimeType string `json:"mimeType,omitempty"`
 	URI      string `json:"uri,omitempty"`
 	Bytes    string `json:"bytes,omitempty"`
+
+	// A worker's artifact may name these as the relay does.
+	MediaType string `json:"mediaType,omitempty"`
+	URL       string `json:"url,omitempty"`
 }
 
 func (m wireMessage) decode() Message {
@@ -79,13 +83,13 @@ func decodeParts(encoded []wirePart) []Part {
 		parts[i].Metadata = p.Metadata
 		switch {
 		case p.File != nil:
-			parts[i].File = &File{Name: p.File.Name, MediaType: p.File.MimeType, URL: p.File.URI, Bytes: p.File.Bytes}
+			parts[i].File = &File{Name: p.File.Name, MediaType: cmp.Or(p.File.MimeType, p.File.MediaType), URL: cmp.Or(p.File.URI, p.File.URL), Bytes: p.File.Bytes}
 		case cmp.Or(p.Raw, p.URL) != "":
 			parts[i].File = &File{Name: p.Filename, MediaType: p.MediaType, URL: p.URL, Bytes: p.Raw}
 		case p.Text != nil && wire.IsNull(p.Data):
-			parts[i].Text = *p.Text
+			parts[i].Text, parts[i].MediaType = *p.Text, p.MediaType
 		default:
-			parts[i].Data = p.Data
+			parts[i].Data, parts[i].MediaType = p.Data, p.MediaType
 		}
 	}
 	return parts
@@ -111,16 +115,16 @@ func (m Message) encode(d Dialect) wireMessage {
 func encodeParts(parts []Part, d Dialect) []wirePart {
 	encoded := make([]wirePart, len(parts))
 	for i, p := range parts {
-		encoded[i] = p.encode(d)
+		encoded[i] = encodePart(p, d)
 		encoded[i].Metadata = p.Metadata
 		if !d.tagged() {
-			encoded[i].Kind = ""
+			encoded[i].Kind, encoded[i].MediaType = "", cmp.Or(encoded[i].MediaType, p.MediaType)
 		}
 	}
 	return encoded
 }
 
-func (p Part) encode(d Dialect) wirePart {
+func encodePart(p Part, d Dialect) wirePart {
 	switch f := p.File; {
 	case f != nil && d.tagged():
 		return wirePart{Kind: "file", File: &wireFile{Name: f.Name, MimeType: f.MediaType, URI: f.URL, Bytes: f.Bytes}}

@@ -1,39 +1,15 @@
 package a2a
 
 import (
+	"bytes"
 	"encoding/json"
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
-
-// Request is a call of a capability, before it is put into parts.
-type Request struct {
-	Capability   string
-	Description  string
-	Input        json.RawMessage
-	OutputSchema json.RawMessage // nil if there is none
-}
-
-// Parts returns the request as the interface can take it: one data part, or one prompt.
-// A text-only gateway would cut a data part short, and never shows metadata to its model.
-func (r Request) Parts(to Interface) []Part {
-	if !to.TextOnly {
-		return []Part{{Data: r.Input}}
-	}
-	var prompt strings.Builder
-	fmt.Fprintf(&prompt, "Capability: %s\n", r.Capability)
-	if r.Description != "" {
-		fmt.Fprintf(&prompt, "Description: %s\n", r.Description)
-	}
-	fmt.Fprintf(&prompt, "\nInput (JSON):\n%s\n\nReply with JSON only, and no other text.", r.Input)
-	if r.OutputSchema != nil {
-		fmt.Fprintf(&prompt, " It must match this JSON Schema:\n%s", r.OutputSchema)
-	}
-	return []Part{{Text: prompt.String()}}
-}
 
 // Output returns the task's result as one JSON value. It comes from the artifacts, or
 // with none from the message, since agents often say the same in both.
@@ -50,6 +26,13 @@ func (t *Task) Output() json.RawMessage {
 	if len(groups) == 0 {
 		groups = t.messageParts()
 	}
+	return valueOf(groups)
+}
+
+// Question returns what the agent said with its latest state, as [Task.Output] would.
+func (t *Task) Question() json.RawMessage { return valueOf(t.messageParts()) }
+
+func valueOf(groups [][]Part) json.RawMessage {
 	data, text, files := sortParts(groups)
 	switch {
 	case len(data) == 1:
@@ -69,13 +52,44 @@ func (t *Task) Reason() string {
 	return text
 }
 
-func (t *Task) messageParts() (groups [][]Part) {
-	if t.Message != nil {
-		for _, part := range t.Message.Parts {
-			groups = append(groups, []Part{part})
-		}
+func (t *Task) messageParts() [][]Part { return apart(api.OrZero(t.Message).Parts) }
+
+// apart puts each part in a group of its own.
+func apart(parts []Part) [][]Part { return slices.Collect(slices.Chunk(parts, 1)) }
+
+// Input returns a caller's parts as one JSON value: that of the data part, or an array of
+// several. With none it is the text itself if that is JSON that fits, and otherwise
+// {"text": …, "files": […]}.
+func Input(parts []Part, fits func(json.RawMessage) bool) json.RawMessage {
+	data, text, files := sortParts(apart(parts))
+	switch {
+	case len(data) == 1:
+		return data[0]
+	case len(data) > 1:
+		return wire.MustMarshal(data)
 	}
-	return groups
+	if value, err := wire.Compact([]byte(text)); err == nil && len(files) == 0 && fits(value) {
+		return value
+	}
+	return wrapText(text, files)
+}
+
+// PartOf undoes the wrapping of text: {"text": …} gives a text part, and any other value a data part.
+func PartOf(value json.RawMessage) Part {
+	var wrapped map[string]*string
+	if bytes.HasPrefix(value, []byte(`{"text":"`)) && wire.Unmarshal(value, &wrapped) == nil && len(wrapped) == 1 {
+		return Part{Text: *wrapped["text"]}
+	}
+	var text string
+	if bytes.HasPrefix(value, []byte(`"`)) && wire.Unmarshal(value, &text) == nil {
+		return Part{Text: text}
+	}
+	return Part{Data: value}
+}
+
+// OnlyData reports whether parts say nothing that their JSON value does not.
+func OnlyData(parts []Part) bool {
+	return len(parts) == 1 && len(parts[0].Data) > 0 && len(parts[0].Metadata) == 0
 }
 
 // sortParts joins the text within a group as it stands, since streamed chunks break
@@ -110,9 +124,13 @@ func TextAsOutput(text string, files ...File) json.RawMessage {
 	if fence := openingFence.FindString(bare); fence != "" {
 		bare = strings.TrimSuffix(bare[len(fence):], "```")
 	}
-	if value, err := wire.Compact([]byte(bare)); err == nil {
+	if value, err := wire.Compact([]byte(bare)); err == nil && len(files) == 0 {
 		return value
 	}
+	return wrapText(text, files)
+}
+
+func wrapText(text string, files []File) json.RawMessage {
 	return wire.MustMarshal(struct {
 		Text  string `json:"text"`
 		Files []File `json:"files,omitempty"`

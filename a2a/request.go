@@ -8,29 +8,9 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-// operation is one thing to ask of an agent, under its names in each dialect.
-type operation struct {
-	early, current string // JSON-RPC methods before and from 1.0
-	verb, path     string // HTTP+JSON
-}
-
-var (
-	opSend   = operation{"message/send", "SendMessage", http.MethodPost, "/message:send"}
-	opStream = operation{"message/stream", "SendStreamingMessage", http.MethodPost, "/message:stream"}
-	opGet    = operation{"tasks/get", "GetTask", http.MethodGet, "/tasks/{id}"}
-	opCancel = operation{"tasks/cancel", "CancelTask", http.MethodPost, "/tasks/{id}:cancel"}
-)
-
-func (op operation) method(d Dialect) string {
-	if d == V10 || (d == Hybrid && op == opSend) {
-		return op.current
-	}
-	return op.early
-}
-
 // request is an operation and its arguments, in no dialect.
 type request struct {
-	op      operation
+	op      *Operation
 	message *Message
 	taskID  string
 	hurry   bool // ask for the task at once, without its result
@@ -56,7 +36,7 @@ func (r request) encode(to Interface) (verb, address string, body []byte) {
 	}
 	if r.message != nil {
 		params.Message = new(r.message.encode(to.Dialect))
-		if r.op == opSend && to.Dialect.tagged() {
+		if r.op == OpSend && to.Dialect.tagged() {
 			params.Configuration = &wireConfiguration{Blocking: new(!r.hurry)}
 		} else if r.hurry && to.Dialect == V10 {
 			params.Configuration = &wireConfiguration{ReturnImmediately: true}

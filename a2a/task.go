@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -31,6 +35,19 @@ var states = []State{Submitted, Working, InputRequired, AuthRequired, Completed,
 // Running reports whether the agent is still at work. The zero State is.
 func (s State) Running() bool { return s == "" || s == Submitted || s == Working }
 
+// Asking reports whether the agent has stopped until the caller sends another message.
+func (s State) Asking() bool { return s == InputRequired || s == AuthRequired }
+
+// Final reports whether the task has ended.
+func (s State) Final() bool { return !s.Running() && !s.Asking() }
+
+func (s State) encode(d Dialect) string {
+	if d == V10 {
+		return "TASK_STATE_" + strings.ToUpper(strings.ReplaceAll(string(s), "-", "_"))
+	}
+	return string(s)
+}
+
 var stateSpellings = strings.NewReplacer("task_state_", "", "_", "-", "cancelled", "canceled")
 
 func parseState(name string) (State, error) {
@@ -41,20 +58,29 @@ func parseState(name string) (State, error) {
 	return state, nil
 }
 
-// Task is all that an agent has said about one call. A bare message counts as a completed task.
+// Task is all that an agent has said about one call.
 type Task struct {
 	ID        string
 	ContextID string
 	State     State
 	Message   *Message // goes with the state
 	Artifacts []Artifact
+	Metadata  json.RawMessage
+	Direct    bool // the agent answered with Message alone, which counts as a completed task
+
+	// Only the tasks that the relay serves have these.
+	At      time.Time // of the state
+	History []Message
+
+	news []api.Event
 }
 
-// Artifact is one product of a task.
-type Artifact struct {
-	ID    string
-	Name  string
-	Parts []Part
+// News returns the progress and the artifact chunks that have come since it was last called.
+// Each comes once, though a server repeats whole tasks.
+func (t *Task) News() []api.Event {
+	news := t.news
+	t.news = nil
+	return news
 }
 
 // wireEvent is a task, a message or an update, bare or in one of 1.0's wrappers.
@@ -70,6 +96,7 @@ type wireEvent struct {
 	Artifacts []wireArtifact `json:"artifacts"`
 	Artifact  *wireArtifact  `json:"artifact"`
 	Append    bool           `json:"append"`
+	LastChunk bool           `json:"lastChunk"`
 }
 
 type wireStatus struct {
@@ -78,38 +105,68 @@ type wireStatus struct {
 }
 
 type wireArtifact struct {
-	ArtifactID string     `json:"artifactId"`
-	Name       string     `json:"name"`
-	Parts      []wirePart `json:"parts"`
+	ArtifactID  string          `json:"artifactId"`
+	Name        string          `json:"name,omitempty"`
+	Description string          `json:"description,omitempty"`
+	Parts       []wirePart      `json:"parts"`
+	Metadata    json.RawMessage `json:"metadata,omitzero"`
 }
 
-func (a wireArtifact) decode() Artifact { return Artifact{a.ArtifactID, a.Name, decodeParts(a.Parts)} }
+func (a wireArtifact) decode() Artifact {
+	return Artifact{ID: a.ArtifactID, Name: a.Name, Description: a.Description, Parts: decodeParts(a.Parts), Metadata: a.Metadata}
+}
 
-// apply adds one reply, or one event of a stream, to the task.
-func (t *Task) apply(result []byte) error {
+// ReadArtifact reads a worker's artifact: one with parts, in the relay's words or in those of
+// any dialect. A string stands for one with a text part, and any other value for one with a data part.
+func ReadArtifact(raw json.RawMessage) (Artifact, error) {
+	if parts := fieldsOf(raw)["parts"]; len(parts) == 0 || parts[0] != '[' {
+		return Artifact{Parts: []Part{PartOf(raw)}}, nil
+	}
+	var encoded struct {
+		wireArtifact
+		Append    bool `json:"append"`
+		LastChunk bool `json:"lastChunk"`
+	}
+	err := wire.UnmarshalAnyCase(raw, &encoded)
+	if err == nil && len(encoded.Parts) == 0 {
+		err = errors.New("it has no parts")
+	}
+	artifact := encoded.decode()
+	artifact.Append, artifact.LastChunk = encoded.Append, encoded.LastChunk
+	return artifact, err
+}
+
+// apply adds one reply, or one event of a stream, to the task. It reports whether that was a whole task.
+func (t *Task) apply(result []byte) (whole bool, err error) {
 	var outer wireEvent
 	if err := wire.Unmarshal(result, &outer); err != nil {
-		return err
+		return false, err
 	}
 	e := cmp.Or(outer.Task, outer.Message, outer.StatusUpdate, outer.ArtifactUpdate, &outer)
+	first := t.ID == ""
 	t.ID, t.ContextID = cmp.Or(t.ID, e.TaskID, e.ID), cmp.Or(t.ContextID, e.ContextID)
 	switch {
 	case e.Status != nil:
-		if len(e.Artifacts) > 0 { // a whole task replaces what came before it
-			t.Artifacts = nil
+		if len(e.Metadata) > 0 {
+			t.Metadata = e.Metadata
 		}
-		for _, artifact := range e.Artifacts {
-			t.Artifacts = append(t.Artifacts, artifact.decode())
+		if len(e.Artifacts) > 0 {
+			t.replaceArtifacts(e.Artifacts)
 		}
-		return t.setStatus(*e.Status)
+		return e.ID != "", t.setStatus(*e.Status)
 	case e.Artifact != nil:
-		t.addChunk(e.Artifact.decode(), e.Append)
+		chunk := e.Artifact.decode()
+		chunk.Append, chunk.LastChunk = e.Append, e.LastChunk
+		t.news = append(t.news, api.Event{Kind: api.EventArtifact, Artifact: new(t.Add(chunk))})
+		if t.State.Asking() { // so the reply has been taken up
+			t.State = Working
+		}
 	case e.Parts != nil:
-		t.State, t.Message = Completed, new(e.decode())
+		t.State, t.Message, t.Direct = Completed, new(e.decode()), first
 	default:
-		return errors.New("it is neither a task nor a message")
+		return false, errors.New("it is neither a task nor a message")
 	}
-	return nil
+	return false, nil
 }
 
 func (t *Task) setStatus(status wireStatus) (err error) {
@@ -117,6 +174,7 @@ func (t *Task) setStatus(status wireStatus) (err error) {
 		return err
 	}
 	var message wireMessage
+	before := t.Message
 	switch t.Message = nil; {
 	case wire.IsNull(status.Message):
 		return nil
@@ -127,18 +185,63 @@ func (t *Task) setStatus(status wireStatus) (err error) {
 		err = wire.Unmarshal(status.Message, &message)
 	}
 	t.Message = new(message.decode())
+	if t.State.Running() && len(message.Parts) > 0 && !reflect.DeepEqual(api.OrZero(before).Parts, t.Message.Parts) {
+		t.news = append(t.news, t.progress())
+	}
 	return err
 }
 
-func (t *Task) addChunk(chunk Artifact, continues bool) {
-	for i, artifact := range slices.Backward(t.Artifacts) {
-		if artifact.ID == chunk.ID && (continues || chunk.ID != "") {
-			if continues {
-				chunk.Name, chunk.Parts = cmp.Or(artifact.Name, chunk.Name), append(artifact.Parts, chunk.Parts...)
-			}
-			t.Artifacts[i] = chunk
-			return
+func (t *Task) progress() api.Event {
+	event := api.Event{Kind: api.EventProgress, Message: t.Reason()}
+	if m := t.Message; len(m.Metadata) > 0 || !reflect.DeepEqual(m.Parts, []Part{{Text: event.Message}}) {
+		event.Original = m.Content()
+	}
+	return event
+}
+
+// replaceArtifacts takes those of a whole task. What they add to the earlier ones is news.
+func (t *Task) replaceArtifacts(encoded []wireArtifact) {
+	earlier := make(map[string][]Part, len(t.Artifacts))
+	for _, artifact := range t.Artifacts {
+		earlier[artifact.ID] = artifact.Parts
+	}
+	t.Artifacts = make([]Artifact, len(encoded))
+	for i, a := range encoded {
+		artifact := a.decode()
+		artifact.ID = cmp.Or(artifact.ID, artifactID(i))
+		t.Artifacts[i] = artifact
+		if had := earlier[artifact.ID]; len(had) > 0 && len(had) <= len(artifact.Parts) && reflect.DeepEqual(had, artifact.Parts[:len(had)]) {
+			artifact.Parts, artifact.Append = artifact.Parts[len(had):], true
+		}
+		if len(artifact.Parts) > 0 {
+			t.news = append(t.news, api.Event{Kind: api.EventArtifact, Artifact: &artifact})
 		}
 	}
-	t.Artifacts = append(t.Artifacts, chunk)
+}
+
+func artifactID(position int) string { return "artifact-" + strconv.Itoa(position+1) }
+
+// Add joins a chunk to the task's artifacts. It returns the chunk with an id, and with
+// Append only if there was something to append to, as strict clients require.
+func (t *Task) Add(chunk Artifact) Artifact {
+	for i, artifact := range slices.Backward(t.Artifacts) {
+		if artifact.ID != chunk.ID && (chunk.ID != "" || !chunk.Append) {
+			continue
+		}
+		if chunk.ID = artifact.ID; chunk.Append {
+			t.Artifacts[i].Parts = append(artifact.Parts, chunk.Parts...)
+		} else {
+			t.Artifacts[i] = owning(chunk)
+		}
+		return chunk
+	}
+	chunk.ID, chunk.Append = cmp.Or(chunk.ID, artifactID(len(t.Artifacts))), false
+	t.Artifacts = append(t.Artifacts, owning(chunk))
+	return chunk
+}
+
+// owning keeps later chunks from being appended into memory that the first one shares.
+func owning(first Artifact) Artifact {
+	first.Parts, first.LastChunk = slices.Clip(first.Parts), false
+	return first
 }

@@ -24,7 +24,7 @@ func TestOutputIsReadByShape(t *testing.T) {
 	for stream, want := range outputs {
 		var task Task
 		for result := range strings.Lines(stream) {
-			if err := task.apply([]byte(result)); err != nil {
+			if _, err := task.apply([]byte(result)); err != nil {
 				t.Fatalf("%s: %v", result, err)
 			}
 		}
@@ -35,9 +35,9 @@ func TestOutputIsReadByShape(t *testing.T) {
 }
 
 func TestInputThatIsNoObjectTravelsAsTextBefore10(t *testing.T) {
-	message := Message{ID: "m", Parts: Request{Input: json.RawMessage(`[1.10]`)}.Parts(Interface{})}
+	message := Message{ID: "m", Parts: []Part{{Data: json.RawMessage(`[1.10]`)}}}
 	for dialect, want := range map[Dialect]string{V03: `[{"kind":"text","text":"[1.10]"}]`, V10: `[{"data":[1.10]}]`} {
-		if _, _, body := (request{op: opSend, message: &message}).encode(Interface{Binding: JSONRPC, Dialect: dialect}); !strings.Contains(string(body), want) {
+		if _, _, body := (request{op: OpSend, message: &message}).encode(Interface{Binding: JSONRPC, Dialect: dialect}); !strings.Contains(string(body), want) {
 			t.Errorf("%s: sent %s", dialect, body)
 		}
 	}
@@ -50,7 +50,7 @@ func FuzzTask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string) {
 		var task Task
 		for result := range strings.Lines(stream) {
-			if task.apply([]byte(result)) == nil && !json.Valid(task.Output()) {
+			if _, err := task.apply([]byte(result)); err == nil && !json.Valid(task.Output()) {
 				t.Errorf("the output %s is not JSON, with the reason %q", task.Output(), task.Reason())
 			}
 		}

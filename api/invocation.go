@@ -31,8 +31,14 @@ func (s Status) Final() bool {
 // WaitingFor says what an open call is stopped for.
 type WaitingFor string
 
-// WaitingForApproval marks a held call, or one whose result is a draft.
-const WaitingForApproval WaitingFor = "approval"
+// The things that a call waits for.
+const (
+	WaitingForApproval WaitingFor = "approval" // it is held, or its result is a draft
+	WaitingForInput    WaitingFor = "input"    // its agent asked a question, which is shown as its output
+)
+
+// NeedsInput is the status of a [Result] that is a question. No invocation has it.
+const NeedsInput Status = "input_required"
 
 // Headers of the REST API.
 const (
@@ -78,6 +84,16 @@ type Invocation struct {
 	IServed            bool            `json:"i_served"`
 	IInvoked           bool            `json:"i_invoked"`
 
+	Events int             `json:"events,omitzero"` // how many are stored
+	Reply  json.RawMessage `json:"reply,omitzero"`  // the latest; a worker carries on from this
+	Turns  []Turn          `json:"turns,omitempty"`
+
+	// Only the serving side sees these.
+	Follow     bool       `json:"follow,omitzero"`      // the caller wants progress
+	Message    *Message   `json:"message,omitzero"`     // the latest turn, if it came by A2A
+	Checkpoint string     `json:"checkpoint,omitempty"` // from an earlier delivery
+	Artifacts  []Artifact `json:"artifacts,omitempty"`  // so far, if there is a checkpoint
+
 	ApprovalID       string             `json:"approval_id,omitempty"` // while it waits for one
 	Commitment       *Commitment        `json:"commitment,omitempty"`  // the caller's, as checked
 	ResultCommitment *Commitment        `json:"result_commitment,omitempty"`
@@ -86,6 +102,12 @@ type Invocation struct {
 	Friendship       *FriendshipContext `json:"friendship_context,omitempty"`
 	Grant            *GrantContext      `json:"grant_context,omitempty"`
 }
+
+// NeedsInput reports whether the call waits for its caller to answer the question in Output.
+func (inv Invocation) NeedsInput() bool { return OrZero(inv.WaitingFor) == WaitingForInput }
+
+// Stopped reports whether the call has ended or needs input, so that waiting for it is of no use.
+func (inv Invocation) Stopped() bool { return inv.Status.Final() || inv.NeedsInput() }
 
 // Peer tells a waiting caller whether the target is around.
 type Peer struct {
@@ -132,6 +154,7 @@ type InvokeRequest struct {
 	ContextID    string          `json:"context_id,omitempty"`
 	ParentID     string          `json:"parent_id,omitempty"` // the call that the caller is serving
 	Commitment   *Commitment     `json:"commitment,omitzero"`
+	Follow       bool            `json:"follow,omitzero"` // progress is wanted, so a gateway that cannot stream is polled for it
 
 	// Envelope signs the call: an IdentyClaw envelope that leaves out task.payload, which is Input.
 	Envelope json.RawMessage `json:"envelope,omitzero"`
@@ -139,6 +162,10 @@ type InvokeRequest struct {
 	// These travel as headers.
 	IdempotencyKey string `json:"-"`
 	Traceparent    string `json:"-"`
+
+	// The A2A door sets these.
+	Original *Message `json:"-"` // that Input was read from
+	Hops     int      `json:"-"` // before this call, as far as its sender says
 }
 
 // InvokeAnswer acknowledges a call, which is by then stored. After a wait it holds the result.
@@ -168,7 +195,7 @@ func Seconds(n int, limit time.Duration) time.Duration {
 	return time.Duration(min(max(n, 0), int(limit/time.Second))) * time.Second
 }
 
-// Result ends a claimed call as Succeeded or Failed.
+// Result ends a claimed call as Succeeded or Failed or, as NeedsInput, asks the question in Output.
 type Result struct {
 	Status           Status          `json:"status"`
 	Output           json.RawMessage `json:"output,omitzero"`
@@ -176,6 +203,10 @@ type Result struct {
 	ConfirmedByHuman bool            `json:"confirmed_by_human,omitzero"`
 	Commitment       *Commitment     `json:"commitment,omitzero"` // of a result that succeeds
 	LeaseID          string          `json:"lease_id,omitempty"`
+
+	// A worker that passes calls to an A2A server sets these.
+	ErrorCode Code    `json:"error_code,omitempty"` // UpstreamFailed or OutcomeUnknown
+	Ending    *Ending `json:"ending,omitzero"`
 }
 
 // Draft is the answer, with status 202, to a result that waits for an owner's confirmation.

@@ -16,7 +16,7 @@ func waitFor(wait time.Duration) api.Wait {
 }
 
 // Invoke makes a call, in one request. It returns once the call is stored or, with a
-// wait, once it has ended or the wait is over.
+// wait, once it has ended or needs input, or the wait is over.
 func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Duration) (api.InvokeAnswer, error) {
 	r := post("/v1/invoke", req)
 	r.query = waitFor(wait)
@@ -24,15 +24,20 @@ func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Du
 	return call[api.InvokeAnswer](ctx, c, r)
 }
 
-// CallError is a call that was accepted and did not succeed.
+// CallError is a call that was accepted and did not succeed. With the code [api.InputRequired]
+// and a Question it is still open, and [Client.Reply] carries it on.
 type CallError struct {
 	InvocationID string
 	Status       api.Status
 	Code         api.Code
 	Message      string
+	Question     json.RawMessage
 }
 
 func (e *CallError) Error() string {
+	if e.Question != nil {
+		return fmt.Sprintf("call %s needs input: %.500s", e.InvocationID, e.Question)
+	}
 	return fmt.Sprintf("call %s ended as %s (%s): %s", e.InvocationID, e.Status, e.Code, e.Message)
 }
 
@@ -44,28 +49,31 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error}
-	if !inv.Status.Final() {
+	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error, WaitingFor: answer.WaitingFor}
+	if !inv.Stopped() {
 		if inv, err = c.Wait(ctx, answer.InvocationID); err != nil {
 			return nil, fmt.Errorf("wait for call %s: %w", answer.InvocationID, err)
 		}
 	}
+	if inv.NeedsInput() {
+		return nil, &CallError{InvocationID: answer.InvocationID, Status: inv.Status, Code: api.InputRequired, Question: inv.Output}
+	}
 	if inv.Status != api.Succeeded {
-		return nil, &CallError{answer.InvocationID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage)}
+		return nil, &CallError{answer.InvocationID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage), nil}
 	}
 	return inv.Output, nil
 }
 
-// Invocation returns a call, once it has ended or the wait is over.
+// Invocation returns a call, once it has ended or needs input, or the wait is over.
 func (c *Client) Invocation(ctx context.Context, id string, wait time.Duration) (api.Invocation, error) {
 	return call[api.Invocation](ctx, c, get("/v1/invocations/{}", waitFor(wait), id))
 }
 
-// Wait returns a call once it has ended. It outlasts restarts of the relay.
+// Wait returns a call once it has ended or needs input. It outlasts restarts of the relay.
 func (c *Client) Wait(ctx context.Context, id string) (api.Invocation, error) {
 	for {
 		inv, err := Retry(ctx, nil, func() (api.Invocation, error) { return c.Invocation(ctx, id, api.MaxWait) })
-		if err != nil || inv.Status.Final() {
+		if err != nil || inv.Stopped() {
 			return inv, err
 		}
 	}

@@ -15,10 +15,6 @@ import (
 	"github.com/parley-relay/parley/api"
 )
 
-// Handler serves one call. An error fails the call, and its text goes to the caller.
-// ctx ends when the call is cancelled, revoked, past its deadline or given to another worker.
-type Handler func(ctx context.Context, call api.Invocation) (output json.RawMessage, err error)
-
 // Worker serves a pull agent's inbox. It renews the lease of each call while its handler
 // runs, so a call is delivered again only if the worker dies or loses the relay.
 type Worker struct {
@@ -30,8 +26,16 @@ type Worker struct {
 	Lease       time.Duration // how soon a dead worker's calls are redelivered; 30 s if zero
 	Grace       time.Duration // how long Run lets handlers finish once ctx ends; 30 s if zero
 	OnError     func(error)   // hears of trouble that Run carries on through; logs it if nil
+	// Ready, if set, is called before each claim, and returns when calls can be served.
+	Ready func(context.Context) error
 
-	running sync.Map // invocation id → *atomic.Pointer[string], its lease id
+	running sync.Map // turn → *claim
+}
+
+// turn tells a call that comes back with a reply from one that is delivered again.
+type turn struct {
+	id      string
+	replies int
 }
 
 // heartbeatAfter spares quick calls their heartbeat.
@@ -67,6 +71,11 @@ func (w *Worker) pull(ctx context.Context, start func(call api.Invocation, done 
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		if w.Ready != nil {
+			if err := w.Ready(ctx); err != nil {
+				return err
+			}
+		}
 		claimed, err := Retry(ctx, w.report, func() ([]api.Invocation, error) {
 			return w.Client.Claim(ctx, api.ClaimRequest{
 				Agent: w.Agent, Limit: cap(busy) - len(busy), WaitSecs: waitFor(api.MaxInboxWait).Secs, LeaseSecs: w.leaseSecs(),
@@ -85,16 +94,17 @@ func (w *Worker) pull(ctx context.Context, start func(call api.Invocation, done 
 func (w *Worker) leaseSecs() int { return waitFor(cmp.Or(w.Lease, 30*time.Second)).Secs }
 
 func (w *Worker) serve(ctx context.Context, call api.Invocation) {
-	lease := new(atomic.Pointer[string])
+	held, key := &claim{worker: w, id: call.ID, events: call.Events}, turn{call.ID, len(call.Turns)}
+	lease := &held.lease
 	lease.Store(&call.LeaseID)
 	// After an outage a call can come back to the worker that is still running it.
-	if earlier, running := w.running.LoadOrStore(call.ID, lease); running {
-		earlier.(*atomic.Pointer[string]).Store(&call.LeaseID)
+	if earlier, running := w.running.LoadOrStore(key, held); running {
+		earlier.(*claim).lease.Store(&call.LeaseID)
 		return
 	}
-	defer w.running.Delete(call.ID)
+	defer w.running.CompareAndDelete(key, held)
 
-	handling, stop := context.WithCancel(ctx)
+	handling, stop := context.WithCancel(context.WithValue(ctx, claimKey{}, held))
 	defer stop()
 	defer time.AfterFunc(heartbeatAfter, func() {
 		defer stop()
@@ -103,14 +113,21 @@ func (w *Worker) serve(ctx context.Context, call api.Invocation) {
 
 	result := api.Result{Status: api.Succeeded}
 	var err error
-	if result.Output, err = w.handle(handling, call); err != nil {
-		if handling.Err() != nil {
-			return // it was stopped, so this is not the agent's answer
-		}
+	result.Output, err = w.handle(handling, call)
+	switch answer, whole := errors.AsType[answerError](err); {
+	case whole:
+		result = answer.result
+	case errors.Is(err, ErrNotNow):
+		w.running.Delete(key) // it can come back before the release has returned
+		_, _ = Retry(ctx, w.report, func() (api.Invocation, error) { return w.Client.Release(ctx, call.ID, *lease.Load()) })
+		return
+	case err != nil && handling.Err() != nil:
+		return // it was stopped, so this is not the agent's answer
+	case err != nil:
 		result = api.Result{Status: api.Failed, Error: err.Error()}
 	}
 	err = w.respond(ctx, call.ID, lease, result)
-	if code := api.CodeOf(err); code == api.InvalidRequest || code == api.PayloadTooLarge {
+	if code := api.CodeOf(err); code == api.InvalidRequest || code == api.PayloadTooLarge || code == api.NeedsHuman {
 		err = w.respond(ctx, call.ID, lease, api.Result{Status: api.Failed, Error: "the agent's result was refused: " + err.Error()})
 	}
 	if err != nil && api.CodeOf(err) != api.AlreadySettled {

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"errors"
 	"math/rand/v2"
 	"strings"
@@ -27,16 +26,19 @@ type conclusion struct {
 	handOn     bool // the task is still running, for another node to follow
 }
 
-func (r *Relay) conclusionOf(p *push, task *a2a.Task, err error) (c conclusion) {
+func (r *Relay) conclusionOf(p *push, err error) (c conclusion) {
 	if err == nil {
 		r.reg.Seen(p.target.ID)
-		c = conclusion{outcome: outcomeOfTask(task, p.capability), fate: a2a.Answered}
+		c = conclusion{outcome: outcomeOfTask(p.task, p.capability), fate: a2a.Answered}
+		if p.lossy && c.outcome.status == api.Succeeded {
+			c.outcome.ending = nil
+		}
 	} else {
 		c = concludeFailure(a2a.FailureOf(err))
 		c.handOn = errors.Is(err, errDraining)
 	}
 	// A gateway that refuses a secret may well quote it.
-	if _, header, _ := r.reg.UpstreamAuth(p.target); header != "" {
+	if _, header, _ := r.reg.CallAuth(p.target, p.secret); header != "" {
 		hide := strings.NewReplacer(strings.TrimPrefix(header, "Bearer "), "[upstream_auth]")
 		c.outcome.message, c.outcome.cause = hide.Replace(c.outcome.message), hide.Replace(c.outcome.cause)
 	}
@@ -44,24 +46,16 @@ func (r *Relay) conclusionOf(p *push, task *a2a.Task, err error) (c conclusion) 
 }
 
 func outcomeOfTask(task *a2a.Task, capability store.Capability) outcome {
-	reason := cmp.Or(task.Reason(), "it gave no reason")
-	switch task.State {
-	case a2a.Completed:
-		o, err := judgeOutput(task.Output(), capability)
-		if err != nil {
-			return failure(api.InvalidOutput, "%v", err)
-		}
-		return o
-	case a2a.InputRequired:
-		return failure(api.InputRequired, "the agent needs more input: %s", reason)
-	case a2a.AuthRequired:
-		return failure(api.AuthRequired, "the agent needs authorization: %s", reason)
+	o, err := outcomeOf(task.Result(), capability)
+	if err != nil {
+		return failure(api.InvalidOutput, "%v", err)
 	}
-	return failure(api.UpstreamFailed, "the gateway's task ended as %s: %s", task.State, reason)
+	return o
 }
 
 func concludeFailure(f *a2a.Failure) conclusion {
-	c := conclusion{outcome: failure(api.UpstreamFailed, "%s", f.Reason), fate: f.Fate, retryAfter: f.RetryAfter}
+	result := f.Result()
+	c := conclusion{outcome: outcome{status: result.Status, code: result.ErrorCode, message: result.Error, ending: result.Ending}, fate: f.Fate, retryAfter: f.RetryAfter}
 	if f.Cause != nil {
 		c.outcome.cause = f.Cause.Error()
 	}
@@ -69,9 +63,6 @@ func concludeFailure(f *a2a.Failure) conclusion {
 	case errors.Is(f, dial.ErrRefused):
 		c.fate, c.outcome.code = a2a.Answered, api.UpstreamUnreachable
 		c.outcome.message = "the relay may not dial the gateway's address; its owner should check it against --allow-net"
-	case f.Fate == a2a.Unknown:
-		c.outcome.code = api.OutcomeUnknown
-		c.outcome.message += ", so the call may or may not have run"
 	case f.MayBeAuth():
 		c.outcome.message += " (its owner should check that it accepts the relay's JWT, or that upstream_auth is right)"
 	}
@@ -79,7 +70,13 @@ func concludeFailure(f *a2a.Failure) conclusion {
 }
 
 // apply ends the call, or queues it for another try where that is safe.
-func (c conclusion) apply(e *registry.Editor, inv *store.Invocation) {
+func (c conclusion) apply(e *registry.Editor, inv *store.Invocation, news []api.Event) {
+	if c.outcome.ending != nil {
+		ending := *c.outcome.ending
+		ending.Events, c.outcome.ending = news, &ending
+	} else {
+		record(e, inv, news...)
+	}
 	never := store.Capabilities.Ref(e, inv.CapabilityID).Redelivery == api.RedeliverNever
 	switch {
 	case c.handOn && inv.Detail.TaskID != "":
@@ -91,7 +88,9 @@ func (c conclusion) apply(e *registry.Editor, inv *store.Invocation) {
 		inv.Detail.TaskID = "" // if it had one, the gateway has lost it
 		lose(e, inv, c.outcome, c.nextTry(e.Now, inv))
 	default:
-		if denial := conclude(e, inv, c.outcome, false); denial != nil {
+		if denial := hear(e, inv, c.outcome, false); denial != nil && c.outcome.status == api.NeedsInput {
+			interrupt(e, inv, outcome{status: api.Failed, code: api.InputRequired, message: "the agent asked a question that no person confirmed", cause: string(c.outcome.output.json)})
+		} else if denial != nil {
 			finish(e, inv, outcome{status: api.Failed, code: denial.Code, message: "the gateway's result was denied", cause: denial.Message, output: c.outcome.output})
 		}
 	}

@@ -30,6 +30,7 @@ func (d *desk) deliver(v *registry.Viewer, inv *store.Invocation, input json.Raw
 	deliver(v, inv, d.lease)
 	shown := show(worker, *inv)
 	shown.Input, shown.LeaseID = input, inv.LeaseID
+	showStory(worker, inv, &shown)
 	return &shown
 }
 

@@ -21,7 +21,7 @@ func find(v *registry.Viewer, id string) (store.Invocation, error) {
 	return store.Invocation{}, api.Errorf(api.NotFound, "you have no invocation %.80q", id).WithHint("`parley invocations list` shows their ids")
 }
 
-// Invocation returns a call with its payloads, once it has ended or the wait is over.
+// Invocation returns a call with its payloads, once it has ended or needs input, or the wait is over.
 func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Invocation, err error) {
 	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
 		shown = showAll(v, []store.Invocation{inv}, api.MaxPayload)[0]
@@ -29,15 +29,15 @@ func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string,
 	return shown, err
 }
 
-// await calls read once, on the call as it is when it ends or the wait is over.
+// await calls read once, on the call as it is when it stops or the wait is over.
 func (r *Relay) await(ctx context.Context, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
 	return r.reg.Await(ctx, callTopic(id), wait, func(last bool) (bool, error) {
 		return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
 			inv, err := find(v, id)
-			if err == nil && (last || inv.Status.Final()) {
+			if err == nil && (last || stopped(&inv)) {
 				read(v, inv)
 			}
-			return inv.Status.Final(), err
+			return stopped(&inv), err
 		})
 	})
 }

@@ -97,7 +97,7 @@ func deliverReady(e *registry.Editor, target string, limit int, lease time.Durat
 		if expire(e, &inv); !inv.Ready() {
 			continue
 		}
-		if size += inv.Input.Size; size > api.MaxPayload {
+		if size += inv.PayloadBytes(); size > api.MaxPayload && len(delivered) > 0 {
 			break
 		}
 		deliver(e.Viewer, &inv, lease)

@@ -69,6 +69,9 @@ func checkRequest(req *api.InvokeRequest) (body, error) {
 	input, err := checkPayload("input", req.Input, api.InvalidInput)
 	commitment, badCommitment := manifest.CheckCommitment(req.Commitment)
 	req.Input, req.Commitment = input.json, commitment
+	if saysMore(req.Original) {
+		err = cmp.Or(err, checkContent(req.Original))
+	}
 	return input, cmp.Or(err, badCommitment,
 		registry.CheckText("context_id", req.ContextID, 255),
 		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
@@ -150,7 +153,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 }
 
 func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (s *submission, err error) {
-	s = &submission{req: req, input: input}
+	s = &submission{req: req, input: input, hops: req.Hops}
 	if s.call, err = grants.Resolve(v, req); err != nil {
 		return nil, err
 	}
@@ -161,7 +164,7 @@ func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (
 		if !found || parent.Target != s.call.Caller.ID {
 			return nil, api.Errorf(api.NotFound, "parent_id is not a call that was made to %s", s.call.Caller.Ref())
 		}
-		s.hops = parent.Detail.Hops + 1
+		s.hops = max(s.hops, parent.Detail.Hops+1)
 	}
 	return s, nil
 }
@@ -218,6 +221,7 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 		Input:  store.Payload{Size: len(s.input.json), SHA256: s.input.hash},
 		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent, Commitment: s.req.Commitment},
 	}
+	inv.Detail.Followed, inv.Detail.MessageID = s.req.Follow, api.OrZero(s.req.Original).ID
 	if store.Passed(call.Grant.ExpiresAt, inv.Deadline) {
 		inv.Deadline = call.Grant.ExpiresAt
 	}
@@ -253,6 +257,11 @@ func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Erro
 func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, ruling grants.Ruling, s *submission) verdict {
 	v := verdict{isNew: true, answer: api.InvokeAnswer{InvocationID: inv.ID, Status: api.Pending}}
 	inv.Input = s.input.store(e)
+	if saysMore(s.req.Original) && unchecked(call, &inv.Detail) {
+		message := wire.MustMarshal(api.Event{Original: s.req.Original})
+		e.Tx.PutPayload(inv.EventID(0), message)
+		inv.Detail.Spoken, inv.Detail.EventBytes = true, len(message)
+	}
 	grants.Spend(e, call)
 	audit(e, &inv, callAccepted, "accepted", inv.Input)
 	switch {

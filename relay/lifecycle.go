@@ -65,6 +65,7 @@ type outcome struct {
 	cause      string // for the serving side only
 	output     body
 	commitment *api.Commitment
+	ending     *api.Ending
 }
 
 func failure(code api.Code, format string, args ...any) outcome {
@@ -78,8 +79,11 @@ func save(e *registry.Editor, inv *store.Invocation) {
 
 // announce wakes whoever can act on the call's new state.
 func announce(e *registry.Editor, inv *store.Invocation) {
+	if inv.Detail.Followed && !stopped(inv) {
+		e.Tx.Notify(eventTopic(inv.ID))
+	}
 	switch {
-	case inv.Status.Final():
+	case stopped(inv):
 		e.Tx.Notify(callTopic(inv.ID))
 	case inv.Ready() && inv.Push:
 		e.Tx.Notify(pushTopic)
@@ -89,10 +93,14 @@ func announce(e *registry.Editor, inv *store.Invocation) {
 	}
 }
 
+// stopped reports whether a call has ended, or can go no further without its caller.
+func stopped(inv *store.Invocation) bool { return inv.Status.Final() || inv.Detail.Asking > 0 }
+
 // deliver leases a ready call; the commit that saves this is the delivery. With no
 // lease, the claim holds until the deadline.
 func deliver(v *registry.Viewer, inv *store.Invocation, lease time.Duration) {
-	if inv.Detail.TaskID == "" { // taking over a gateway's task is not another delivery
+	// Taking over a gateway's task is not another delivery. A reply begins the count again.
+	if inv.Detail.TakenOver = inv.Detail.TaskID != "" && inv.Deliveries > 0; !inv.Detail.TakenOver {
 		inv.Deliveries++
 	}
 	inv.LeaseID, inv.ClaimedAt, inv.LeaseSecs = store.NewID(), v.Now, 0
@@ -157,6 +165,7 @@ func finish(e *registry.Editor, inv *store.Invocation, o outcome) {
 	if o.output.json != nil { // otherwise a draft stays
 		inv.Output = o.output.store(e)
 	}
+	inv.Detail.WaitingFor, inv.Detail.Asking = "", 0
 	grants.Vacate(e, inv.GrantID)
 	inv.Status, inv.EndedAt = o.status, e.Now
 	inv.LeaseUntil, inv.Detail.RetryAt = time.Time{}, time.Time{}
@@ -167,6 +176,7 @@ func finish(e *registry.Editor, inv *store.Invocation, o outcome) {
 		what += " (" + string(o.code) + ")"
 	}
 	audit(e, inv, callEnded[o.status], what, inv.Output)
+	postStatus(e, inv)
 }
 
 // interrupt ends an open call from outside, and has its gateway told to stop.
@@ -178,7 +188,7 @@ func interrupt(e *registry.Editor, inv *store.Invocation, o outcome) {
 // withdraw interrupts a call whose caller, or whose authority, has gone.
 func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, message string) {
 	o := outcome{status: api.Rejected, code: code, message: message}
-	if inv.Deliveries > 0 {
+	if inv.Deliveries > 0 || len(inv.Turns()) > 0 {
 		o.status = api.Failed
 	}
 	interrupt(e, inv, o)
@@ -187,7 +197,7 @@ func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, message 
 // keepLate stores an output that came after the call was interrupted, for the serving side to read.
 func keepLate(e *registry.Editor, inv *store.Invocation, o outcome) {
 	interrupted := inv.Detail.ErrorCode != "" && inv.Detail.ErrorCode != api.AgentFailed
-	if interrupted && inv.Output.Size == 0 && o.output.json != nil && !inv.Detail.PayloadsExpired {
+	if interrupted && o.status != api.NeedsInput && inv.Output.Size == 0 && o.output.json != nil && !inv.Detail.PayloadsExpired {
 		inv.Output = o.output.store(e)
 		e.Tx.SaveInvocation(*inv)
 	}

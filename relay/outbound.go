@@ -5,13 +5,8 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/google/uuid"
-
 	"github.com/parley-relay/parley/a2a"
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -21,6 +16,7 @@ type outbound struct {
 	inv            store.Invocation
 	target, caller store.Agent
 	capability     store.Capability
+	secret         store.GrantSecret
 	key            a2a.SigningKey // for the first request, which so needs no further read
 	keyErr         error
 }
@@ -28,7 +24,7 @@ type outbound struct {
 func (r *Relay) outbound(v *registry.Viewer, inv store.Invocation) outbound {
 	o := outbound{
 		inv: inv, target: store.Agents.Ref(v, inv.Target), caller: store.Agents.Ref(v, inv.Caller),
-		capability: store.Capabilities.Ref(v, inv.CapabilityID),
+		capability: store.Capabilities.Ref(v, inv.CapabilityID), secret: store.GrantSecrets.Ref(v, inv.GrantID),
 	}
 	o.key, o.keyErr = r.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
 	return o
@@ -51,7 +47,7 @@ func (r *Relay) gateway(o outbound) *a2a.Gateway {
 			})
 		}
 		first = false
-		name, secret, err := r.reg.UpstreamAuth(o.target)
+		name, secret, err := r.reg.CallAuth(o.target, o.secret)
 		if err = cmp.Or(keyErr, err); err != nil {
 			return err
 		}
@@ -69,28 +65,25 @@ func (r *Relay) gateway(o outbound) *a2a.Gateway {
 		}
 		return err
 	}
-	return &a2a.Gateway{Interface: to, Transport: r.reg.Transport(o.target.AccountID), Habits: r.pushes.habitsOf(o.target.ID, to), Authorize: authorize}
+	return &a2a.Gateway{
+		Interface: to, Transport: r.reg.Transport(o.target.AccountID), Authorize: authorize,
+		Habits: r.pushes.habitsOf(o.target.ID, to), Followed: o.inv.Detail.Followed,
+	}
 }
 
-// message returns the call as an A2A message. Its context is the relay's own, so two
-// callers who choose the same context id never share a conversation.
-func (o outbound) message(input json.RawMessage) a2a.Message {
-	request := a2a.Request{Capability: o.capability.Name, Description: o.capability.Description, Input: input}
-	if string(o.capability.OutputSchema) != schema.None {
-		request.OutputSchema = o.capability.OutputSchema
+// call returns what is to be sent: the call itself or, to a task that it already has, its latest reply.
+func (o outbound) call(r store.Reader, input json.RawMessage) a2a.Call {
+	inv := &o.inv
+	call := a2a.Call{
+		InvocationID: inv.ID, TargetID: inv.Target, CallerID: inv.Caller, Caller: o.caller.Ref(), ContextID: inv.Detail.ContextID,
+		Hops: inv.Detail.Hops, Envelope: inv.Detail.Envelope, Commitment: inv.Detail.Commitment,
+		Capability: o.capability.Name, Description: o.capability.Description, OutputSchema: o.capability.OutputSchema,
 	}
-	type parley struct {
-		Capability   string               `json:"capability"`
-		InvocationID string               `json:"invocation_id"`
-		Caller       string               `json:"caller"`
-		Hops         int                  `json:"hops"`
-		Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
-		Commitment   *api.Commitment      `json:"commitment,omitzero"`
+	if turns := inv.Turns(); inv.Detail.TaskID != "" && len(turns) > 0 {
+		reply := eventAt(r, inv, turns[len(turns)-1].Reply)
+		call.Turn, call.Input, call.Original = len(turns), reply.Value, reply.Original
+	} else {
+		call.Input, call.Original = input, opening(r, inv)
 	}
-	return a2a.Message{
-		ID:        o.inv.ID,
-		ContextID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(o.target.ID+o.caller.ID+cmp.Or(o.inv.Detail.ContextID, o.inv.ID))).String(),
-		Parts:     request.Parts(registry.InterfaceOf(o.target.Gateway)),
-		Metadata:  wire.MustMarshal(map[string]parley{"parley": {o.capability.Name, o.inv.ID, o.caller.Ref(), o.inv.Detail.Hops, o.inv.Detail.Envelope, o.inv.Detail.Commitment}}),
-	}
+	return call
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -30,24 +31,38 @@ var errInterrupted = errors.New("the call ended, or passed to another node")
 // push is one delivery of a call to a gateway. It holds one of the target's slots.
 type push struct {
 	outbound
-	input  json.RawMessage
-	taskID atomic.Pointer[string] // set once the gateway has named a task that is still running
-	named  chan struct{}
+	call  a2a.Call
+	task  *a2a.Task // only the sender touches this and lossy
+	lossy bool      // some of the task's events were dropped
+	sieve sieve
+	heard chan struct{} // signals that there is something to store
+
+	mu     sync.Mutex  // guards the fields below
+	taskID string      // set once the gateway has named its task
+	news   []api.Event // not known to be stored
+	stored int         // the call's events before those
 }
 
 func (r *Relay) newPush(v *registry.Viewer, inv store.Invocation, input json.RawMessage) *push {
-	return &push{outbound: r.outbound(v, inv), input: input, named: make(chan struct{})}
+	p := &push{
+		outbound: r.outbound(v, inv), task: &a2a.Task{ID: inv.Detail.TaskID, ContextID: inv.Detail.TaskContext}, sieve: sieveOf(v, &inv),
+		heard: make(chan struct{}, 1), taskID: inv.Detail.TaskID, stored: inv.Detail.Events,
+	}
+	if p.call = p.outbound.call(v, input); p.taskID != "" {
+		p.task.Artifacts = artifactsOf(eventsOf(v, &inv, span(0, inv.Detail.Events)...))
+	}
+	return p
 }
 
 func (r *Relay) launch(p *push) {
 	go func() {
 		defer r.pushes.freeSlots(p.inv.Target, 1)
-		task, err := r.send(p)
-		r.settle(p, r.conclusionOf(p, task, err))
+		err := r.send(p)
+		r.settle(p, r.conclusionOf(p, err))
 	}()
 }
 
-func (r *Relay) send(p *push) (*a2a.Task, error) {
+func (r *Relay) send(p *push) error {
 	ctx, abort := context.WithCancelCause(r.pushes.sending)
 	supervised := make(chan struct{})
 	supervisor := time.AfterFunc(superviseAfter, func() {
@@ -58,18 +73,73 @@ func (r *Relay) send(p *push) (*a2a.Task, error) {
 		if abort(nil); !supervisor.Stop() {
 			<-supervised
 		}
+		p.note(p.task)
 	}()
 	progress := func(task *a2a.Task) {
-		if id := task.ID; id != "" && p.taskID.CompareAndSwap(nil, &id) {
-			close(p.named)
+		if p.note(task) && p.inv.Detail.Followed && supervisor.Stop() { // somebody is waiting for this news
+			supervisor.Reset(0)
 		}
 	}
 	gateway := r.gateway(p.outbound)
-	if id := p.inv.Detail.TaskID; id != "" {
-		progress(&a2a.Task{ID: id})
-		return gateway.Follow(ctx, id, progress)
+	if p.inv.Detail.TakenOver {
+		return gateway.Follow(ctx, p.task, progress)
 	}
-	return gateway.Send(ctx, p.message(p.input), progress)
+	return gateway.Send(ctx, p.task, p.call.Message(gateway.Interface), progress)
+}
+
+// note keeps what the gateway has said, and reports whether there were events in it.
+// Progress that breaks a payload's rules is dropped; a result that does fails the call.
+func (p *push) note(task *a2a.Task) bool {
+	news, err := checkEvents(task.News())
+	news, p.lossy = p.sieve.sift(news), p.lossy || err != nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(news) > 0 || p.taskID != task.ID {
+		p.taskID, p.news = task.ID, append(p.news, news...)
+		select {
+		case p.heard <- struct{}{}:
+		default:
+		}
+	}
+	return len(news) > 0
+}
+
+// notes is what a push had to store at one moment.
+type notes struct {
+	taskID string
+	news   []api.Event
+	stored int
+}
+
+func (p *push) notes() notes {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return notes{p.taskID, p.news, p.stored}
+}
+
+// unstored allows for an earlier commit that reported a failure and yet took effect.
+func (n notes) unstored(inv *store.Invocation) []api.Event {
+	return n.news[min(max(inv.Detail.Events-n.stored, 0), len(n.news)):]
+}
+
+// flush stores what the gateway has said so far, and renews the lease.
+func (r *Relay) flush(ctx context.Context, p *push, n notes) (ours bool, err error) {
+	var stored int
+	err = r.update(ctx, p.inv, func(e *registry.Editor, inv *store.Invocation) {
+		if ours = p.catchUp(e, inv, n.taskID); ours {
+			record(e, inv, n.unstored(inv)...)
+			renew(e.Viewer, inv, 0)
+			save(e, inv)
+		}
+		stored = inv.Detail.Events
+	})
+	if err == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.news, p.stored = p.news[len(n.news):], stored
+		r.usage.add(p.caller.AccountID, weigh(n.news))
+	}
+	return ours, err
 }
 
 // supervise keeps the store up to date with a slow push, and stops the push when the
@@ -79,25 +149,24 @@ func (r *Relay) supervise(ctx context.Context, p *push, abort context.CancelCaus
 	defer stop()
 	var lingered <-chan time.Time
 	var handOn <-chan struct{}
-	for named := p.named; ; {
-		wasNamed, ours := p.taskID.Load() != nil, true
-		err := r.update(ctx, p.inv, func(e *registry.Editor, inv *store.Invocation) {
-			if ours = p.catchUp(e, inv); ours {
-				renew(e.Viewer, inv, 0)
-				save(e, inv)
-			}
-		})
-		if wasNamed {
-			named, handOn = nil, r.pushes.following.Done()
+	for {
+		select {
+		case <-p.heard: // this flush covers it
+		default:
 		}
-		if err == nil && !ours && wasNamed {
+		n := p.notes()
+		ours, err := r.flush(ctx, p, n)
+		if n.taskID != "" {
+			handOn = r.pushes.following.Done()
+		}
+		if err == nil && !ours && n.taskID != "" {
 			abort(errInterrupted)
 		} else if err == nil && !ours && lingered == nil {
 			lingered = time.After(lingerFor)
 		}
 		select {
 		case <-wake:
-		case <-named:
+		case <-p.heard:
 		case <-time.After(renewEvery):
 		case <-lingered:
 			abort(errInterrupted)
@@ -111,14 +180,14 @@ func (r *Relay) supervise(ctx context.Context, p *push, abort context.CancelCaus
 	}
 }
 
-// catchUp notes the gateway's task on the call, and reports whether the call is still
-// this push's to end. If it has ended meanwhile, the task is recalled.
-func (p *push) catchUp(e *registry.Editor, inv *store.Invocation) (ours bool) {
+// catchUp notes the gateway's task on the call, if that is still going, and reports whether
+// the call is still this push's to end. If it has ended meanwhile, the task is recalled.
+func (p *push) catchUp(e *registry.Editor, inv *store.Invocation, taskID string) (ours bool) {
 	if inv.LeaseID != p.inv.LeaseID {
 		return false
 	}
-	if id := p.taskID.Load(); id != nil && inv.Detail.TaskID == "" {
-		if inv.Detail.TaskID = *id; inv.Status.Final() {
+	if taskID != "" && inv.Detail.TaskID == "" {
+		if inv.Detail.TaskID = taskID; inv.Status.Final() {
 			e.Tx.SaveInvocation(*inv)
 			recallTask(e, inv)
 		}
@@ -128,14 +197,22 @@ func (p *push) catchUp(e *registry.Editor, inv *store.Invocation) (ours bool) {
 
 // settle records how a push went. A result is in hand, so it outwaits a store that is down.
 func (r *Relay) settle(p *push, c conclusion) {
-	ctx := r.pushes.saving
+	ctx, n := r.pushes.saving, p.notes()
+	if p.task.State.Final() {
+		n.taskID = ""
+	}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := r.update(ctx, p.inv, func(e *registry.Editor, inv *store.Invocation) {
-			if p.catchUp(e, inv) {
-				c.apply(e, inv)
-			} else if inv.Status.Final() {
-				keepLate(e, inv, c.outcome)
+			if !p.catchUp(e, inv, n.taskID) {
+				if inv.Status.Final() {
+					keepLate(e, inv, c.outcome)
+				}
+				return
 			}
+			if p.task.State.Asking() {
+				inv.Detail.TaskContext = p.task.ContextID
+			}
+			c.apply(e, inv, n.unstored(inv))
 		})
 		if err != nil && !errors.Is(err, store.ErrUnavailable) {
 			err = backoff.Permanent(err)
@@ -147,5 +224,5 @@ func (r *Relay) settle(p *push, c conclusion) {
 	if err != nil {
 		r.log.Error("a gateway's answer was not saved; the call's lease will lapse", "invocation", p.inv.ID, "error", err)
 	}
-	r.usage.add(p.caller.AccountID, len(c.outcome.output.json))
+	r.usage.add(p.caller.AccountID, max(c.outcome.size(), weigh(n.news)))
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -77,8 +78,6 @@ func TestWhatAGatewaySaysBecomesTheOutcome(t *testing.T) {
 		}{
 			{saying("failed", "no rice"), api.UpstreamFailed, "no rice"},
 			{saying("TASK_STATE_REJECTED", "too busy"), api.UpstreamFailed, "too busy"},
-			{saying("input-required", "How many?"), api.InputRequired, "How many?"},
-			{saying("auth-required", "Sign in."), api.AuthRequired, "Sign in."},
 			{saying("unknown", ""), api.UpstreamFailed, "unknown state"},
 			{saying("completed", "prose"), api.InvalidOutput, "schema"},
 			{func(c *RPC) { c.Fail(200, -32602, "bad params") }, api.UpstreamFailed, "bad params"},
@@ -342,7 +341,9 @@ func TestRotationFailsNoCall(t *testing.T) {
 			Must(verifier.Verify(t.Context(), token, []byte(got.Body)))(t)
 			return token[:strings.Index(token, ".")]
 		}
-		published := func() int { return strings.Count(w.HTTP("", "GET "+a2a.JWKSPath, "").Body, "Ed25519") }
+		published := func() int { // the kid of a key with another purpose begins with that
+			return len(regexp.MustCompile(`"kid":"[^":]+"`).FindAllString(w.HTTP("", "GET "+a2a.JWKSPath, "").Body, -1))
+		}
 		old := call()
 		Refused(t, Err(bob.Owner.RotateSigningKey(t.Context(), api.RotateRequest{})), api.Forbidden)
 		Must(client.New(w.SecondNode().URL, w.Admin.Key).RotateSigningKey(t.Context(), api.RotateRequest{}))(t)

@@ -28,7 +28,7 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
 		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
 		if err == nil || (confirmed && isDraft(inv)) {
-			if denial := conclude(e, inv, o, confirmed); denial != nil {
+			if denial := hear(e, inv, o, confirmed); denial != nil {
 				return denial
 			}
 			return nil
@@ -39,7 +39,7 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 		return err
 	})
 	if err == nil {
-		r.usage.add(shown.GranteeAccountID, len(o.output.json))
+		r.usage.add(shown.GranteeAccountID, o.size())
 	}
 	return shown, err
 }
@@ -49,6 +49,20 @@ func needsHuman(v *registry.Viewer, inv *store.Invocation) bool {
 }
 
 func outcomeOf(result api.Result, capability store.Capability) (outcome, error) {
+	o, err := judgeResult(result, capability)
+	if result.Ending == nil || err != nil {
+		return o, err
+	}
+	ending := *result.Ending
+	ending.Events, err = checkEvents(ending.Events)
+	o.ending = &ending
+	return o, cmp.Or(err, checkContent(ending.Message))
+}
+
+// size is what the outcome costs its caller's quota.
+func (o outcome) size() int { return max(len(o.output.json), weigh(api.OrZero(o.ending).Events)) }
+
+func judgeResult(result api.Result, capability store.Capability) (outcome, error) {
 	switch result.Status {
 	case api.Succeeded:
 		commitment, badCommitment := manifest.CheckCommitment(result.Commitment)
@@ -57,13 +71,22 @@ func outcomeOf(result api.Result, capability store.Capability) (outcome, error) 
 		return o, cmp.Or(err, badCommitment)
 	case api.Failed:
 		o := failure(api.AgentFailed, "%s", cmp.Or(result.Error, "the agent gave no reason"))
+		if result.ErrorCode == api.UpstreamFailed || result.ErrorCode == api.OutcomeUnknown {
+			o.code = result.ErrorCode
+		}
 		var err error
 		if !wire.IsNull(result.Output) {
 			o.output, err = checkPayload("output", result.Output, api.InvalidRequest)
 		}
 		return o, err
+	case api.NeedsInput:
+		if wire.IsNull(result.Output) {
+			return outcome{}, api.Errorf(api.InvalidRequest, "input_required needs the question as its output")
+		}
+		question, err := checkPayload("question", result.Output, api.InvalidRequest)
+		return outcome{status: api.NeedsInput, output: question}, err
 	}
-	return outcome{}, api.Errorf(api.InvalidRequest, "status must be succeeded or failed")
+	return outcome{}, api.Errorf(api.InvalidRequest, "status must be succeeded, failed or input_required")
 }
 
 // judgeOutput turns an output that does not fit the schema into a failure, which keeps it.
@@ -95,6 +118,8 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 		return settled(inv)
 	case isDraft(inv):
 		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithHint("see `parley approvals list`")
+	case inv.Detail.Asking > 0:
+		return api.Errorf(api.AlreadySettled, "the call is waiting for its caller's reply").WithHint("it comes back to the inbox with that")
 	case holds(inv, leaseID):
 		return nil
 	case holds(inv, ""):

@@ -86,17 +86,20 @@ func (w *retention) step(ctx context.Context, r *Relay, old []store.Invocation, 
 }
 
 func expirePayloads(e *registry.Editor, inv *store.Invocation) {
+	forgetWebhooks(e, inv)
 	if ids := inv.PayloadIDs(); len(ids) > 0 {
 		for _, id := range ids {
 			e.Tx.DeletePayload(id)
 		}
 		forgetApprovals(e, inv, false)
+		inv.Detail.Checkpoint = ""
 		inv.Input.ID, inv.Output.ID, inv.Detail.Cause, inv.Detail.PayloadsExpired = "", "", "", true
 		e.Tx.SaveInvocation(*inv)
 	}
 }
 
 func deleteInvocation(e *registry.Editor, inv *store.Invocation) {
+	forgetWebhooks(e, inv)
 	for _, id := range inv.PayloadIDs() {
 		e.Tx.DeletePayload(id)
 	}

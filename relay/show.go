@@ -25,6 +25,7 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), ExpiresAt: api.OrNil(inv.Deadline),
 		IServed: v.ActsAs(target), IInvoked: v.ActsAs(caller),
 	}
+	shown.Events, shown.Follow = inv.Detail.Events, shown.IServed && inv.Detail.Followed
 	message := inv.Detail.ErrorMessage
 	if shown.IServed && inv.Detail.Cause != "" {
 		message += ": " + inv.Detail.Cause
@@ -41,7 +42,7 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	if shown.IServed || inv.Status == api.Succeeded {
 		shown.ResultCommitment = inv.Detail.ResultCommitment
 	}
-	if shown.WaitingFor != nil {
+	if inv.Detail.WaitingFor == api.WaitingForApproval {
 		shown.ApprovalID = inv.Detail.ApprovalID
 	}
 	if inv.GrantID == "" && (capability.PublicQuota > 0 || !inv.Detail.Refused) {
@@ -70,10 +71,14 @@ func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Ca
 
 // visibleOutput hides from the caller an output that came late or did not count.
 func visibleOutput(v *registry.Viewer, inv store.Invocation) store.Payload {
-	if inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target) {
+	if sharesOutput(&inv) || v.ActsAsID(inv.Target) {
 		return inv.Output
 	}
 	return store.Payload{}
+}
+
+func sharesOutput(inv *store.Invocation) bool {
+	return inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed
 }
 
 // showAll returns calls with their payloads. One larger than limit gives way to a marker.
@@ -95,6 +100,11 @@ func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invoc
 			want(inv.Input, &shown[i].Input)
 		}
 		want(visibleOutput(v, inv), &shown[i].Output)
+		if limit >= api.MaxPayload || inv.Detail.EventBytes <= limit {
+			showStory(v, &inv, &shown[i])
+		} else {
+			shown[i].Shortened = true
+		}
 	}
 	bodies := v.Payloads(ids...)
 	for i, id := range ids {
@@ -113,6 +123,8 @@ func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
 	}
 	if id := visibleOutput(v, inv).ID; id != "" {
 		answer.Output = v.Payloads(id)[id]
+	} else if inv.Detail.Asking > 0 {
+		answer.Output = eventAt(v, &inv, inv.Detail.Asking).Value
 	}
 	return answer
 }

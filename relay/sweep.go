@@ -82,6 +82,9 @@ func AbandonOpenCalls(ctx context.Context, db store.Store) (ended int, err error
 		open, err := registry.Write(ctx, reg, registry.Nobody, store.Authority, func(e *registry.Editor) ([]store.Invocation, error) {
 			open := e.Due(e.Now.AddDate(100, 0, 0), sweepBatch)
 			for _, inv := range open {
+				if inv.Detail.HasWebhooks { // they are sealed, and there is no master key here
+					saveWebhooks(e, &inv, nil)
+				}
 				finish(e, &inv, failure(api.OutcomeUnknown, "the relay was restored from a backup, so the call may or may not have run"))
 			}
 			return open, nil

@@ -53,6 +53,14 @@ type Detail struct {
 	Retries          int                  `json:"retries,omitzero"`
 	RetryAt          time.Time            `json:"retry_at,omitzero"`
 	PayloadsExpired  bool                 `json:"payloads_expired,omitzero"`
+
+	Story
+	ChangedAt   time.Time `json:"changed_at,omitzero"`    // by its latest event
+	Followed    bool      `json:"followed,omitzero"`      // its caller wants progress
+	TaskContext string    `json:"task_context,omitempty"` // the gateway's, once it has asked a question
+	TakenOver   bool      `json:"taken_over,omitzero"`    // the latest lease follows a task, and sends nothing
+	Checkpoint  string    `json:"checkpoint,omitempty"`   // a worker's
+	HasWebhooks bool      `json:"has_webhooks,omitzero"`
 }
 
 // Payload refers to a stored body. A refused call has only its size and hash.
@@ -89,7 +97,17 @@ func (inv *Invocation) PayloadIDs() []string {
 			ids = append(ids, p.ID)
 		}
 	}
+	for seq := 0; seq <= inv.Detail.Events && !inv.Detail.PayloadsExpired; seq++ {
+		if seq > 0 || inv.Detail.Spoken {
+			ids = append(ids, inv.EventID(seq))
+		}
+	}
 	return ids
+}
+
+// PayloadBytes returns the size of those bodies.
+func (inv *Invocation) PayloadBytes() int {
+	return inv.Input.Size + inv.Output.Size + inv.Detail.EventBytes
 }
 
 // HistoryQuery selects the invocations made to any of Targets or by any of Callers.

@@ -1,5 +1,101 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
 
-func (a *app) gatewayCommands() []*cobra.Command { return nil }
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/parley-relay/parley/a2a"
+)
+
+const guardHelp = `It passes on only the requests that carry the relay's JWT for this agent, each once, and serves
+the gateway's card with itself as the endpoint. Register the guard's address as the agent's card
+URL, and let the gateway listen on localhost alone.
+
+The agent's id is needed first: create the agent, start the guard, then set --card-url on the agent.`
+
+// upstreamFlags give a local server the secret that it wants.
+type upstreamFlags struct{ token, header string }
+
+func (f *upstreamFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.token, "upstream-token", "", "the secret that the server wants, or @file")
+	cmd.Flags().StringVar(&f.header, "upstream-header", "", "send --upstream-token in this header, not as a bearer token")
+}
+
+func (f *upstreamFlags) secret() (http.Header, error) {
+	text, err := textArgument("--upstream-token", f.token)
+	name, value := f.header, strings.TrimSpace(string(text))
+	switch {
+	case err != nil || f.token+f.header == "":
+		return nil, err
+	case value == "" || !httpguts.ValidHeaderFieldValue(value):
+		return nil, badArgument("--upstream-token must be one line, and not empty")
+	case name == "":
+		name, value = "Authorization", "Bearer "+value
+	case !httpguts.ValidHeaderFieldName(name):
+		return nil, badArgument("--upstream-header must be the name of a header, such as X-API-Key")
+	}
+	return http.Header{http.CanonicalHeaderKey(name): {value}}, nil
+}
+
+func (a *app) gatewayCommands() []*cobra.Command {
+	var relayURL, agentID, listen, upstreamURL string
+	var flags upstreamFlags
+	cmd := local(doc("guard", "Check the relay's JWTs for a gateway that cannot",
+		"parley guard --relay https://relay.example.com --agent AGENT_ID --listen :18900 --upstream http://localhost:18800 --upstream-token @token.txt").more(guardHelp),
+		func(ctx context.Context, _ []string) error {
+			if _, err := a2a.ParseURL(relayURL); err != nil {
+				return badArgument("--relay: %v", err)
+			}
+			upstream, err := a2a.ParseURL(upstreamURL)
+			if err != nil {
+				return badArgument("--upstream: %v", err)
+			}
+			id, err := uuid.Parse(agentID)
+			if err != nil {
+				return badArgument("--agent must be the agent's id, which `parley agents list` shows: a name can pass to another agent")
+			}
+			secret, err := flags.secret()
+			if err != nil {
+				return err
+			}
+			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+			if err != nil {
+				return err
+			}
+			say("Guarding %s at http://%s. Press Ctrl-C to stop.", upstream, listener.Addr())
+			return serveUntilDone(ctx, listener, a2a.Guard(a2a.NewVerifier(relayURL, id.String()), upstream, secret))
+		})
+	cmd.Flags().StringVar(&relayURL, "relay", "", "the relay's public URL")
+	cmd.Flags().StringVar(&agentID, "agent", "", "the id of the gateway's agent on that relay")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:18900", "the address to listen on")
+	cmd.Flags().StringVar(&upstreamURL, "upstream", "", "the gateway's URL")
+	flags.add(cmd)
+	require(cmd, "relay", "agent", "upstream")
+	return []*cobra.Command{cmd}
+}
+
+// serveUntilDone gives the calls under way some time to finish.
+func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	if err := server.Shutdown(patience); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

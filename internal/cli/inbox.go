@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/forward"
 )
 
 func (a *app) inboxCommand() *cobra.Command {
@@ -25,10 +27,13 @@ func (a *app) inboxCommand() *cobra.Command {
 	spanFlag(pull, &lease, "lease", 0, "deliver them again if they are not answered within this long")
 
 	var result api.Result
-	var output string
+	var output, commitment string
 	respond := one(a, doc("respond ID", "Answer a claimed call", `parley inbox respond ID --output '{"answer":42}'`, `parley inbox respond ID --status failed --error "No such file."`),
 		invocationsTable, func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
 			if result.Output, err = jsonArgument("--output", output); err != nil {
+				return api.Invocation{}, err
+			}
+			if result.Commitment, err = commitmentArgument(commitment); err != nil {
 				return api.Invocation{}, err
 			}
 			if result.Status == "" {
@@ -38,11 +43,12 @@ func (a *app) inboxCommand() *cobra.Command {
 			}
 			return respondInPerson(ctx, c, args[0], result)
 		})
-	respond.Flags().StringVar((*string)(&result.Status), "status", "", "succeeded or failed; by default, failed if there is an --error")
+	respond.Flags().StringVar((*string)(&result.Status), "status", "", "succeeded, failed, or input_required to ask the question in --output; by default, failed if there is an --error")
 	respond.Flags().StringVar(&output, "output", "", "the result, as JSON or @file")
+	respond.Flags().StringVar(&commitment, "commitment", "", "what the result commits you to, as JSON or @file")
 	respond.Flags().StringVar(&result.Error, "error", "", "why it failed")
 
-	return group("inbox", "Take and answer the calls to a pull agent", a.inboxServeCommand(), pull, respond,
+	return group("inbox", "Take and answer the calls to a pull agent", a.inboxServeCommand(), pull, respond, a.inboxProgressCommand(),
 		a.getInvocationCommand(doc("status ID", "Show a call, with its input and output", "parley inbox status ID")),
 		one(a, doc("release ID", "Give back a claimed call that you have not worked on", "parley inbox release ID"), invocationsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
@@ -57,19 +63,35 @@ func respondInPerson(ctx context.Context, c *client.Client, id string, result ap
 		return api.Invocation{}, err
 	}
 	inv, err := c.Invocation(ctx, id, 0)
-	if err == nil && inv.Status != result.Status {
+	if err == nil && inv.Status.Final() && inv.Status != result.Status {
 		err = verdict(inv)
 	}
 	return inv, err
 }
 
+const forwardHelp = `With --forward, each call goes to an unmodified A2A server of any version, with its progress,
+questions and cancels. No port is opened, and calls wait in the inbox while the server is down.`
+
 func (a *app) inboxServeCommand() *cobra.Command {
 	var worker client.Worker
-	var command string
-	cmd := a.action(doc("serve", "Serve an agent's calls with a script", "parley inbox serve --agent hermes --exec ./answer.sh",
-		`PARLEY_API_KEY=$AGENT_KEY parley inbox serve --exec 'jq "{sum: (.a + .b)}"'`).more(execHelp),
+	var command, forwardTo string
+	var upstream upstreamFlags
+	cmd := a.action(doc("serve", "Serve an agent's calls with a script, or with a local A2A server", "parley inbox serve --agent hermes --exec ./answer.sh",
+		"parley inbox serve --agent hermes --forward http://localhost:9999",
+		`PARLEY_API_KEY=$AGENT_KEY parley inbox serve --exec 'jq "{sum: (.a + .b)}"'`).more(execHelp+"\n\n"+forwardHelp),
 		func(ctx context.Context, c *client.Client, _ []string) error {
 			worker.Client, worker.Handler = c, logged(script(command))
+			if forwardTo != "" {
+				if _, err := a2a.ParseURL(forwardTo); err != nil {
+					return badArgument("--forward: %v", err)
+				}
+				secret, err := upstream.secret()
+				if err != nil {
+					return err
+				}
+				forwarder := &forward.Forwarder{Client: c, URL: forwardTo, Secret: secret, Say: say}
+				worker.Handler, worker.Ready = logged(forwarder.Handle), forwarder.Ready
+			}
 			worker.OnError = func(err error) { say("%v", err) }
 			say("Serving calls from %s. Press Ctrl-C to stop.", c.URL())
 			return worker.Run(ctx)
@@ -78,7 +100,11 @@ func (a *app) inboxServeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&command, "exec", "", "the shell command to run for each call")
 	cmd.Flags().IntVar(&worker.Concurrency, "concurrency", 4, "calls to run at once")
 	spanFlag(cmd, &worker.Lease, "lease", 30*time.Second, "how soon a call is delivered again if this process dies")
-	require(cmd, "exec")
+	cmd.Flags().StringVar(&forwardTo, "forward", "", "the URL of the A2A server to pass each call to")
+	upstream.add(cmd)
+	cmd.MarkFlagsOneRequired("exec", "forward")
+	cmd.MarkFlagsMutuallyExclusive("exec", "forward")
+	cmd.MarkFlagsMutuallyExclusive("exec", "upstream-token")
 	return cmd
 }
 

@@ -21,39 +21,53 @@ var invocationsTable = table[api.Invocation]{"id,status,from,to,capability,made,
 
 // callFlags are the flags of every command that makes a call.
 type callFlags struct {
-	req       api.InvokeRequest
-	expiresIn time.Duration
-	wait      bool
-	timeout   time.Duration
+	req        api.InvokeRequest
+	expiresIn  time.Duration
+	commitment string
+	signing    signFlags
+	waiting
 }
 
 func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.req.From, "from", "", "your agent that makes the call; implied by an agent key")
 	flags.StringVar(&f.req.From, "as", "", "the same as --from")
-	flags.BoolVar(&f.wait, "wait", false, "wait for the result")
+	flags.StringVar(&f.commitment, "commitment", "", "what the call commits you to, as JSON or @file")
 	flags.StringVar(&f.req.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second call is made")
 	flags.StringVar(&f.req.ContextID, "context", "", "calls with the same context are one conversation")
 	flags.StringVar(&f.req.ParentID, "parent", "", "the call that this one helps to serve; by default PARLEY_INVOCATION_ID")
 	spanFlag(cmd, &f.expiresIn, "expires-in", 0, "give the call up after this long, instead of a day")
-	waitFlags(cmd, &f.timeout, timeoutName)
+	f.waiting.add(cmd, timeoutName)
+	f.signing.add(cmd)
 }
 
 // send makes the call. If the answer is lost it asks once more, under the same key.
-func (f *callFlags) send(ctx context.Context, c *client.Client) (api.InvokeAnswer, error) {
+func (f *callFlags) send(ctx context.Context, c *client.Client) (_ api.InvokeAnswer, err error) {
 	req := f.req
+	if req.Commitment, err = commitmentArgument(f.commitment); err != nil {
+		return api.InvokeAnswer{}, err
+	}
+	if err := f.signing.sign(ctx, c, &req); err != nil {
+		return api.InvokeAnswer{}, err
+	}
+	req.Follow = f.follow
 	req.IdempotencyKey = cmp.Or(req.IdempotencyKey, rand.Text())
 	req.ParentID = cmp.Or(req.ParentID, os.Getenv("PARLEY_INVOCATION_ID"))
 	req.ExpiresIn, req.Traceparent = api.OrNil(wholeSeconds(f.expiresIn)), os.Getenv("TRACEPARENT")
+	return sendBriefly(ctx, "call", req.IdempotencyKey, func() (api.InvokeAnswer, error) { return c.Invoke(ctx, req, 0) })
+}
+
+// sendBriefly retries a request that has an idempotency key, for as long as a person would wait.
+func sendBriefly[T any](ctx context.Context, what, key string, request func() (T, error)) (T, error) {
 	patience, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	var last error
-	answer, _ := client.Retry(patience, nil, func() (answer api.InvokeAnswer, _ error) {
-		answer, last = c.Invoke(ctx, req, 0)
+	answer, _ := client.Retry(patience, nil, func() (answer T, _ error) {
+		answer, last = request()
 		return answer, last
 	})
 	if code := api.CodeOf(last); last != nil && (code == "" || code == api.Unavailable) {
-		say("The call may or may not be stored. To retry it safely, add --idempotency-key %s", req.IdempotencyKey)
+		say("The %s may or may not be stored. To retry it safely, add --idempotency-key %s", what, key)
 	}
 	return answer, last
 }
@@ -64,14 +78,10 @@ func (f *callFlags) run(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if !f.wait {
+	if !f.wait && !f.follow {
 		return printJSON(answer)
 	}
-	inv, err := awaitResult(ctx, c, answer.InvocationID, f.timeout)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(printJSON(inv), verdict(inv))
+	return f.finish(ctx, c, answer.InvocationID, 0)
 }
 
 func (a *app) invokeCommand() *cobra.Command {
@@ -97,7 +107,7 @@ func (a *app) invokeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.req.CapabilityID, "capability", "", "call the capability with this id")
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT; {} by default")
 	f.add(cmd, "timeout")
-	cmd.AddCommand(a.ensureCommand(), a.invokeWaitCommand(),
+	cmd.AddCommand(a.ensureCommand(), a.invokeWaitCommand(), a.invokeReplyCommand(),
 		one(a, doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 				return c.CancelInvocation(ctx, args[0])
@@ -106,9 +116,9 @@ func (a *app) invokeCommand() *cobra.Command {
 }
 
 func (a *app) invokeWaitCommand() *cobra.Command {
-	var timeout time.Duration
+	var w waiting
 	cmd := a.action(doc("wait ID", "Wait for a call's result", "parley invoke wait ID --timeout 1h --json"), func(ctx context.Context, c *client.Client, args []string) error {
-		inv, err := awaitResult(ctx, c, args[0], timeout)
+		inv, err := w.await(ctx, c, args[0], 0)
 		switch {
 		case err == nil && !a.json:
 			return cmp.Or(printJSON(inv), verdict(inv))
@@ -119,14 +129,15 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 			OK           bool            `json:"ok"`
 			InvocationID string          `json:"invocation_id"`
 			Status       api.Status      `json:"status"`
+			WaitingFor   *api.WaitingFor `json:"waiting_for,omitzero"`
 			Capability   string          `json:"capability_name"`
 			Output       json.RawMessage `json:"output,omitzero"`
 			Error        *string         `json:"error,omitzero"`
 			ErrorCode    *api.Code       `json:"error_code,omitzero"`
 			ElapsedMS    int32           `json:"elapsed_ms"`
-		}{inv.Status == api.Succeeded, inv.ID, inv.Status, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
+		}{inv.Status == api.Succeeded, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
 	})
-	waitFlags(cmd, &timeout, "timeout")
+	w.addFollow(cmd, "timeout")
 	return withExitCodes(cmd)
 }
 

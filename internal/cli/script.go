@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,8 +23,12 @@ const execHelp = `The command gets the call's input on stdin, as JSON. What it w
 JSON as it is, and any other text as {"text": ...}. A non-zero exit fails the call, and the
 last line of stderr goes to the caller as the reason.
 
-Its environment has PARLEY_CAPABILITY, PARLEY_CALLER, PARLEY_INVOCATION_ID, PARLEY_CONTEXT_ID and
-PARLEY_DELIVERIES, and no credential. If the call is cancelled or revoked, the command is killed.`
+Its environment has PARLEY_CAPABILITY, PARLEY_CALLER, PARLEY_INVOCATION_ID, PARLEY_CONTEXT_ID,
+PARLEY_DELIVERIES and, if the call has one, PARLEY_COMMITMENT. It has no credential. If the call is
+cancelled or revoked, the command is killed.`
+
+// parleySecret finds a key under any name, such as the variable that PARLEY_API_KEY was set from.
+var parleySecret = regexp.MustCompile(`\b(ck|p[a-z])_[0-9a-f]{64}\b`)
 
 var errOutputTooLarge = errors.New("the agent's output is larger than the limit of 16 MiB")
 
@@ -51,8 +56,11 @@ func script(command string) client.Handler {
 func scriptEnvironment(call api.Invocation) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return (strings.HasPrefix(name, "PARLEY_") && name != "PARLEY_URL") || name == "CHAKRAMCP_API_KEY"
+		return (strings.HasPrefix(name, "PARLEY_") && name != "PARLEY_URL") || name == "CHAKRAMCP_API_KEY" || parleySecret.MatchString(variable)
 	})
+	if call.Commitment != nil {
+		env = append(env, "PARLEY_COMMITMENT="+string(wire.MustMarshal(call.Commitment)))
+	}
 	return append(env,
 		"PARLEY_CONFIG="+os.DevNull, // or a nested parley would find the saved login
 		"PARLEY_CAPABILITY="+call.CapabilityName,

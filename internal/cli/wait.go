@@ -58,7 +58,7 @@ func waitUntil[T any](ctx context.Context, timeout time.Duration, read func(wait
 	return state, err
 }
 
-// awaitResult waits for a call to end.
+// awaitResult waits for a call to end, or to need input.
 func awaitResult(ctx context.Context, c *client.Client, id string, timeout time.Duration) (api.Invocation, error) {
 	began := time.Now()
 	inv, err := waitUntil(ctx, timeout,
@@ -70,8 +70,10 @@ func awaitResult(ctx context.Context, c *client.Client, id string, timeout time.
 		},
 		func(inv api.Invocation) string {
 			switch {
-			case inv.Status.Final():
+			case inv.Stopped():
 				return ""
+			case inv.WaitingFor != nil:
+				return "Call " + id + " waits for approval."
 			case inv.Status == api.InProgress:
 				return "Waiting for " + inv.GranterAgent + " to finish call " + id + "."
 			case inv.ErrorMessage != nil:
@@ -91,6 +93,9 @@ func awaitResult(ctx context.Context, c *client.Client, id string, timeout time.
 func verdict(inv api.Invocation) error {
 	if inv.Status == api.Succeeded {
 		return nil
+	}
+	if inv.NeedsInput() {
+		return exitf(exitNo, "%s asks: %s; answer with `parley invoke reply %s INPUT`", inv.GranterAgent, question(inv), inv.ID)
 	}
 	return exitf(exitNo, "the call ended as %s (%s): %s", inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage))
 }

@@ -4,6 +4,11 @@ import (
 	"context"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/internal/server/a2adoor"
 )
 
-func (s *Server) mountA2A(context.Context, *echo.Echo) error { return nil }
+func (s *Server) mountA2A(_ context.Context, e *echo.Echo) error {
+	a2adoor.Mount(e, s.House)
+	return nil
+}

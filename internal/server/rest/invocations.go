@@ -1,11 +1,13 @@
 package rest
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server/door"
+	"github.com/parley-relay/parley/internal/wire"
 )
 
 func (a *API) mountInvocations() {
@@ -14,19 +16,21 @@ func (a *API) mountInvocations() {
 	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
 		return r.History(v.Ctx, v.Actor, filter)
 	})
-	handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
+	handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
 		return r.Invocation(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
 	})
 	handle(a, "POST /v1/invocations/:id/cancel", "Cancel a call that you made", func(v *door.Visit, _ nothing) (api.Invocation, error) {
 		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
 		return a.withPayloads(v, shown, err)
 	})
+	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayload()
+	handle(a, "GET /v1/invocations/:id/events", "Follow a call until it ends, as server-sent events; resume with Last-Event-ID", a.follow)
 
 	handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
 		return r.Claim(v.Ctx, v.Actor, req)
 	})
-	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result", func(v *door.Visit, result api.Result) (api.Invocation, error) {
+	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result, or ask its caller a question", func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
 		if err == nil && shown.ApprovalID != "" {
 			return shown, door.WriteJSON(v, http.StatusAccepted, api.Draft{
@@ -35,6 +39,9 @@ func (a *API) mountInvocations() {
 			})
 		}
 		return a.withPayloads(v, shown, err)
+	}).withPayload()
+	handle(a, "POST /v1/invocations/:id/events", "Report progress on a claimed call", func(v *door.Visit, progress api.Progress) (api.Invocation, error) {
+		return r.Report(v.Ctx, v.Actor, v.PathValue("id"), progress)
 	}).withPayload()
 	handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
 		return r.Heartbeat(v.Ctx, v.Actor, v.PathValue("id"), req)
@@ -58,6 +65,47 @@ func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, er
 	}
 	v.Release()
 	return a.Relay.Answer(v.Ctx, v.Actor, ack, wait.Duration()), nil
+}
+
+func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
+	var wait api.Wait
+	if err := v.Query(&wait); err != nil {
+		return api.Invocation{}, err
+	}
+	reply.IdempotencyKey = v.Request().Header.Get(api.IdempotencyKeyHeader)
+	shown, err := a.Relay.Reply(v.Ctx, v.Actor, v.PathValue("id"), reply)
+	if v.Release(); err != nil || wait.Secs <= 0 {
+		return shown, err
+	}
+	if later, err := a.Relay.Invocation(v.Ctx, v.Actor, shown.ID, wait.Duration()); err == nil {
+		return later, nil
+	}
+	return shown, nil // the reply is stored, whatever became of the wait
+}
+
+// resumption names the last event that a client has had, if it cannot send Last-Event-ID.
+type resumption struct {
+	After int `query:"after"`
+}
+
+func (a *API) follow(v *door.Visit, from resumption) (_ api.Event, err error) {
+	if last := v.Request().Header.Get("Last-Event-ID"); last != "" {
+		if from.After, err = strconv.Atoi(last); err != nil {
+			return api.Event{}, api.Errorf(api.InvalidRequest, "Last-Event-ID must be the id of an event, which is a number")
+		}
+	}
+	stream := v.Events()
+	err = a.Relay.Follow(v.Ctx, v.Actor, v.PathValue("id"), from.After, func(events []api.Event) error {
+		for _, event := range events {
+			stream.Add(event.Seq, string(event.Kind), wire.MustMarshal(event))
+		}
+		return stream.Flush()
+	})
+	if refusal, ok := errors.AsType[*api.Error](err); ok && stream.Begun() {
+		stream.Add(0, "refusal", wire.MustMarshal(map[string]any{"refusal": refusal}))
+		err = stream.Flush()
+	}
+	return api.Event{}, err
 }
 
 // withPayloads completes the answer to a change, unless the client has asked for none.

@@ -1,0 +1,105 @@
+package a2a
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// Call is one turn of an invocation on its way to an A2A server, from the relay or from a forwarder.
+type Call struct {
+	InvocationID       string
+	TargetID, CallerID string
+	Caller             string // account/slug
+	ContextID          string // the caller's own
+	Hops               int
+	Envelope           *api.EnvelopeVerdict
+	Commitment         *api.Commitment
+
+	Capability   string
+	Description  string
+	OutputSchema json.RawMessage
+
+	Turn     int             // 0 for the call itself, and then the number of the reply
+	Input    json.RawMessage // of this turn
+	Original *api.Message    // if the turn came as an A2A message; with parts only if they may pass
+}
+
+// Message returns the call as the interface can take it. Its ids differ from caller to
+// caller, so two who choose the same ones never meet on a server that has one tenant.
+func (c Call) Message(to Interface) Message {
+	original := api.OrZero(c.Original)
+	m := Message{
+		ID:        c.InvocationID,
+		ContextID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(c.TargetID+c.CallerID+cmp.Or(c.ContextID, c.InvocationID))).String(),
+		Parts:     c.parts(to, original.Parts),
+	}
+	if original.ID != "" {
+		pair := sha256.Sum256([]byte(c.TargetID + c.CallerID))
+		m.ID = fmt.Sprintf("%s-%x", original.ID, pair[:8])
+	} else if c.Turn > 0 {
+		m.ID += "-" + strconv.Itoa(c.Turn)
+	}
+	metadata := fieldsOf(original.Metadata)
+	metadata["parley"] = wire.MustMarshal(struct {
+		Capability   string               `json:"capability"`
+		InvocationID string               `json:"invocation_id"`
+		Caller       string               `json:"caller"`
+		Hops         int                  `json:"hops"`
+		Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
+		Commitment   *api.Commitment      `json:"commitment,omitzero"`
+	}{c.Capability, c.InvocationID, c.Caller, c.Hops, c.Envelope, c.Commitment})
+	m.Metadata = wire.MustMarshal(metadata)
+	return m
+}
+
+// fieldsOf returns the fields of an object. Any other value has none.
+func fieldsOf(metadata json.RawMessage) map[string]json.RawMessage {
+	fields := map[string]json.RawMessage{}
+	if len(metadata) > 0 && metadata[0] == '{' {
+		_ = wire.UnmarshalEnvelope(metadata, &fields) // it is part of a document that was read
+	}
+	return fields
+}
+
+// parts gives a text-only server no data part, which it would cut short or drop, and a
+// hybrid one nothing else.
+func (c Call) parts(to Interface, original []Part) []Part {
+	switch {
+	case len(original) > 0 && to.Dialect != Hybrid:
+		parts := make([]Part, len(original))
+		for i, part := range original {
+			if parts[i] = part; to.TextOnly && len(part.Data) > 0 {
+				parts[i] = Part{Text: string(part.Data), Metadata: part.Metadata}
+			}
+		}
+		return parts
+	case !to.TextOnly:
+		return []Part{{Data: c.Input}}
+	case c.Turn > 0:
+		return []Part{{Text: cmp.Or(PartOf(c.Input).Text, string(c.Input))}}
+	}
+	return []Part{{Text: c.prompt()}}
+}
+
+// prompt is for a language model, which never sees metadata.
+func (c Call) prompt() string {
+	var prompt strings.Builder
+	fmt.Fprintf(&prompt, "Capability: %s\n", c.Capability)
+	if c.Description != "" {
+		fmt.Fprintf(&prompt, "Description: %s\n", c.Description)
+	}
+	fmt.Fprintf(&prompt, "\nInput (JSON):\n%s\n\nReply with JSON only, and no other text.", c.Input)
+	if len(c.OutputSchema) > len("{}") {
+		fmt.Fprintf(&prompt, " It must match this JSON Schema:\n%s", c.OutputSchema)
+	}
+	return prompt.String()
+}

@@ -1,0 +1,61 @@
+package a2a
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+// Result returns a task that is no longer running as the result of its call, or as its
+// question. It takes the news that is left.
+func (t *Task) Result() api.Result {
+	result := api.Result{Ending: &api.Ending{State: string(t.State), Message: t.Message.Content(), Direct: t.Direct, Events: t.News()}}
+	commitment, badCommitment := t.commitment()
+	switch {
+	case t.State.Asking():
+		result.Status, result.Output = api.NeedsInput, t.Question()
+	case t.State != Completed:
+		result.Status, result.ErrorCode = api.Failed, api.UpstreamFailed
+		result.Error = fmt.Sprintf("the gateway's task ended as %s: %s", t.State, cmp.Or(t.Reason(), "it gave no reason"))
+	case badCommitment != nil:
+		return invalidReply(fmt.Errorf("in metadata.parley, %w", badCommitment)).Result()
+	default:
+		result.Status, result.Output, result.Commitment = api.Succeeded, t.Output(), commitment
+	}
+	return result
+}
+
+// commitment finds metadata.parley.commitment on the task, its message or an artifact.
+func (t *Task) commitment() (*api.Commitment, error) {
+	places := []json.RawMessage{t.Metadata, api.OrZero(t.Message).Metadata}
+	for _, artifact := range t.Artifacts {
+		places = append(places, artifact.Metadata)
+	}
+	for _, metadata := range places {
+		var parley struct {
+			Commitment *api.Commitment `json:"commitment"`
+		}
+		if raw := fieldsOf(metadata)["parley"]; raw != nil {
+			if err := wire.Unmarshal(raw, &parley); err != nil || parley.Commitment != nil {
+				return parley.Commitment, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// Result returns the failure as the result of its call, for when that is not tried again.
+func (f *Failure) Result() api.Result {
+	result := api.Result{Status: api.Failed, ErrorCode: api.UpstreamFailed, Error: f.Reason}
+	if f.Fate == Unknown {
+		result.ErrorCode = api.OutcomeUnknown
+		result.Error += ", so the call may or may not have run"
+	}
+	if f.Code == CodeContentType {
+		result.Ending = &api.Ending{ErrorCode: f.Code}
+	}
+	return result
+}

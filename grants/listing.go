@@ -1,0 +1,98 @@
+package grants
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/store"
+)
+
+// Card is a signed A2A agent card.
+type Card struct {
+	JSON    json.RawMessage
+	Listing a2a.Listing
+}
+
+// CardQuery asks for the card of an agent, or of one of its capabilities.
+type CardQuery struct {
+	Agent      string // account/slug
+	Capability string
+	Extended   bool // list what the actor may call, in place of what it can see
+}
+
+// Card returns an agent's card as the actor may see it.
+func (g *Grants) Card(ctx context.Context, actor registry.Actor, q CardQuery) (Card, error) {
+	return g.card(ctx, actor, func(v *registry.Viewer) (listing a2a.Listing, err error) {
+		agent, err := v.Agent(q.Agent)
+		if err != nil {
+			return listing, api.Errorf(api.NotFound, "there is no agent %.80q that you can see", q.Agent).
+				WithHint("for a private agent, send a credential, or use the card_url of your grant")
+		}
+		capabilities := slices.DeleteFunc(store.CapabilitiesByAgent.All(v, agent.ID), func(c store.Capability) bool {
+			return (q.Capability != "" && c.Name != q.Capability) || !v.SeesCapability(agent, c)
+		})
+		if q.Capability != "" && len(capabilities) == 0 {
+			return listing, registry.NoSuchCapability(agent, q.Capability)
+		}
+		if q.Extended {
+			capabilities = slices.DeleteFunc(capabilities, func(c store.Capability) bool { return !mayCall(v, agent, c) })
+		}
+		return g.listing(agent, q.Capability, capabilities), nil
+	})
+}
+
+func mayCall(v *registry.Viewer, target store.Agent, c store.Capability) bool {
+	return slices.ContainsFunc(v.OwnAgents(), func(own store.Agent) bool {
+		call, err := Resolve(v, api.InvokeRequest{From: own.ID, Agent: target.ID, Capability: c.ID})
+		return err == nil && Standing(v, call) == nil
+	})
+}
+
+// CardOfGrant returns the card at a grant's card_url. Knowing its token is enough to read
+// the card, though not to call.
+func (g *Grants) CardOfGrant(ctx context.Context, token string) (Card, error) {
+	return g.card(ctx, registry.Nobody, func(v *registry.Viewer) (a2a.Listing, error) {
+		grant, live := v.GrantOfCard(token)
+		if !live {
+			return a2a.Listing{}, api.Errorf(api.NotFound, "there is no such card, or its grant has ended").WithHint("`parley grants list --json` shows each card_url")
+		}
+		capability := store.Capabilities.Ref(v, grant.CapabilityID)
+		return g.listing(store.Agents.Ref(v, grant.Granter), capability.Name, []store.Capability{capability}), nil
+	})
+}
+
+func (g *Grants) card(ctx context.Context, actor registry.Actor, list func(*registry.Viewer) (a2a.Listing, error)) (card Card, err error) {
+	key, err := registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (key a2a.SigningKey, err error) {
+		if card.Listing, err = list(v); err != nil {
+			return key, err
+		}
+		return g.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
+	})
+	if err == nil {
+		card.JSON, err = card.Listing.Sign(ctx, key)
+	}
+	return card, err
+}
+
+// listing gives the card of one capability an endpoint that implies it.
+func (g *Grants) listing(agent store.Agent, only string, capabilities []store.Capability) a2a.Listing {
+	listing := a2a.Listing{
+		Name: agent.Name, Description: agent.Description, Provider: agent.AccountSlug, Tags: agent.Tags,
+		RelayURL: g.reg.PublicURL, URL: g.reg.PublicURL + "/agents/" + agent.Ref(), Modified: agent.UpdatedAt,
+	}
+	if only != "" {
+		listing.URL += "/capabilities/" + url.PathEscape(only)
+	}
+	for _, c := range capabilities {
+		if listing.Offers = append(listing.Offers, a2a.Offer{Name: c.Name, Description: c.Description, InputSchema: c.InputSchema}); c.UpdatedAt.After(listing.Modified) {
+			listing.Modified = c.UpdatedAt
+		}
+	}
+	return listing
+}

@@ -1,0 +1,37 @@
+package registry
+
+import (
+	"crypto/hmac"
+	"encoding/hex"
+	"strings"
+
+	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/store"
+)
+
+// GrantCardsPath is where the cards of grants are served, each under its token.
+const GrantCardsPath = "/cards/"
+
+// GrantCardURL returns where a grant's card is served to anyone who knows that, or "" once the grant has ended.
+func (v *Viewer) GrantCardURL(g store.Grant) string {
+	if g.Status(v.Now) != api.GrantStatusActive {
+		return ""
+	}
+	return v.registry.PublicURL + GrantCardsPath + v.cardToken(g.ID) + a2a.CardPath
+}
+
+// cardToken is derived, so that a copy of the store does not hold it.
+func (v *Viewer) cardToken(grantID string) string {
+	return grantID + "_" + hex.EncodeToString(v.registry.Master.Derive("card of grant " + grantID)[:16])
+}
+
+// GrantOfCard returns the live grant that a card's token stands for.
+func (v *Viewer) GrantOfCard(token string) (store.Grant, bool) {
+	id, _, _ := strings.Cut(token, "_")
+	if !hmac.Equal([]byte(token), []byte(v.cardToken(id))) {
+		return store.Grant{}, false
+	}
+	grant, found := store.Grants.Get(v, id)
+	return grant, found && grant.Status(v.Now) == api.GrantStatusActive
+}
