@@ -57,7 +57,7 @@ func TestEachNoticeIsCollectedOnce(t *testing.T) {
 		Equal(t, []any{len(notices), notices[0].Kind, notices[0].InvocationID}, []any{1, api.InvocationExpired, expired})
 		Refused(t, Err(bob.Notices(ctx, api.NoticeQuery{Agent: ada.ID})), api.Forbidden)
 
-		for _, name := range strings.Fields("a b c d e") {
+		for name := range strings.FieldsSeq("a b c d e") {
 			Must(ada.RequestAccess(ctx, api.AccessAsk{Agent: bob.Ref(), Capability: name}))(t)
 		}
 		var collected atomic.Int32

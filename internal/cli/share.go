@@ -60,7 +60,8 @@ func (a *app) shareCommand() *cobra.Command {
 			}
 			fmt.Println(printable(share.URL))
 			say("It gives %s of %s, with these terms: %s.", strings.Join(share.Capabilities, ", "), share.Agent.Ref(), inWords(share.Terms))
-			say("Uses left: %d. It expires %s. Anyone who has it can accept it, so send it privately.", share.MaxUses, when(&share.LinkExpiresAt))
+			say("Uses left: %d. It expires on %s. Anyone who has it can accept it, so send it privately.",
+				share.MaxUses, share.LinkExpiresAt.Local().Format("2 January at 15:04"))
 			return nil
 		})
 	checkArgs, run := cmd.Args, cmd.RunE // which know of one capability only
@@ -180,7 +181,7 @@ func (a *app) showWelcome(w api.ShareWelcome) error {
 	err := shown.printOne(a, w)
 	say("The key is shown only this once.")
 	if w.Example.NeedsEdit {
-		say("The example's input does not fit yet. `parley discover --agent AGENT --json` shows the schema.")
+		say("The example's input does not fit yet. `parley discover --agent %s --json` shows the schema.", w.Grants[0].Granter.Ref())
 	}
 	return err
 }
