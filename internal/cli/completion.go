@@ -18,6 +18,8 @@ var flagChoices = map[string][]string{
 	"semantics":          {"autonomous", "human_in_loop"},
 	"redelivery":         {"auto", "always", "never"},
 	"per":                {"hour", "day", "week", "month", "total"},
+	"log-level":          {"debug", "info", "warn", "error"},
+	"log-format":         {"text", "json"},
 	"role":               {"owner", "admin", "member"},
 	"signup":             {"invite", "open"},
 	"urgency":            {"low", "normal", "high"},

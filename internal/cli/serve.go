@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/buildinfo"
 	"github.com/parley-relay/parley/internal/server"
 )
 
@@ -31,6 +32,8 @@ type serveFlags struct {
 	config                    server.Config
 	listen, signup, quota     string
 	tlsCert, tlsKey           string
+	metricsListen             string
+	logLevel, logFormat       string
 	allowNets, trustedProxies []string
 }
 
@@ -51,6 +54,10 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
 	spanFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", 0, "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
 	spanFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", 0, "delete whole calls this long after they end; by default, never")
+	spanFlag(cmd, &f.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls this long in sending a request or taking an answer")
+	flags.StringVar(&f.logLevel, "log-level", "info", "debug (a line for every request), info, warn or error")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	flags.StringVar(&f.metricsListen, "metrics-listen", "", "an address to serve Prometheus /metrics on, with no authentication")
 	chapterFlags(cmd, &f.config.Chapter)
 	storageFlags(cmd, &f.storage)
 	return cmd
@@ -93,11 +100,36 @@ func (f *serveFlags) parse() (err error) {
 		}
 		c.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
+	if c.Log, err = newLogger(f.logLevel, f.logFormat); err != nil {
+		return err
+	}
 	if c.AllowNets, err = parseRanges("--allow-net", f.allowNets); err != nil {
 		return err
 	}
 	c.TrustedProxies, err = parseRanges("--trusted-proxy", f.trustedProxies)
 	return err
+}
+
+func newLogger(levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return nil, fmt.Errorf("--log-level can be debug, info, warn or error, not %q", levelName)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); format {
+	case "text":
+		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format can be text or json, not %q", format)
+}
+
+func listen(ctx context.Context, flag, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	return listener, nil
 }
 
 func parseRanges(flag string, values []string) (ranges []netip.Prefix, _ error) {
@@ -118,7 +150,6 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	if err := f.parse(); err != nil {
 		return err
 	}
-	f.config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	db, err := f.storage.OpenStore(ctx)
 	if err != nil {
 		return err
@@ -128,11 +159,17 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	listener, err := listen(ctx, "--listen", f.listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close() //nolint:errcheck // serving closes it first
+	if f.metricsListen != "" {
+		if f.config.Metrics, err = listen(ctx, "--metrics-listen", f.metricsListen); err != nil {
+			return err
+		}
+		defer f.config.Metrics.Close() //nolint:errcheck // likewise
+	}
 	node, err := server.New(ctx, f.config, listener, db, master)
 	if errors.Is(err, auth.ErrWrongMasterKey) {
 		return fmt.Errorf("%w; put the right one in PARLEY_MASTER_KEY, or with bbolt, in %s", err, f.storage.KeyFile())
@@ -148,7 +185,11 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 		say("This relay has no admin yet. Setup code: %s", code)
 		say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
 	}
-	say("Parley is serving %s", node.URL())
+	if f.logFormat == "json" {
+		f.config.Log.Info("serving", "url", node.URL(), "version", buildinfo.Version())
+	} else {
+		say("Parley is serving %s", node.URL())
+	}
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
 	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
 	defer runtime.KeepAlive(make([]byte, heapFloor))

@@ -3,20 +3,15 @@ package cli
 import (
 	"context"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-relay/parley/internal/buildinfo"
 	"github.com/parley-relay/parley/store"
 )
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
+func version() string { return buildinfo.Version() }
 
 func (a *app) versionCommand() *cobra.Command {
 	type build struct {

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -33,6 +34,9 @@ import (
 // drainTimeout is how long requests under way get to finish.
 const drainTimeout = 25 * time.Second
 
+// DefaultClientTimeout is how long a client may stall in sending a request or taking an answer.
+const DefaultClientTimeout = 30 * time.Second
+
 // Config holds a node's settings.
 type Config struct {
 	PublicURL      string // from the listener if empty
@@ -40,7 +44,9 @@ type Config struct {
 	AllowNets      []netip.Prefix
 	TrustedProxies []netip.Prefix
 	RateLimit      int
+	ClientTimeout  time.Duration // the default if zero
 	TLS            *tls.Config
+	Metrics        net.Listener // serves /metrics; with none, nothing is measured
 	Relay          relay.Config
 	Chapter        ChapterConfig
 	Clock          store.Clock // the real one if nil
@@ -50,7 +56,8 @@ type Config struct {
 // Server is one node.
 type Server struct {
 	*door.House
-	REST *rest.API
+	REST  *rest.API
+	Doors map[string]string // names the door of each route, such as "GET /v1/me"
 
 	config   Config
 	listener net.Listener
@@ -64,6 +71,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	if config.Clock == nil {
 		config.Clock = time.Now
 	}
+	config.ClientTimeout = cmp.Or(config.ClientTimeout, DefaultClientTimeout)
 	self := listener.Addr().(*net.TCPAddr).AddrPort()
 	public, err := publicURL(config, self)
 	if err != nil {
@@ -77,32 +85,60 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 		return nil, err
 	}
 	s := &Server{config: config, listener: listener, draining: make(chan struct{})}
+	e := echo.New()
+	if config.Metrics != nil {
+		db = s.measure(e, db)
+	}
 	reg := registry.New(registry.Config{
 		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
 		PublicURL: public.String(), OpenSignup: config.OpenSignup, Draining: s.draining,
 	})
 	g := grants.New(reg)
-	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.Log)
-
-	e := echo.New()
+	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
 	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(config.TrustedProxies)
-	s.jobs = []func(context.Context){s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }}
+	e.Use(s.Attend)
+	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) })
+	if err := s.mountDoors(ctx, e); err != nil {
+		return nil, err
+	}
+	s.http = s.newHTTPServer(under(public.Path, e))
+	s.http.TLSConfig = config.TLS
+	return s, nil
+}
+
+func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
+	s.Doors = map[string]string{}
 	s.REST = rest.Mount(e, s.House)
-	for _, mount := range []func(context.Context, *echo.Echo) error{s.mountA2A, s.mountConsole, s.mountMCP, s.mountProof, s.mountChapter} {
-		if err := mount(ctx, e); err != nil {
-			return nil, err
+	for _, d := range []struct {
+		name  string
+		mount func(context.Context, *echo.Echo) error
+	}{{"a2a", s.mountA2A}, {"console", s.mountConsole}, {"mcp", s.mountMCP}, {"proof", s.mountProof}, {"chapter", s.mountChapter}} {
+		e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {
+			s.Doors[route.Method+" "+route.Path] = d.name
+		}
+		if err := d.mount(ctx, e); err != nil {
+			return err
 		}
 	}
-	s.http = &http.Server{
-		Handler:           under(public.Path, e),
-		TLSConfig:         config.TLS,
-		ReadHeaderTimeout: 10 * time.Second,
+	for _, route := range s.REST.Routes { // last, since other doors add to them
+		s.Doors[route.Method+" "+route.Path] = "rest"
+	}
+	return nil
+}
+
+// newHTTPServer sets no limit on a whole request, which would end long polls and streams.
+// [door.House.Attend] paces bodies and answers instead.
+func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: min(10*time.Second, s.config.ClientTimeout),
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
+		HTTP2:             &http.HTTP2Config{WriteByteTimeout: s.config.ClientTimeout},
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
-	closeUnusedOnShutdown(s.http)
-	return s, nil
+	closeUnusedOnShutdown(server)
+	return server
 }
 
 // URL returns the relay's public URL.

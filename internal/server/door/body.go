@@ -2,9 +2,12 @@ package door
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -18,12 +21,6 @@ const (
 	SmallBody   = 64 << 10 // from anyone, and not counted as in flight
 	UsualBody   = 2 << 20
 	PayloadBody = api.MaxPayload + SmallBody
-
-	// maxInFlight bounds the large bodies being handled at once. Each is copied a few
-	// times on its way to the store. The rest wait, unread.
-	maxInFlight = 96 << 20
-
-	uploadTimeout = 2 * time.Minute
 )
 
 // Body reads the request's body.
@@ -32,9 +29,9 @@ func (v *Visit) Body(limit int64) ([]byte, error) {
 	if req.ContentLength > limit {
 		return nil, tooLarge(limit)
 	}
-	control := http.NewResponseController(v.Response().Writer)
-	_ = control.SetReadDeadline(time.Now().Add(uploadTimeout)) // every real connection supports deadlines
-	source, size, err := decompressed(req, limit)
+	upload := &impatientBody{Reader: req.Body, conn: &impatientWriter{v.Response().Writer, v.house.patience}}
+	upload.restart()
+	source, size, err := decompressed(req, upload, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -44,28 +41,31 @@ func (v *Visit) Body(limit int64) ([]byte, error) {
 		_, err = body.ReadFrom(io.LimitReader(source, upTo+1-int64(body.Len())))
 	}
 	if read(min(limit, SmallBody)); err == nil && body.Len() > SmallBody && limit > SmallBody {
-		if err := v.house.inFlight.Acquire(v.Ctx, size); err != nil {
+		upload.conn.readBy(time.Time{})
+		if v.release, err = v.house.room.take(v.Ctx, cmp.Or(v.Actor.UserID, v.Network()), size); err != nil {
 			return nil, err
 		}
-		v.held = size
-		_ = control.SetReadDeadline(time.Now().Add(uploadTimeout))
+		upload.restart()
 		read(limit)
 	}
 	switch {
 	case int64(body.Len()) > limit:
 		return nil, tooLarge(limit)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, api.Errorf(api.InvalidRequest, "the request's body came too slowly").
+			WithHint("send each 64 KiB within %s, and the whole within %s", v.house.patience, uploadTimeout)
 	case err != nil:
 		return nil, api.Errorf(api.InvalidRequest, "the request's body could not be read: %v", err)
 	}
-	_ = control.SetReadDeadline(time.Time{})
+	upload.conn.readBy(time.Time{})
 	return body.Bytes(), nil
 }
 
 // decompressed also returns the most that the body can come to.
-func decompressed(req *http.Request, limit int64) (io.Reader, int64, error) {
+func decompressed(req *http.Request, body io.Reader, limit int64) (io.Reader, int64, error) {
 	switch encoding := strings.ToLower(req.Header.Get("Content-Encoding")); {
 	case encoding == "gzip":
-		zipped, err := gzip.NewReader(req.Body)
+		zipped, err := gzip.NewReader(body)
 		if err != nil {
 			return nil, 0, api.Errorf(api.InvalidRequest, "the body is not the gzip that Content-Encoding says")
 		}
@@ -73,9 +73,9 @@ func decompressed(req *http.Request, limit int64) (io.Reader, int64, error) {
 	case encoding != "" && encoding != "identity":
 		return nil, 0, api.Errorf(api.InvalidRequest, "Content-Encoding can only be gzip")
 	case req.ContentLength < 0:
-		return req.Body, limit, nil
+		return body, limit, nil
 	}
-	return req.Body, req.ContentLength, nil
+	return body, req.ContentLength, nil
 }
 
 func tooLarge(limit int64) error {
@@ -88,20 +88,8 @@ func tooLarge(limit int64) error {
 // Release lets another large body in. Call it before any wait: the result that is
 // waited for may need the room.
 func (v *Visit) Release() {
-	if v.held > 0 {
-		v.house.inFlight.Release(v.held)
-		v.held = 0
+	if v.release != nil {
+		v.release()
+		v.release = nil
 	}
-}
-
-// Impatient returns a writer for a long answer that fails if the client stops reading.
-func Impatient(v *Visit) io.Writer { return impatient{v.Response()} }
-
-type impatient struct{ http.ResponseWriter }
-
-func (w impatient) Write(p []byte) (int, error) {
-	control := http.NewResponseController(w.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(uploadTimeout))
-	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // every real connection supports deadlines
-	return w.ResponseWriter.Write(p)
 }

@@ -1,5 +1,6 @@
 // Package door owns what all of the relay's HTTP interfaces share: authentication, rate
-// limits, bounded request bodies and the error envelope. A door translates; it never decides.
+// limits, bounded request bodies, time-outs, the request log and the error envelope.
+// A door translates; it never decides.
 package door
 
 import (
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/parley-relay/parley/api"
@@ -33,13 +33,19 @@ type House struct {
 
 	requests *limiter // nil if there is no rate limit
 	guesses  *guessLimiter
-	inFlight *semaphore.Weighted
+	room     *room
+	patience time.Duration
+	refusals *rate.Limiter  // paces their lines in the log
 	outages  rate.Sometimes // keeps an outage from flooding the log
 }
 
-// NewHouse returns a House that allows each credential so many requests a second, or any number if that is 0.
-func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimit int, log *slog.Logger) *House {
-	h := &House{Registry: reg, Grants: g, Relay: r, Log: log, guesses: newGuessLimiter(), inFlight: semaphore.NewWeighted(maxInFlight)}
+// NewHouse returns a House that allows each credential so many requests a second, or any
+// number if that is 0. It drops a client that stalls for longer than its patience.
+func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimit int, patience time.Duration, log *slog.Logger) *House {
+	h := &House{
+		Registry: reg, Grants: g, Relay: r, Log: log,
+		guesses: newGuessLimiter(), room: newRoom(), patience: patience, refusals: rate.NewLimiter(10, 100),
+	}
 	h.outages.Interval = 10 * time.Second
 	if rateLimit > 0 {
 		h.requests = newLimiter(float64(rateLimit), rateLimit)
@@ -53,13 +59,15 @@ type Visit struct {
 	Ctx   context.Context
 	Actor registry.Actor
 
-	house *House
-	held  int64 // of the house's bytes in flight
+	house   *House
+	release func() // gives back the room that its body took
 }
 
 // Visit begins an anonymous visit.
 func (h *House) Visit(c echo.Context) *Visit {
-	return &Visit{Context: c, Ctx: c.Request().Context(), house: h}
+	v := &Visit{Context: c, Ctx: c.Request().Context(), house: h}
+	exchangeOf(c).visit = v
+	return v
 }
 
 // Authenticate sets the actor from the bearer credential, and applies its rate limit.
@@ -71,11 +79,7 @@ func (v *Visit) Authenticate() (err error) {
 	if v.Actor, err = v.house.Registry.AuthenticateAt(v.Ctx, strings.TrimSpace(secret), v.Request().URL.Path); err != nil {
 		return err
 	}
-	if limit := v.house.requests; limit != nil && !limit.of(v.Actor.CredentialID).AllowN(v.house.Registry.Clock(), 1) {
-		return api.Errorf(api.RateLimited, "the credential has passed the limit of %d requests a second", limit.burst).
-			WithHint("slow down, or ask the relay's operator to raise --rate-limit").RetryIn(time.Second)
-	}
-	return nil
+	return v.Pace(v.Actor.CredentialID)
 }
 
 // PathValue returns a path parameter. An agent's "account/slug" comes with its slash escaped.
@@ -101,15 +105,19 @@ func WriteJSON(c echo.Context, status int, value any) error {
 	if err != nil {
 		return err
 	}
-	header := c.Response().Header()
-	header.Set("Content-Length", strconv.Itoa(len(body)))
-	header.Set("X-Content-Type-Options", "nosniff")
+	c.Response().Header().Set("Content-Length", strconv.Itoa(len(body)))
 	return c.Blob(status, echo.MIMEApplicationJSON, body)
 }
 
 // Refusal returns what a caller may know of an error. Anything but a refusal is logged
-// under an id, and only the id is shown.
+// under the request's id, and only the id is shown.
 func (h *House) Refusal(c echo.Context, err error) *api.Error {
+	refusal := h.refusal(c, err)
+	exchangeOf(c).code = refusal.Code
+	return refusal
+}
+
+func (h *House) refusal(c echo.Context, err error) *api.Error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return refusal
 	}
@@ -125,8 +133,8 @@ func (h *House) Refusal(c echo.Context, err error) *api.Error {
 		return api.Errorf(api.Unavailable, "the relay cannot reach or write its store, so nothing is acknowledged").
 			WithHint("try again, with the same Idempotency-Key if this was a call").RetryIn(time.Second)
 	}
-	refusal := &api.Error{Code: api.Internal, Message: "the relay failed", Retryable: true, RequestID: store.NewID()}
-	h.Log.Error("request failed", "request_id", refusal.RequestID, "route", c.Path(), "error", err)
+	refusal := &api.Error{Code: api.Internal, Message: "the relay failed", Retryable: true, RequestID: exchangeOf(c).id}
+	h.logFailure(c, err)
 	return refusal.WithHint("its log has the cause, under the request id %s", refusal.RequestID)
 }
 
