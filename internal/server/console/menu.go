@@ -3,6 +3,8 @@ package console
 import (
 	"slices"
 	"strings"
+
+	"github.com/labstack/echo/v4"
 )
 
 type menuItem struct {
@@ -11,8 +13,9 @@ type menuItem struct {
 	Current           bool
 	Count             int
 
-	also  []string // the first segments of other paths that belong under it
-	admin bool
+	also     []string // the first segments of other paths that belong under it
+	admin    bool
+	optional bool // shown only if another door has added its page
 }
 
 var menuItems = []menuItem{
@@ -23,6 +26,7 @@ var menuItems = []menuItem{
 	{Label: "Sharing", Path: "/sharing", Icon: "link"},
 	{Label: "Contracts", Path: "/contracts", Icon: "page"},
 	{Label: "Directory", Path: "/directory", Icon: "search"},
+	{Label: "Chapter", Path: "/chapter", Icon: "people", optional: true},
 	{Label: "Connections", Path: "/connections", Icon: "plug", Heading: "Account", also: []string{"device"}},
 	{Label: "Keys", Path: "/keys", Icon: "key"},
 	{Label: "Members", Path: "/members", Icon: "people"},
@@ -33,7 +37,12 @@ var menuItems = []menuItem{
 
 func (p *Page) menu() []menuItem {
 	section, _, _ := strings.Cut(strings.TrimPrefix(p.Request().URL.Path, "/"), "/")
-	menu := slices.DeleteFunc(slices.Clone(menuItems), func(item menuItem) bool { return item.admin && !p.Me.User.IsAdmin })
+	menu := slices.DeleteFunc(slices.Clone(menuItems), func(item menuItem) bool {
+		if item.optional {
+			return !slices.ContainsFunc(p.Echo().Routes(), func(r *echo.Route) bool { return r.Path == item.Path })
+		}
+		return item.admin && !p.Me.User.IsAdmin
+	})
 	for i, item := range menu {
 		menu[i].Current = item.Path == "/"+section || slices.Contains(item.also, section)
 	}
