@@ -26,8 +26,8 @@ func TestStatsCountOutcomesAndLatency(t *testing.T) {
 		succeeded := api.Result{Status: api.Succeeded, Output: JSON(`{}`)}
 		call(0, succeeded)
 		w.Clock.Advance(48 * time.Hour)
-		for _, minutes := range []time.Duration{1, 9, 2} {
-			call(minutes*time.Minute, succeeded)
+		for _, takes := range []time.Duration{time.Minute, 9 * time.Minute, 2 * time.Minute} {
+			call(takes, succeeded)
 		}
 		call(0, api.Result{Status: api.Failed, Error: "no"})
 		ada.Send(bob.Request("work", `{}`))
@@ -49,9 +49,9 @@ func TestABusyBucketDoesNotHideTheOthers(t *testing.T) {
 		grant := bob.Allow(ada, "work")
 		hour := w.Clock.Now().UTC().Truncate(time.Hour)
 		OK(t, w.DB.Update(t.Context(), store.Inbox(bob.ID), func(tx store.Tx) error {
-			for hoursAgo, calls := range map[time.Duration]int{2: api.MaxTally + 1200, 3: 7, 30: 1} {
+			for ago, calls := range map[time.Duration]int{2 * time.Hour: api.MaxTally + 1200, 3 * time.Hour: 7, 30 * time.Hour: 1} {
 				for i := range calls {
-					at, id := hour.Add(-hoursAgo*time.Hour+time.Duration(i)*time.Second), uuid.New()
+					at, id := hour.Add(time.Duration(i)*time.Second-ago), uuid.New()
 					binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16|0x7000)
 					tx.AddInvocation(store.Invocation{
 						ID: id.String(), Target: bob.ID, Caller: ada.ID, CapabilityID: grant.CapabilityID, GrantID: grant.ID,

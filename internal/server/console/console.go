@@ -131,7 +131,7 @@ func (c *Console) serve(ctx echo.Context, handler Handler) error {
 		err = handler(p)
 	}
 	if err == nil || p.Response().Committed {
-		return nil //nolint:nilerr // once the answer has begun, nothing more can be said
+		return nil // once the answer has begun, nothing more can be said
 	}
 	p.refuse(err)
 	problem := p.problem

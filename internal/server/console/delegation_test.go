@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/parley-relay/parley/api"
@@ -20,12 +21,13 @@ func TestOwnerDelegatesWithoutLeavingTheConsole(t *testing.T) {
 	Contains(t, refused.Body, "must be a time zone", `value="calendar:rw, commit_financial:never"`)
 	browser.submit(page, append(form, "tz", "Europe/Oslo")...)
 	Contains(t, browser.read(page), "may read and change", "60 minutes", "from 21:00 to 07:00 in Europe/Oslo")
-	Equal(t, browser.post(page, append(form, "tz", "UTC")...).Status, 409)
+	Equal(t, browser.post(page, append(form, "tz", "UTC")...).Status, http.StatusConflict)
 
 	Must(bob.Owner.SetManifest(t.Context(), bob.ID, api.Mandate{Scopes: []string{"calendar:rw"}}))(t)
 	contract := Must(bob.ProposeContract(t.Context(), api.ContractRequest{Target: ann.ID, Purpose: "<b>Lunch</b>", Scopes: []string{"calendar:rw"}}))(t)
 	Must(bob.Owner.ApproveContract(t.Context(), contract.ID, contract.Hash))(t)
 	Contains(t, browser.read("/contracts"), "Waits for you")
+	Contains(t, browser.read("/"), "proposes a contract", contract.ID)
 	Contains(t, browser.read("/contracts/"+contract.ID), "&lt;b&gt;Lunch", "Longest meeting", "no limit", contract.Hash)
 	browser.submit("/contracts/"+contract.ID+"/approve", "hash", contract.Hash)
 

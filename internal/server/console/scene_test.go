@@ -78,6 +78,9 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 	held := assistant.Send(booking("Coffee, and the draft"))
 	Must(reviewer.RequestAccess(ctx, api.AccessAsk{Agent: library.Ref(), Capability: "summarize", Reason: say("I would like to cite your notes in reviews.")}))(t)
 	Must(recipes.ProposeFriendship(ctx, api.FriendshipRequest{Target: laptop.ID, Message: say("So that I can plan dinners around your week.")}))(t)
+	Must(ada.SetManifest(ctx, laptop.ID, api.Mandate{Scopes: []string{"calendar:rw", "commit_financial:never"}}))(t)
+	Must(carol.SetManifest(ctx, travel.ID, api.Mandate{Scopes: []string{"calendar:rw"}}))(t)
+	contract := Must(travel.ProposeContract(ctx, api.ContractRequest{Target: laptop.ID, Purpose: say("Put booked trains in the calendar."), Scopes: []string{"calendar:rw"}}))(t)
 	link := Must(ada.CreateShare(ctx, api.ShareRequest{Agent: laptop.ID, Capabilities: []string{"book_meeting"}, Terms: terms}))(t)
 	Must(ada.CreateOrg(ctx, api.OrgRequest{Slug: "studio", DisplayName: say("The Studio")}))(t)
 	Must(bob.AcceptInvite(ctx, Must(ada.InviteMember(ctx, "studio", api.InviteRequest{Email: bob.Email}))(t).Token))(t)
@@ -89,5 +92,6 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 		"try": "/agent/" + travel.ID + "/try/find_trains", "ask": "/agent/" + reviewer.ID + "/try/review_diff",
 		"map": "/map", "calls": "/calls", "call-done": "/calls/" + done, "call-held": "/calls/" + held, "sharing": "/sharing",
 		"directory": "/directory", "keys": "/keys", "members": "/members", "audit": "/audit", "settings": "/settings",
+		"manifest": "/manifests/" + laptop.ID, "contracts": "/contracts", "contract": "/contracts/" + contract.ID, "connections": "/connections",
 	}}
 }

@@ -46,11 +46,14 @@ type waiting struct {
 	Approvals []api.Approval
 	Requests  []api.AccessRequest
 	Proposals []api.Friendship
+	Contracts []api.Contract
 	More      bool // than a page holds
 }
 
 // Count is the number on the menu.
-func (w waiting) Count() int { return len(w.Approvals) + len(w.Requests) + len(w.Proposals) }
+func (w waiting) Count() int {
+	return len(w.Approvals) + len(w.Requests) + len(w.Proposals) + len(w.Contracts)
+}
 
 func (p *Page) waiting() (waiting, error) {
 	if p.pending != nil {
@@ -60,13 +63,16 @@ func (p *Page) waiting() (waiting, error) {
 	approvals, noApprovals := c.Relay.Approvals(p.Ctx, p.Actor, api.Filter{Page: page})
 	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.RequestPending), Page: page})
 	proposals, noProposals := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.FriendshipProposed), Page: page})
-	if err := cmp.Or(noApprovals, noRequests, noProposals); err != nil {
+	contracts, noContracts := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Status: string(api.ContractProposed), Page: page})
+	if err := cmp.Or(noApprovals, noRequests, noProposals, noContracts); err != nil {
 		return waiting{}, err
 	}
 	w := waiting{Approvals: approvals.Items, Requests: requests.Items, More: cmp.Or(approvals.Next, requests.Next, proposals.Next) != ""}
 	w.Proposals = only(proposals.Items, func(f api.Friendship) bool { // one that came with a request is decided with it
 		return !slices.ContainsFunc(w.Requests, func(r api.AccessRequest) bool { return api.OrZero(r.FriendshipID) == f.ID })
 	})
+	w.Contracts = only(contracts.Items, api.Contract.AwaitsMe)
+	slices.Reverse(w.Contracts)
 	slices.Reverse(w.Approvals)
 	slices.Reverse(w.Requests)
 	slices.Reverse(w.Proposals)
