@@ -70,6 +70,7 @@ type Grant struct {
 	RevokeReason         *string      `json:"revoke_reason"`
 	IGranted             bool         `json:"i_granted"`
 	IReceived            bool         `json:"i_received"`
+	CardURL              string       `json:"card_url,omitempty"` // an A2A card that needs no credential, while the grant lasts
 	Limits
 }
 
@@ -82,6 +83,8 @@ type GrantRequest struct {
 	Grantee    string `json:"grantee_agent_id"`
 	Capability string `json:"capability_id"` // id or name
 	Terms
+
+	UpstreamAuth *UpstreamAuth `json:"upstream_auth,omitzero"` // for this grant's calls, in place of the agent's
 }
 
 // RevokeRequest ends a grant.

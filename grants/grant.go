@@ -30,7 +30,11 @@ func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.Grant
 		if err != nil {
 			return api.Grant{}, err
 		}
-		return Issue(e, granter, grantee, req.Capability, req.Terms)
+		grant, err := Issue(e, granter, grantee, req.Capability, req.Terms)
+		if err != nil {
+			return api.Grant{}, err
+		}
+		return grant, e.SetGrantAuth(granter, grant.ID, req.UpstreamAuth)
 	})
 }
 
@@ -108,6 +112,7 @@ func (g *Grants) revoke(e *registry.Editor, grant store.Grant, reason string) st
 	if grant.Status(e.Now) == api.GrantStatusActive {
 		grant.RevokedAt, grant.RevokeReason = e.Now, reason
 		saveGrant(e, grant, grantRevoked, "%s revoked %s from %s")
+		store.GrantSecrets.Delete(e.Tx, grant.ID)
 		g.Revoked.Run(e, grant)
 	}
 	return grant
@@ -149,6 +154,6 @@ func showGrant(v *registry.Viewer, g store.Grant) api.Grant {
 		CapabilityID: capability.ID, CapabilityName: capability.Name, CapabilityVisibility: capability.Visibility,
 		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
 		RevokedAt: api.OrNil(g.RevokedAt), RevokeReason: api.OrNil(g.RevokeReason),
-		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits,
+		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits, CardURL: v.GrantCardURL(g),
 	}
 }

@@ -98,6 +98,9 @@ func forgetApprovals(e *registry.Editor, inv *store.Invocation, whole bool) {
 		return
 	}
 	for _, approval := range store.ApprovalsByInvocation.All(e, inv.ID) {
+		if len(inv.Turns()) > 0 { // they may quote a reply
+			approval.Explanations = nil
+		}
 		if approval.Error = ""; whole {
 			store.Approvals.Delete(e.Tx, approval.ID)
 		} else {

@@ -18,6 +18,7 @@ func (a *app) grantsCommand() *cobra.Command {
 	var filter api.Filter
 	var req api.GrantRequest
 	var terms termsFlags
+	var upstream upstreamFlags
 	var reason string
 
 	list := many(a, doc("list", "List the grants that your agents gave or hold", "parley grants list --direction inbound --status active"), grantsTable, &filter.Page,
@@ -32,12 +33,20 @@ func (a *app) grantsCommand() *cobra.Command {
 			if req.Terms, err = terms.terms(); err != nil {
 				return api.Grant{}, err
 			}
+			secret, err := upstream.secret()
+			if err != nil {
+				return api.Grant{}, err
+			}
+			for name := range secret {
+				req.UpstreamAuth = &api.UpstreamAuth{Header: name, Value: secret.Get(name)}
+			}
 			return c.CreateGrant(ctx, req)
 		})
 	create.Flags().StringVar(&req.Granter, "from", "", "your agent, which will serve the calls")
 	create.Flags().StringVar(&req.Grantee, "to", "", "the agent that may call")
 	create.Flags().StringVar(&req.Capability, "capability", "", "the capability's name or id")
 	terms.add(create)
+	upstream.add(create)
 	require(create, "from", "to", "capability")
 
 	revoke := one(a, doc("revoke ID", "Revoke a grant, which also ends its open calls", `parley grants revoke ID --reason "The project is over."`), grantsTable,
