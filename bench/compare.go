@@ -15,7 +15,18 @@ type system struct {
 	start func(*lab) (*contender, error)
 }
 
-var systems = []system{
+type ratio struct {
+	name, of, to, target string
+	figure               func(result) float64
+}
+
+// comparison is a set of systems, and the ratios between them that matter.
+type comparison struct {
+	systems []system
+	ratios  []ratio
+}
+
+var peers = comparison{systems: []system{
 	{"parley-pull", startPull},
 	{"nats", func(l *lab) (*contender, error) { return startNATS(l, "always") }},
 	{"nats-default", func(l *lab) (*contender, error) { return startNATS(l, "2m") }},
@@ -23,7 +34,14 @@ var systems = []system{
 	{"river", startRiver},
 	{"parley-push", startPush},
 	{"proxy", startProxy},
-}
+}, ratios: []ratio{
+	{"pull_vs_nats", "parley-pull", "nats", "≥ 2.5", rate},
+	{"pull_vs_nats_default", "parley-pull", "nats-default", "", rate},
+	{"pull_vs_river", "parley-pull", "river", "≥ 5", rate},
+	{"pull_latency_vs_nats", "parley-pull", "nats", "≤ 1.4", func(r result) float64 { return r.One.P50 }},
+	{"push_vs_proxy", "parley-push", "proxy", "≥ 0.25", rate},
+	{"postgres_vs_river", "parley-postgres-pull", "river", "≥ 2", rate},
+}}
 
 // result holds the medians of a system's rounds.
 type result struct {
@@ -31,25 +49,13 @@ type result struct {
 	One  sample `json:"1_caller"`
 }
 
-var ratios = []struct {
-	name, of, to, target string
-	figure               func(result) float64
-}{
-	{"pull_vs_nats", "parley-pull", "nats", "≥ 2.5", rate},
-	{"pull_vs_nats_default", "parley-pull", "nats-default", "", rate},
-	{"pull_vs_river", "parley-pull", "river", "≥ 5", rate},
-	{"pull_latency_vs_nats", "parley-pull", "nats", "≤ 1.4", func(r result) float64 { return r.One.P50 }},
-	{"push_vs_proxy", "parley-push", "proxy", "≥ 0.25", rate},
-	{"postgres_vs_river", "parley-postgres-pull", "river", "≥ 2", rate},
-}
-
 func rate(r result) float64 { return r.Many.PerSecond }
 
-// compare interleaves the systems' rounds, so that a slow minute on the machine costs all alike.
-func compare(l *lab, o options) error {
+// run interleaves the systems' rounds, so that a slow minute on the machine costs all alike.
+func (set comparison) run(l *lab, o options) error {
 	var names []string
 	contenders := map[string]*contender{}
-	for _, s := range systems {
+	for _, s := range set.systems {
 		if !o.only.MatchString(s.name) {
 			continue
 		}
@@ -79,10 +85,10 @@ func compare(l *lab, o options) error {
 	for _, name := range names {
 		results[name] = result{medianOf(many[name]), medianOf(one[name])}
 	}
-	return report(o, names, results)
+	return set.report(o, names, results)
 }
 
-func report(o options, names []string, results map[string]result) error {
+func (set comparison) report(o options, names []string, results map[string]result) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	table := "SYSTEM\t64 CALLERS: PER SECOND\tP50 MS\tP99 MS\t1 CALLER: P50 MS\tP99 MS\n"
 	for _, name := range names {
@@ -91,7 +97,7 @@ func report(o options, names []string, results map[string]result) error {
 	}
 	table += "\nRATIO\tMEASURED\tTARGET\n"
 	measured := map[string]float64{}
-	for _, ratio := range ratios {
+	for _, ratio := range set.ratios {
 		if of, to := ratio.figure(results[ratio.of]), ratio.figure(results[ratio.to]); of > 0 && to > 0 {
 			measured[ratio.name] = of / to
 			table += fmt.Sprintf("%s\t%.2f\t%s\n", ratio.name, of/to, ratio.target)

@@ -21,6 +21,7 @@ type lab struct {
 	parley string // the binary
 
 	cleanups []func() error
+	shared   *relay // among the doors
 	cluster  *testenv.Cluster
 }
 

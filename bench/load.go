@@ -17,6 +17,9 @@ const (
 	agents      = 1000
 	callers     = 64
 	payloadSize = 1024
+
+	// settleTime lets a server notice that its workers have gone, and finish writing, before the next thing is timed.
+	settleTime = 100 * time.Millisecond
 )
 
 // roundTrip sends input to an agent, and returns its answer once that is as durable as the system makes it.
@@ -45,7 +48,7 @@ func (c *contender) round(ctx context.Context, length time.Duration) (r result, 
 	}
 	stop()
 	err = errors.Join(workers.Wait(), err)
-	time.Sleep(100 * time.Millisecond) // lets its server notice, and finish writing, before the next is timed
+	time.Sleep(settleTime)
 	return r, err
 }
 

@@ -21,23 +21,29 @@ type options struct {
 	quick, json bool
 	only        *regexp.Regexp
 	rounds      int
-	round       time.Duration
+	round, soak time.Duration
 }
 
 func main() {
 	var o options
 	flag.BoolVar(&o.quick, "quick", false, "take shorter rounds, and finish within a minute")
 	flag.BoolVar(&o.json, "json", false, "print one JSON object")
+	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of the wide mode's soak")
 	only := flag.String("only", "", "run only the systems or probes whose names match this `regexp`")
 	proxyTo := flag.String("proxy-to", "", "be the reverse proxy in front of this URL (the benchmark starts this itself)")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run . [flags] [scale]\n\nWith no argument it compares round trips with its peers'. scale measures cost against size.")
+		fmt.Fprintln(os.Stderr, `usage: go run . [flags] [MODE]
+
+With no mode it compares round trips with those of Parley's peers.
+  doors  compares REST, A2A and MCP
+  scale  compares a store of a million calls with one of a thousand
+  wide   measures memory, disk, and each feature at a large size`)
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	o.rounds, o.round = 5, 3*time.Second
 	if o.quick {
-		o.round = 400 * time.Millisecond
+		o.round, o.soak = 400*time.Millisecond, min(o.soak, 10*time.Second)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
@@ -66,7 +72,11 @@ func run(ctx context.Context, o options, mode string) (err error) {
 	}
 	switch mode {
 	case "":
-		return compare(l, o)
+		return peers.run(l, o)
+	case "doors":
+		return doors.run(l, o)
+	case "wide":
+		return wide(l, o)
 	case "scale":
 		return scale(l, o)
 	}

@@ -24,6 +24,7 @@ var masterKey = auth.GenerateMasterKey()
 // relay is a parley process with everything on but its rate limit and its quota.
 type relay struct {
 	*testenv.Process
+	dir              string
 	args             []string
 	serving, calling *client.Client // two owners
 	callers          [callers]member
@@ -33,6 +34,7 @@ type relay struct {
 // member is an agent, and a client with its key.
 type member struct {
 	api.Agent
+	key    string
 	client *client.Client
 	grant  api.Grant // that a target has given
 }
@@ -94,7 +96,7 @@ func newMember(ctx context.Context, owner *client.Client, slug string, edit api.
 		return member{}, err
 	}
 	key, err := owner.CreateAgentKey(ctx, agent.ID, api.KeyRequest{})
-	return member{Agent: agent, client: client.New(owner.URL(), key.Plaintext)}, err
+	return member{Agent: agent, key: key.Plaintext, client: client.New(owner.URL(), key.Plaintext)}, err
 }
 
 func (r *relay) connect(ctx context.Context, caller member, target *member) error {
@@ -114,26 +116,30 @@ func (r *relay) connect(ctx context.Context, caller member, target *member) erro
 }
 
 // request returns who calls a target, and how.
-func (r *relay) request(target int, input []byte) (*client.Client, api.InvokeRequest) {
+func (r *relay) request(target int, input []byte) (member, api.InvokeRequest) {
 	target %= len(r.targets)
-	return r.callers[target%callers].client, api.InvokeRequest{Agent: r.targets[target].Ref(), Capability: capability, Input: input}
+	return r.callers[target%callers], api.InvokeRequest{Agent: r.targets[target].Ref(), Capability: capability, Input: input}
 }
 
 func (r *relay) roundTrip(ctx context.Context, target int, input []byte) ([]byte, error) {
 	caller, req := r.request(target, input)
-	answer, err := caller.Invoke(ctx, req, api.MaxWait)
+	answer, err := caller.client.Invoke(ctx, req, api.MaxWait)
 	if err == nil && answer.Status != api.Succeeded {
 		err = fmt.Errorf("the call is %s: %s", answer.Status, api.OrZero(answer.Error))
 	}
 	return answer.Output, err
 }
 
+func (r *relay) onlyTo(target int) roundTrip {
+	return func(ctx context.Context, _ int, input []byte) ([]byte, error) { return r.roundTrip(ctx, target, input) }
+}
+
 // work runs the stock worker for each target, each on a long poll of its own.
 func (r *relay) work(ctx context.Context) error {
-	echo := func(_ context.Context, call api.Invocation) (json.RawMessage, error) { return call.Input, nil }
+	handler := func(_ context.Context, call api.Invocation) (json.RawMessage, error) { return call.Input, nil }
 	var workers errgroup.Group
 	for _, target := range r.targets {
-		workers.Go(func() error { return (&client.Worker{Client: target.client, Handler: echo}).Run(ctx) })
+		workers.Go(func() error { return (&client.Worker{Client: target.client, Handler: handler}).Run(ctx) })
 	}
 	return workers.Wait()
 }

@@ -25,26 +25,42 @@ type dataParts struct {
 	} `json:"parts"`
 }
 
-// startGateway serves an A2A 1.0 agent that echoes. Parley and the proxy both call it.
+// sendResult is the result of A2A's SendMessage.
+type sendResult struct {
+	Task struct {
+		Artifacts []dataParts `json:"artifacts"`
+	} `json:"task"`
+}
+
+func (r sendResult) data() []byte {
+	if artifacts := r.Task.Artifacts; len(artifacts) == 1 && len(artifacts[0].Parts) == 1 {
+		return artifacts[0].Parts[0].Data
+	}
+	return nil
+}
+
+// echo is an A2A 1.0 agent. Parley and the proxy both call it.
+func echo(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.Method == http.MethodGet {
+		fmt.Fprintf(w, `{"supportedInterfaces":[{"url":"http://%s/rpc"}]}`, r.Host)
+		return
+	}
+	var request struct {
+		Params struct {
+			Message dataParts `json:"message"`
+		} `json:"params"`
+	}
+	if body, err := io.ReadAll(r.Body); err != nil || wire.Unmarshal(body, &request) != nil || len(request.Params.Message.Parts) != 1 {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"task":{"id":"t","status":{"state":"TASK_STATE_COMPLETED"},"artifacts":[{"parts":[{"data":%s}]}]}}}`,
+		request.Params.Message.Parts[0].Data)
+}
+
 func startGateway(l *lab) string {
-	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if r.Method == http.MethodGet {
-			fmt.Fprintf(w, `{"supportedInterfaces":[{"url":"http://%s/rpc"}]}`, r.Host)
-			return
-		}
-		var request struct {
-			Params struct {
-				Message dataParts `json:"message"`
-			} `json:"params"`
-		}
-		if body, err := io.ReadAll(r.Body); err != nil || wire.Unmarshal(body, &request) != nil || len(request.Params.Message.Parts) != 1 {
-			w.WriteHeader(http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"task":{"id":"t","status":{"state":"TASK_STATE_COMPLETED"},"artifacts":[{"parts":[{"data":%s}]}]}}}`,
-			request.Params.Message.Parts[0].Data)
-	}))
+	gateway := httptest.NewServer(http.HandlerFunc(echo))
 	l.cleanup(func() error {
 		gateway.Close()
 		return nil
@@ -106,15 +122,11 @@ func startProxy(l *lab) (*contender, error) {
 		}
 		defer resp.Body.Close()
 		var reply struct {
-			Result struct {
-				Task struct {
-					Artifacts []dataParts `json:"artifacts"`
-				} `json:"task"`
-			} `json:"result"`
+			Result sendResult `json:"result"`
 		}
 		if body, err = io.ReadAll(resp.Body); err != nil || wire.Unmarshal(body, &reply) != nil {
 			return body, err
 		}
-		return reply.Result.Task.Artifacts[0].Parts[0].Data, nil
+		return reply.Result.data(), nil
 	}}, err
 }

@@ -63,18 +63,6 @@ func expect(got, want int) error {
 	return nil
 }
 
-func medianTime(runs int, fn func() error) (float64, error) {
-	times := make([]float64, runs)
-	for i := range times {
-		began := time.Now()
-		if err := fn(); err != nil {
-			return 0, err
-		}
-		times[i] = milliseconds(time.Since(began))
-	}
-	return quantile(times, 0.5), nil
-}
-
 // scale compares a store of a thousand finished calls with one of a million. Each has
 // a tenth as many again waiting.
 func scale(l *lab, o options) error {
@@ -94,15 +82,10 @@ func scale(l *lab, o options) error {
 			return fmt.Errorf("%s: %w", engine, err)
 		}
 		for i := range small {
-			fmt.Fprintf(w, "%s\t%s\t%.2f\t%.2f\t%.2f\n", engine, small[i].name, small[i].value, big[i].value, big[i].value/small[i].value)
+			fmt.Fprintf(w, "%s\t%s\t%.2f\t%.2f\t%.2f\n", engine, small[i].Name, small[i].Value, big[i].Value, big[i].Value/small[i].Value)
 		}
 	}
 	return w.Flush()
-}
-
-type figure struct {
-	name  string
-	value float64
 }
 
 func probeAt(l *lab, o options, engine string, calls int) (figures []figure, err error) {
@@ -123,17 +106,17 @@ func probeAt(l *lab, o options, engine string, calls int) (figures []figure, err
 	if err = errors.Join(err, r.serve(l)); err != nil {
 		return nil, err
 	}
-	figures = []figure{{"sweep for due calls, ms", sweep}}
+	figures = []figure{{Name: "sweep for due calls, ms", Value: sweep}}
 	for _, p := range probes {
 		ms, err := p.run(l, r)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
-		figures = append(figures, figure{p.name + ", ms", ms})
+		figures = append(figures, figure{Name: p.name + ", ms", Value: ms})
 	}
 	r.targets[0] = r.targets[callers] // the backlog is left alone
 	round, err := (&contender{trip: r.roundTrip, work: r.work}).round(l.ctx, 3*o.round)
-	return append(figures, figure{"round trips a second", round.Many.PerSecond}), err
+	return append(figures, figure{Name: "round trips a second", Value: round.Many.PerSecond}), err
 }
 
 // fill writes history straight into a stopped relay's store, as its calls would have, and
