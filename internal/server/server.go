@@ -109,6 +109,8 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 	s.Doors = map[string]string{}
 	s.REST = rest.Mount(e, s.House)
+	s.REST.MountDiagnosis()
+	s.REST.MountOpenAPI()
 	for _, d := range []struct {
 		name  string
 		mount func(context.Context, *echo.Echo) error
