@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/parley ./examples/hermes-openclaw-demo && mkdir /data
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-X github.com/parley-relay/parley/internal/buildinfo.stamped=$VERSION" \
+    -o /out/ ./cmd/parley ./examples/hermes-openclaw-demo && mkdir /data
 
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/ /usr/local/bin/
