@@ -83,7 +83,7 @@ func Root() *cobra.Command {
 		a.apiKeysCommand(), a.orgCommand(), a.networksCommand())
 	section("Running a relay", nil, a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
 		a.backupCommand(), a.restoreCommand(), a.migrateCommand())
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(a.doctorCommand(), a.versionCommand())
 	a.addCompletions(root)
 	return root
 }

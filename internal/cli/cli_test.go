@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,9 +42,17 @@ func TestMain(m *testing.M) {
 //	soon TEXT ARG...   run parley until what it prints has the text
 //	field VAR PATH     set VAR from the last stdout's JSON, as in memberships.0.slug
 func TestScripts(t *testing.T) {
+	runScripts(t, "", relaytest.Must(filepath.Glob("testdata/*.txtar"))(t)...)
+}
+
+// runScripts uses the parley in the folder bin, or with none, the test's own binary.
+func runScripts(t *testing.T, bin string, files ...string) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+		Files: files,
 		Setup: func(env *testscript.Env) error {
+			if bin != "" {
+				env.Setenv("PATH", bin)
+			}
 			env.Values["state"] = &scriptState{t: env.T().(testing.TB), owners: map[string]bool{}}
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -75,7 +84,7 @@ func command(run func(*scriptState, []string)) func(*testscript.TestScript, bool
 }
 
 func (s *scriptState) parley(args ...string) *exec.Cmd {
-	cmd := exec.Command("parley", args...)
+	cmd := exec.Command(filepath.Join(filepath.SplitList(s.Getenv("PATH"))[0], "parley"), args...)
 	cmd.Dir = s.MkAbs(".")
 	for _, name := range []string{"PATH", "HOME", "GORACE", "PARLEY_URL", "PARLEY_CONFIG", "PARLEY_MASTER_KEY"} {
 		cmd.Env = append(cmd.Env, name+"="+s.Getenv(name))
