@@ -107,6 +107,19 @@ func TestTreeGrowsPastASecondLevelOfTiles(t *testing.T) {
 	OK(t, err)
 }
 
+// Stored trees hold the hashes of this encoding, so it can never change.
+func TestLeafEncodingIsFixed(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		const id = "00000000-0000-7000-8000-000000000001"
+		account := w.Admin.Account.AccountID
+		OK(t, appendEntries(t.Context(), w.DB, account, []string{id}))
+		_, entries, err := export(w, w.Admin, 0)
+		OK(t, err)
+		Equal(t, string(entries[len(entries)-1].Entry), `{"account_id":"`+account+`","action":"test.note","created_at":"2001-09-09T01:46:40.000001Z",`+
+			`"id":"`+id+`","metadata":{"a":"1","b":"\u0000"},"summary":"é → <\"`+"\u2028"+`>"}`)
+	})
+}
+
 type countingStore struct {
 	store.Store
 	updates int
