@@ -129,10 +129,13 @@ func TestKeysServeOnlyTheirOwnPurpose(t *testing.T) {
 	t.Parallel()
 	w := New(t, storetest.Bolt)
 	ada, _, id := finishedCall(w)
-	resign := func(r api.Receipt, purpose string) error {
-		key := Must(store.Read(t.Context(), w.DB, func(reader store.Reader) (a2a.SigningKey, error) {
+	keyFor := func(purpose string) a2a.SigningKey {
+		return Must(store.Read(t.Context(), w.DB, func(reader store.Reader) (a2a.SigningKey, error) {
 			return w.Server.Registry.Keyring.Signer(reader, purpose, time.Now())
 		}))(t)
+	}
+	resign := func(r api.Receipt, purpose string) error {
+		key := keyFor(purpose)
 		r.KeyID = key.ID
 		r.Signature = signed.Sign(key.Private, Must(signed.Message(api.ReceiptType, wire.MustMarshal(r), "signature"))(t))
 		return Err(keysOf(w).Receipt(wire.MustMarshal(r)))
@@ -142,6 +145,11 @@ func TestKeysServeOnlyTheirOwnPurpose(t *testing.T) {
 	fails(t, resign(r, auth.SignsCalls), "not one that signs")
 	fails(t, resign(r, auth.SignsCheckpoints), "not one that signs")
 	fails(t, Err(keysOf(w).Receipt(r.Checkpoint)), "its type")
+
+	for _, purpose := range auth.Purposes {
+		token := Must(keyFor(purpose).Mint(a2a.Claims{Issuer: w.URL, Target: ada.ID}, nil))(t)
+		Equal(t, Err(a2a.NewVerifier(w.URL, ada.ID).Verify(t.Context(), token, nil)) == nil, purpose == auth.SignsCalls)
+	}
 
 	r.Status = api.Failed // not even the relay can sign against its own log
 	fails(t, resign(r, auth.SignsReceipts), "what its audit entries say")

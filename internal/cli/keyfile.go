@@ -29,7 +29,7 @@ type keyFile struct {
 	DID        string `json:"did_key"`
 	PEM        string `json:"private_key_pem"`
 	Public     []byte `json:"public_key_b64"`
-	CreatedAt  string `json:"created_at"`
+	CreatedAt  any    `json:"created_at"` // a chapter's own client writes a number
 	TokenID    string `json:"token_id,omitempty"`
 	DelegateID string `json:"delegate_id,omitempty"`
 	NEAR       string `json:"private_key,omitempty"` // only read, from NEAR's credentials

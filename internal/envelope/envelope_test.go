@@ -34,9 +34,9 @@ func keyOf(b byte) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{b}, ed25519.SeedSize))
 }
 
-func sealed(t testing.TB, s envelope.Signer, to, payload string) envelope.Envelope {
+func sealed(t testing.TB, payload string) envelope.Envelope {
 	t.Helper()
-	return Must(s.Seal(envelope.Envelope{To: &envelope.Party{TokenID: to}, Task: envelope.Task{Type: envelope.TaskRequest, Payload: JSON(payload)}}, noon))(t)
+	return Must(parent.Seal(envelope.Envelope{To: &envelope.Party{TokenID: receiverID}, Task: envelope.Task{Type: envelope.TaskRequest, Payload: JSON(payload)}}, noon))(t)
 }
 
 func judge(m *envelope.Message, g envelope.Gate) api.EnvelopeCheck {
@@ -110,7 +110,7 @@ func TestEachFaultFailsAtItsOwnStep(t *testing.T) {
 		"newer binding":    {"binding", func(e *envelope.Envelope, _ *envelope.Gate) { e.Binding.Version = 2 }},
 		"duplicate":        {"duplicate", func(_ *envelope.Envelope, g *envelope.Gate) { g.Duplicate = refused }},
 	} {
-		e, g := sealed(t, parent, receiverID, `{"pay":1}`), gate
+		e, g := sealed(t, `{"pay":1}`), gate
 		c.edit(&e, &g)
 		if got := judge(envelope.FromText([]byte(e.Text())), g); got.Step != c.step || got.Trusted != (c.step == "") || (got.TaskPayload != nil) != got.Trusted {
 			t.Errorf("%s: got %+v, want the step %q", name, got, c.step)
@@ -119,7 +119,7 @@ func TestEachFaultFailsAtItsOwnStep(t *testing.T) {
 }
 
 func TestTextThatTwoReadersCouldTakeDifferentlyIsRefused(t *testing.T) {
-	e := sealed(t, parent, receiverID, `{"pay":1}`)
+	e := sealed(t, `{"pay":1}`)
 	text := e.Text()
 	for want, message := range map[string]string{
 		"two identyclaw fences": text + text,
@@ -137,7 +137,7 @@ func TestTextThatTwoReadersCouldTakeDifferentlyIsRefused(t *testing.T) {
 }
 
 func TestAnInputCarriesAnEnvelopeInEachForm(t *testing.T) {
-	e := sealed(t, parent, receiverID, `{"n":1.10}`)
+	e := sealed(t, `{"n":1.10}`)
 	document, text := string(wire.MustMarshal(e)), string(wire.MustMarshal(e.Text()))
 	for input, want := range map[string]string{
 		document: "", text: "", `{"text":` + text + `}`: "text",
@@ -188,14 +188,14 @@ func FuzzParseLine(f *testing.F) {
 func FuzzFence(f *testing.F) {
 	f.Add("```identyclaw\n{}\n```")
 	f.Add("\\` \\\\`` \u2028")
-	f.Add(sealed(f, parent, receiverID, `{"pay":1}`).Text())
+	f.Add(sealed(f, `{"pay":1}`).Text())
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := judge(envelope.FromText([]byte(text)), gate); got.Trusted {
 			Equal(t, string(Must(signed.Canonical(got.TaskPayload))(t)), `{"pay":1}`)
 		}
 		payload := wire.MustMarshal(text)
 		envelope.Carried(payload)
-		got := judge(envelope.FromText([]byte(sealed(t, parent, receiverID, string(payload)).Text())), gate)
+		got := judge(envelope.FromText([]byte(sealed(t, string(payload)).Text())), gate)
 		var back string
 		OK(t, json.Unmarshal(got.TaskPayload, &back))
 		Equal(t, string(wire.MustMarshal(back)), string(payload))

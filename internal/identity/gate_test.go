@@ -80,7 +80,7 @@ func TestEachAttackFailsAtItsOwnStep(t *testing.T) {
 		bob.Allow(eve.Agent, "strict")
 		failsAt := func(step string, e envelope.Envelope) {
 			t.Helper()
-			Refused(t, eve.Try(bob.carrying("strict", e)), api.EnvelopeRefused, "step "+step+":")
+			Refused(t, eve.Try(bob.carrying(e)), api.EnvelopeRefused, "step "+step+":")
 		}
 		forged := eve.task(bob)
 		forged.From.TokenID = ada.signer.TokenID
@@ -101,7 +101,7 @@ func TestEachAttackFailsAtItsOwnStep(t *testing.T) {
 		failsAt("binding", swapped)
 
 		// Those spent nothing, and whoever carries the real one, it is ada's.
-		Equal(t, bob.Get(eve.Send(bob.carrying("strict", genuine))).Envelope.PeerAgent, ada.Ref())
+		Equal(t, bob.Get(eve.Send(bob.carrying(genuine))).Envelope.PeerAgent, ada.Ref())
 		failsAt("verify", genuine)
 		failsAt("duplicate", Must(ada.signer.Seal(genuine, w.Clock.Now()))(t))
 
@@ -123,7 +123,7 @@ func TestUnboundEnvelopeNeedsItsSignerOrConsent(t *testing.T) {
 		slot.signer.TokenID = "ORCHESTRATOR"
 		e := from.task(slot)
 		e.Binding = nil
-		return bob.carrying("strict", e)
+		return bob.carrying(e)
 	}
 	Refused(t, ada.Try(unbound(ada)), api.EnvelopeRefused, "step recipient")
 	Must(bob.Owner.UpdateIdentity(t.Context(), bob.ID, api.IdentityEdit{Slot: new("Orchestrator")}))(t)
@@ -142,14 +142,14 @@ func TestSubagentSignsOnlyWhileDelegated(t *testing.T) {
 		ctx := t.Context()
 		failsWith := func(reason string, e envelope.Envelope) {
 			t.Helper()
-			Refused(t, ada.Try(bob.carrying("strict", e)), api.EnvelopeRefused, "step delegation:", reason)
+			Refused(t, ada.Try(bob.carrying(e)), api.EnvelopeRefused, "step delegation:", reason)
 		}
 		sub, record := ada.subagent("Sub-1")
 		failsWith("has not delegated", sub.task(bob))
 
 		record.ExpiresIn = 60
 		Must(ada.Delegate(ctx, ada.ID, record))(t)
-		got := bob.Get(ada.Send(bob.carrying("strict", sub.task(bob)))).Envelope
+		got := bob.Get(ada.Send(bob.carrying(sub.task(bob)))).Envelope
 		Equal(t, []string{got.PeerTokenID, got.DelegateID}, []string{ada.signer.TokenID, "sub-1"})
 		failsWith("does not cover", sub.seal(bob, "TASK_RESULT"))
 		sameName, _ := ada.subagent("Sub-1")
@@ -163,7 +163,7 @@ func TestSubagentSignsOnlyWhileDelegated(t *testing.T) {
 		failsWith("expired", sub.task(bob))
 		Refused(t, Err(ada.Delegate(ctx, ada.ID, record)), api.Conflict, "later time")
 		Must(ada.Delegate(ctx, ada.ID, ada.record(sub)))(t)
-		ada.Send(bob.carrying("strict", sub.task(bob)))
+		ada.Send(bob.carrying(sub.task(bob)))
 
 		Refused(t, Err(bob.RevokeSubagent(ctx, ada.ID, "sub-1")), api.Forbidden)
 		Must(ada.Via(w.SecondNode()).RevokeSubagent(ctx, ada.ID, "sub-1"))(t)
@@ -183,7 +183,7 @@ func TestOneEnvelopePassesOnceForEachVerifier(t *testing.T) {
 		for _, caller := range []*Agent{ada.Agent, ada.Via(w.SecondNode())} {
 			for range 5 {
 				racers.Go(func() {
-					if caller.Try(bob.carrying("strict", e)) == nil {
+					if caller.Try(bob.carrying(e)) == nil {
 						accepted.Add(1)
 					}
 				})

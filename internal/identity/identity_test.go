@@ -48,7 +48,7 @@ func TestOnlyAnOwnerChangesAnIdentity(t *testing.T) {
 
 	replaced := Must(ada.Owner.RegisterIdentity(ctx, ada.ID, next))(t)
 	Equal(t, replaced.TokenID == ada.signer.TokenID, false)
-	Refused(t, ada.Try(bob.carrying("strict", ada.task(bob))), api.EnvelopeRefused, "step verify", "no longer active")
+	Refused(t, ada.Try(bob.carrying(ada.task(bob))), api.EnvelopeRefused, "step verify", "no longer active")
 
 	OK(t, ada.Owner.RetireIdentity(ctx, ada.ID))
 	Refused(t, Err(ada.RegisterIdentity(ctx, ada.ID, claim(ada.signer.Key, ada.Agent))), api.Forbidden)

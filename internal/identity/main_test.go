@@ -58,8 +58,9 @@ func (k keyed) seal(to keyed, taskType string) envelope.Envelope {
 
 func (k keyed) task(to keyed) envelope.Envelope { return k.seal(to, envelope.TaskRequest) }
 
-func (k keyed) carrying(capability string, e envelope.Envelope) api.InvokeRequest {
-	return k.Request(capability, string(wire.MustMarshal(e)))
+// carrying returns a call of "strict" whose input is the envelope.
+func (k keyed) carrying(e envelope.Envelope) api.InvokeRequest {
+	return k.Request("strict", string(wire.MustMarshal(e)))
 }
 
 // subagent returns a new key's signer, and its parent's record for it.

@@ -68,7 +68,7 @@ func invocations(r store.Reader) iter.Seq[item] {
 		size := 0
 		for _, inv := range r.InvocationsAfter(after, pageSize) {
 			items, ids = append(items, item{Invocation: &inv}), append(ids, inv.PayloadIDs()...)
-			if size += inv.Input.Size + inv.Output.Size; size > pageBytes {
+			if size += inv.PayloadBytes(); size > pageBytes {
 				break
 			}
 		}
