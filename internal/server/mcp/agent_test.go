@@ -16,7 +16,7 @@ import (
 
 var (
 	toolName  = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,48}$`)
-	following = []string{"poll_invocation", "cancel_invocation"}
+	following = []string{"poll_invocation", "reply", "cancel_invocation"}
 )
 
 func connectTo(w *World, agent *Agent, key, version string) *host {

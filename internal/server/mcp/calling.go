@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
 )
 
 // Most hosts give up on a tool after a minute, and the call's id would be lost with it.
@@ -53,6 +54,13 @@ type pollArguments struct {
 	patience
 }
 
+type replyArguments struct {
+	oneCall
+	Text  string          `json:"text,omitempty" help:"The answer, if it is plain text."`
+	Input json.RawMessage `json:"input,omitzero" help:"The answer, if it is data."`
+	patience
+}
+
 var invokeTool = newTool("invoke", destroys,
 	"Call a capability of another agent, and wait for its result. If the agent takes longer than the wait, you get an invocation_id "+
 		"and the call goes on: follow it with poll_invocation, and do not invoke again. list_grants shows what you may call.",
@@ -74,6 +82,20 @@ var followingTools = []tool{
 		func(v *visit, in pollArguments) (callState, error) {
 			inv, err := v.Relay.Invocation(v.Ctx, v.Actor, in.ID, in.duration())
 			return stateOf(inv), err
+		}),
+	newTool("reply", adds, "Answer the question that an agent asked about your call (waiting_for is \"input\"), and wait for its result.",
+		func(v *visit, in replyArguments) (callState, error) {
+			if wire.IsNull(in.Input) == (in.Text == "") {
+				return callState{}, api.Errorf(api.InvalidRequest, "give the answer as either text or input")
+			}
+			if in.Text != "" {
+				in.Input = wire.MustMarshal(in.Text)
+			}
+			inv, err := v.Relay.Reply(v.Ctx, v.Actor, in.ID, api.Reply{Input: in.Input})
+			if err != nil {
+				return callState{}, err
+			}
+			return v.follow(inv, in.duration()), nil
 		}),
 	newTool("cancel_invocation", destroys, "Cancel a call that you made. What the agent has already done is not undone.",
 		func(v *visit, in oneCall) (callState, error) {
@@ -150,7 +172,7 @@ func stateOf(inv api.Invocation) callState {
 	case state.ErrorCode == api.OutcomeUnknown:
 		state.Next = "The agent may have done the work. Ask your user before you call again."
 	case inv.Status.Final():
-	case state.WaitingFor == "input":
+	case inv.NeedsInput():
 		state.Next = "The agent has a question, in output. Answer it with reply, or give up with cancel_invocation."
 	case state.WaitingFor == api.WaitingForApproval:
 		state.Next = "The call waits for the agent's owner to approve, which can take hours. Tell your user, and check later with poll_invocation."

@@ -39,7 +39,7 @@ func TestToolsFitTheCredential(t *testing.T) {
 	ada := w.NewAgent("ada")
 	agent, owner := connect(w, ada.Key), connect(w, ada.Owner.Key)
 	Equal(t, agent.tools(), []string{
-		"search_agents", "get_agent_profile", "request_access", "propose_friendship", "invoke", "poll_invocation", "cancel_invocation",
+		"search_agents", "get_agent_profile", "request_access", "propose_friendship", "invoke", "poll_invocation", "reply", "cancel_invocation",
 		"pull_inbox", "respond", "list_grants", "list_friendships", "list_invocations",
 	})
 	Equal(t, slices.Contains(owner.tools(), "create_grant"), true)
@@ -74,6 +74,25 @@ func TestSlowAgentGivesAHandle(t *testing.T) {
 	Contains(t, caller.call("cancel_invocation", `{"invocation_id":%q}`, second.InvocationID).Text, "cancelled")
 	Equal(t, len(server.call("pull_inbox", `{}`).Invocations), 0)
 	Equal(t, len(caller.call("list_invocations", `{"direction":"outbound"}`).Invocations), 2)
+}
+
+func TestQuestionIsAnsweredWithReply(t *testing.T) {
+	w := bolt(t)
+	ada, bob := w.Friends("ada", "bob")
+	bob.Allow(ada, "work")
+	caller, server := connect(w, ada.Key), connect(w, bob.Key)
+	id := ada.Send(bob.Request("work", `{}`))
+
+	for _, reply := range []string{`"text":"four"`, `"input":` + digits} {
+		server.call("pull_inbox", `{}`)
+		server.call("respond", `{"invocation_id":%q,"status":"input_required","output":{"question":"how many?"}}`, id)
+		asked := caller.call("poll_invocation", `{"invocation_id":%q}`, id)
+		Equal(t, []string{asked.WaitingFor, string(asked.Output)}, []string{"input", `{"question":"how many?"}`})
+		Contains(t, asked.Next, "reply")
+		Contains(t, caller.fails("reply", `{"invocation_id":%q}`, id), "either text or input")
+		Equal(t, caller.call("reply", `{"invocation_id":%q,%s,"wait_seconds":0}`, id, reply).Status, "pending")
+	}
+	Contains(t, server.call("pull_inbox", `{}`).Text, `"reply":"four"`, `"reply":`+digits)
 }
 
 func TestFailuresAreErrors(t *testing.T) {
@@ -223,7 +242,7 @@ func TestPlainCallsAreAnsweredAsTheSDKWould(t *testing.T) {
 		if version == versions[1] {
 			meta = `{"io.modelcontextprotocol/protocolVersion":"` + version + `","io.modelcontextprotocol/clientCapabilities":{}}`
 		}
-		for _, tool := range []string{"poll_invocation", "cancel_invocation", "no_such_tool"} {
+		for _, tool := range []string{"poll_invocation", "reply", "cancel_invocation", "no_such_tool"} {
 			body := fmt.Sprintf(`{"jsonrpc":"2.0","id":"r1","method":"tools/call","params":{"name":%q,"arguments":{"invocation_id":%q},"_meta":%s}}`, tool, id, meta)
 			headers := []string{"Authorization", "Bearer " + ada.Key, "Mcp-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool}
 			req, want := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(body)), httptest.NewRecorder()

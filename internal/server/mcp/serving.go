@@ -37,6 +37,7 @@ type incoming struct {
 	Commitment *api.Commitment      `json:"commitment,omitzero"`
 	Envelope   *api.EnvelopeVerdict `json:"envelope,omitzero"`
 	Input      json.RawMessage      `json:"input"`
+	Turns      []api.Turn           `json:"turns,omitempty"` // the questions that were asked about it, and the replies
 }
 
 type respondArguments struct {
@@ -52,18 +53,19 @@ type respondArguments struct {
 }
 
 var servingTools = []tool{
-	newTool("pull_inbox", adds, "Take the calls that other agents have made to you. Each is then yours to answer with respond.",
+	newTool("pull_inbox", adds, "Take the calls that other agents have made to you. Each is then yours to answer with respond. "+
+		"One that you asked a question about comes again, with the reply in turns.",
 		func(v *visit, in pullArguments) (taken inbox, err error) {
 			if in.Agent, err = v.actingAs(in.Agent); err != nil {
 				return taken, err
 			}
 			claimed, err := v.Relay.Claim(v.Ctx, v.Actor, api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})
 			for _, inv := range claimed {
-				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input")
+				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input and reply")
 				taken.Invocations = append(taken.Invocations, incoming{
 					ID: inv.ID, Sender: inv.GranteeAgent, Capability: inv.CapabilityName, Semantics: inv.Semantics, Purpose: api.OrZero(inv.Grant).Purpose,
 					ContextID: inv.ContextID, Deliveries: inv.Deliveries, LeaseID: inv.LeaseID, ExpiresAt: inv.ExpiresAt,
-					Commitment: inv.Commitment, Envelope: inv.Envelope, Input: inv.Input,
+					Commitment: inv.Commitment, Envelope: inv.Envelope, Input: inv.Input, Turns: inv.Turns,
 				})
 			}
 			return taken, err
