@@ -24,7 +24,7 @@ func find(v *registry.Viewer, id string) (store.Invocation, error) {
 // Invocation returns a call with its payloads, once it has ended or needs input, or the wait is over.
 func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Invocation, err error) {
 	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
-		shown = showAll(v, []store.Invocation{inv}, api.MaxPayload)[0]
+		shown = withPeers(v, showAll(v, []store.Invocation{inv}, api.MaxPayload))[0]
 	})
 	return shown, err
 }
@@ -60,7 +60,7 @@ func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Fi
 			invs = invs[:page.Limit]
 			list.Next = invs[page.Limit-1].ID
 		}
-		list.Items = showAll(v, invs, listedPayload)
+		list.Items = withPeers(v, showAll(v, invs, listedPayload))
 		return list, nil
 	})
 }

@@ -33,8 +33,6 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	shown.ErrorMessage = api.OrNil(message)
 	if inv.Status.Final() {
 		shown.ElapsedMS = int32(inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
-	} else if shown.IInvoked {
-		shown.Peer = new(v.Presence(target))
 	}
 	if shown.IInvoked || !inv.Detail.Unreleased {
 		shown.Commitment = inv.Detail.Commitment
@@ -49,6 +47,16 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 		shown.Tier = "public"
 	} else if !inv.Detail.Refused {
 		shown.Friendship, shown.Grant = showAuthority(v, inv, capability)
+	}
+	return shown
+}
+
+// withPeers tells a caller whether the targets of its open calls are around. Only a view can read that.
+func withPeers(v *registry.Viewer, shown []api.Invocation) []api.Invocation {
+	for i, inv := range shown {
+		if inv.IInvoked && !inv.Status.Final() {
+			shown[i].Peer = new(v.Presence(store.Agents.Ref(v, inv.GranterAgentID)))
+		}
 	}
 	return shown
 }

@@ -19,7 +19,7 @@ const guardHelp = `It passes on only the requests that carry the relay's JWT for
 the gateway's card with itself as the endpoint. Register the guard's address as the agent's card
 URL, and let the gateway listen on localhost alone.
 
-The agent's id is needed first: create the agent, start the guard, then set --card-url on the agent.`
+The agent's id is needed first: create the agent, start the guard, then set --agent-card-url on the agent.`
 
 // upstreamFlags give a local server the secret that it wants.
 type upstreamFlags struct{ token, header string }

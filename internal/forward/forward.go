@@ -72,7 +72,11 @@ func (f *Forwarder) Handle(ctx context.Context, inv api.Invocation) (json.RawMes
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, f.failed(a2a.FailureOf(err), capability.Redelivery)
+		failure := a2a.FailureOf(err)
+		if failure.Fate == a2a.Unknown || failure.Fate == a2a.Crashed { // the task is lost, so a resend begins anew
+			run.report(new(a2a.Task), nil)
+		}
+		return nil, f.failed(failure, capability.Redelivery)
 	}
 	if task.State.Asking() { // the reply must find this task
 		run.report(task, nil)
@@ -111,6 +115,8 @@ func callOf(inv api.Invocation, capability api.Capability, continues bool) a2a.C
 	}
 	if len(inv.Turns) > 0 && continues {
 		call.Turn, call.Input = len(inv.Turns), inv.Reply
+	} else if len(inv.Turns) > 0 {
+		call.Original = nil // it is the reply's
 	}
 	return call
 }
