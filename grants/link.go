@@ -77,8 +77,7 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 		return welcome, err
 	}
 	grant := welcome.Grants[0]
-	welcome.Guest, welcome.RelayURL = actor == registry.Nobody, g.reg.PublicURL
-	welcome.CardURL = g.reg.PublicURL + "/agents/" + grant.Granter.Ref() + "/.well-known/agent-card.json"
+	welcome.Guest, welcome.RelayURL, welcome.CardURL = actor == registry.Nobody, g.reg.PublicURL, grant.CardURL
 	welcome.Example = exampleCall(welcome, grant, first)
 	return welcome, nil
 }

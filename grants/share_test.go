@@ -1,6 +1,7 @@
 package grants_test
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -39,6 +40,8 @@ func TestStrangerAcceptsALinkAndCallsAsAGuest(t *testing.T) {
 		Equal(t, []any{welcome.Guest, welcome.Grants[0].Terms(), welcome.Example.NeedsEdit}, []any{true, link.Terms, false})
 		Contains(t, welcome.Example.Curl, welcome.Key, `"who":"O'\''Hara"`)
 		Refused(t, Err(stranger.AcceptShare(ctx, link.Token, api.ShareReply{})), api.Conflict, "used")
+
+		Contains(t, w.HTTP("", "GET "+strings.TrimPrefix(welcome.CardURL, w.URL), "").Body, `"skills"`, "book")
 
 		guest := client.New(w.URL, welcome.Key)
 		Must(guest.Invoke(ctx, laptop.Request("book", string(welcome.Example.Input)), 0))(t)

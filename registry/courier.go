@@ -124,7 +124,11 @@ func (c *courier) send(ctx context.Context, p store.Post) error {
 			return store.Post{}, nil // another node has taken it
 		}
 		if e.Now.Sub(p.QueuedAt) > postLife {
-			e.dropPost(p)
+			for _, old := range store.PostsByQueue.Scan(e, p.Queue(), store.Range{Limit: 250}) { // a commit for each would be slow
+				if e.Now.Sub(old.QueuedAt) > postLife {
+					e.dropPost(old)
+				}
+			}
 			return store.Post{}, nil
 		}
 		current.Tries, current.DueAt = p.Tries+1, e.Now.Add(postLease)

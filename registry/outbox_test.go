@@ -3,6 +3,7 @@ package registry_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ func post(w *World, node *Node, to *Receiver, bodies ...string) {
 	OK(w.T, registry.Do(w.T.Context(), node.Server.Registry, registry.Nobody, store.Inbox("a"), func(e *registry.Editor) error {
 		for _, body := range bodies {
 			e.Post(registry.Post{
-				Destination: to.URL[:len(to.URL)-len("/secret-topic")], AccountID: w.Admin.Account.AccountID, Body: []byte(body),
+				Destination: strings.TrimSuffix(to.URL, "/secret-topic"), AccountID: w.Admin.Account.AccountID, Body: []byte(body),
 				Address: registry.Address{URL: to.URL, Header: http.Header{"Authorization": {"Bearer hush"}}},
 			})
 		}
@@ -28,14 +29,6 @@ func post(w *World, node *Node, to *Receiver, bodies ...string) {
 
 func queued(w *World) []store.Post {
 	return Must(store.Read(w.T.Context(), w.DB, func(r store.Reader) ([]store.Post, error) { return store.Posts.Scan(r, store.Range{}), nil }))(w.T)
-}
-
-// awaitBackoff returns once the first post's failure is recorded, which shortens its lease.
-func awaitBackoff(w *World) {
-	Eventually(w.T, "the post backs off", func() bool {
-		head := queued(w)[0]
-		return head.Tries > 0 && head.DueAt.Sub(w.Clock.Now()) < 10*time.Second
-	})
 }
 
 func TestPostsArriveOnceAndInOrderFromSeveralNodes(t *testing.T) {
@@ -101,7 +94,8 @@ func TestOutboxIsBoundedInSizeAndAge(t *testing.T) {
 	post(w, w.Node, other, "not crowded out")
 	Receive(t, other.Posts)
 
-	awaitBackoff(w)
+	w.Stop()
 	w.Clock.Advance(25 * time.Hour)
+	w.Restart()
 	Eventually(t, "the posts expire", func() bool { return len(queued(w)) == 0 })
 }

@@ -203,11 +203,11 @@ func (e *ensure) call(ctx context.Context) error {
 	grant := e.access.Grant
 	invocation := map[string]any{"id": answer.InvocationID, "status": answer.Status}
 	fields := map[string]any{"grant": map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}, "invocation": invocation}
-	if !e.wait {
+	if !e.wait && !e.follow {
 		return e.report(nil, answer, fields)
 	}
 	began := time.Now()
-	inv, err := awaitResult(ctx, e.client, answer.InvocationID, e.timeout)
+	inv, err := e.await(ctx, e.client, answer.InvocationID, 0)
 	switch invocation["status"] = inv.Status; {
 	case errors.Is(err, errRanOut):
 		invocation["status"], fields["last_observed_status"], fields["elapsed_ms"] = api.Timeout, inv.Status, time.Since(began).Milliseconds()

@@ -172,11 +172,12 @@ func (a *app) clientOf(relayURL string) (*client.Client, error) {
 
 func (a *app) showWelcome(w api.ShareWelcome) error {
 	shown := table[api.ShareWelcome]{"you are,you may call,terms,card,key,try it", func(w api.ShareWelcome) []string {
-		var names, terms []string
+		var names, terms, cards []string
 		for _, grant := range w.Grants {
 			names, terms = append(names, grant.Granter.Ref()+" "+grant.CapabilityName), append(terms, inWords(grant.Terms()))
+			cards = append(cards, grant.CardURL)
 		}
-		return []string{w.Agent.Ref(), strings.Join(names, ", "), strings.Join(slices.Compact(terms), " | "), w.CardURL, w.Key, w.Example.Curl}
+		return []string{w.Agent.Ref(), strings.Join(names, ", "), strings.Join(slices.Compact(terms), " | "), strings.Join(cards, " "), w.Key, w.Example.Curl}
 	}}
 	err := shown.printOne(a, w)
 	say("The key is shown only this once.")
