@@ -73,6 +73,7 @@ func visible(text string) string {
 // shownPayload is an input or an output, laid out for reading.
 type shownPayload struct {
 	Facts [][2]string // the names and values of a small object
+	Text  string      // of a string
 	JSON  string
 	Cut   bool
 }
@@ -80,6 +81,9 @@ type shownPayload struct {
 func showPayload(raw json.RawMessage) (shown shownPayload) {
 	if len(raw) > maxShown {
 		return shownPayload{JSON: visible(strings.ToValidUTF8(string(raw[:maxShown]), "")), Cut: true}
+	}
+	if bytes.HasPrefix(raw, []byte(`"`)) {
+		shown.Text = visible(plain(raw))
 	}
 	shown.JSON = visible(indent(raw))
 	if all := members(raw); len(all) <= maxFacts {

@@ -76,6 +76,10 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 	Must(ada.Approve(ctx, Must(ada.Approvals(ctx, api.Filter{}))(t).Items[0].ID))(t)
 	OK(t, laptop.Answer(laptop.Next(0), fmt.Sprintf(`{"booked":true,"note":%q}`, say("See you there."))))
 	held := assistant.Send(booking("Coffee, and the draft"))
+	asking := laptop.Send(travel.Request("find_trains", `{"from":"Oslo","to":"Bergen"}`))
+	travel.Next(0)
+	Must(travel.Report(ctx, asking, api.Progress{Message: say("Reading the timetable"), Artifact: JSON(fmt.Sprintf("%q", say("08:25, 12:03, 16:25")))}))(t)
+	OK(t, travel.Respond(ctx, asking, api.Result{Status: api.NeedsInput, Output: JSON(fmt.Sprintf("%q", say("Which of the three?")))}))
 	Must(reviewer.RequestAccess(ctx, api.AccessAsk{Agent: library.Ref(), Capability: "summarize", Reason: say("I would like to cite your notes in reviews.")}))(t)
 	Must(recipes.ProposeFriendship(ctx, api.FriendshipRequest{Target: laptop.ID, Message: say("So that I can plan dinners around your week.")}))(t)
 	Must(ada.SetManifest(ctx, laptop.ID, api.Mandate{Scopes: []string{"calendar:rw", "commit_financial:never"}}))(t)
@@ -92,6 +96,6 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 		"try": "/agent/" + travel.ID + "/try/find_trains", "ask": "/agent/" + reviewer.ID + "/try/review_diff",
 		"map": "/map", "calls": "/calls", "call-done": "/calls/" + done, "call-held": "/calls/" + held, "sharing": "/sharing",
 		"directory": "/directory", "keys": "/keys", "members": "/members", "audit": "/audit", "settings": "/settings",
-		"manifest": "/manifests/" + laptop.ID, "contracts": "/contracts", "contract": "/contracts/" + contract.ID, "connections": "/connections",
+		"call-asking": "/calls/" + asking, "manifest": "/manifests/" + laptop.ID, "contracts": "/contracts", "contract": "/contracts/" + contract.ID, "connections": "/connections",
 	}}
 }

@@ -1,17 +1,22 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/parley-relay/parley/api"
 )
 
+const (
+	maxSteps    = 100 // of a call's events, the latest
+	maxStepText = 1000
+)
+
 // state is a call's status, in the words and colour of a badge.
 type state struct{ Label, Tone, Took string }
-
-func asksCaller(inv api.Invocation) bool { return api.OrZero(inv.WaitingFor) == "input" }
 
 func stateOf(inv api.Invocation) state {
 	s := map[api.Status]state{
@@ -21,7 +26,7 @@ func stateOf(inv api.Invocation) state {
 	switch code := api.OrZero(inv.ErrorCode); {
 	case api.OrZero(inv.WaitingFor) == api.WaitingForApproval:
 		s = state{Label: "Awaiting approval", Tone: "warn"}
-	case asksCaller(inv):
+	case inv.NeedsInput():
 		s = state{Label: "Awaiting a reply", Tone: "warn"}
 	case code == api.Cancelled || code == api.Denied || code == api.Revoked:
 		s = state{Label: sentence(string(code))}
@@ -40,7 +45,7 @@ type step struct {
 }
 
 // timeline puts what has happened to a call in order. The last step is its end, if it has one.
-func timeline(inv api.Invocation, approvals []api.Approval) []step {
+func timeline(inv api.Invocation, approvals []api.Approval, events []api.Event) []step {
 	steps := []step{{Title: "Sent by " + inv.GranteeAgent, At: inv.CreatedAt}}
 	for _, a := range approvals {
 		held := step{Title: "Held for approval", Tone: "warn", At: a.CreatedAt}
@@ -59,6 +64,7 @@ func timeline(inv api.Invocation, approvals []api.Approval) []step {
 		}
 		steps = append(steps, delivered)
 	}
+	steps = append(steps, eventSteps(events)...)
 	slices.SortStableFunc(steps, func(a, b step) int { return a.At.Compare(b.At) })
 	if s := stateOf(inv); inv.Status.Final() {
 		ended := inv.CreatedAt.Add(time.Duration(inv.ElapsedMS) * time.Millisecond)
@@ -68,4 +74,44 @@ func timeline(inv api.Invocation, approvals []api.Approval) []step {
 		steps[i].Offset = millis(steps[i].At.Sub(inv.CreatedAt).Milliseconds())
 	}
 	return steps
+}
+
+// eventSteps joins the chunks of an artifact that come in a row, so that streamed text reads as one.
+func eventSteps(events []api.Event) (steps []step) {
+	var growing *api.Artifact // the last step's
+	for _, event := range events {
+		s := step{At: event.At, Text: plain(event.Value)}
+		switch event.Kind {
+		case api.EventProgress:
+			s.Title, s.Text = "Progress", event.Message
+		case api.EventQuestion:
+			s.Title, s.Tone = "The agent asked", "warn"
+		case api.EventReply:
+			s.Title, s.Tone = "The caller replied", "info"
+		case api.EventArtifact:
+			artifact := api.OrZero(event.Artifact)
+			s.Title, s.Text = "Made "+shorten(cmp.Or(artifact.Name, "an artifact"), 60), partsText(artifact.Parts)
+			if artifact.Append && growing != nil && growing.ID == artifact.ID {
+				s, steps = step{Title: steps[len(steps)-1].Title, At: event.At, Text: steps[len(steps)-1].Text + s.Text}, steps[:len(steps)-1]
+			}
+		default:
+			continue
+		}
+		s.Text = shorten(s.Text, maxStepText)
+		steps, growing = append(steps, s), event.Artifact
+	}
+	return steps
+}
+
+// partsText names a file but does not link to it, since another owner's agent chose its URL.
+func partsText(parts []api.Part) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if part.File != nil {
+			fmt.Fprintf(&text, "[%s] ", cmp.Or(part.File.Name, part.File.URL, "a file"))
+		}
+		text.WriteString(part.Text)
+		text.Write(part.Data)
+	}
+	return text.String()
 }

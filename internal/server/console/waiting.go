@@ -101,7 +101,7 @@ func (c *Console) waitingPage(p *Page) error {
 		Agents, Asleep, Ailing []api.Agent
 	}{
 		waiting: decisions, Fields: fields, Agents: agents,
-		Questions: only(made.Items, asksCaller),
+		Questions: only(made.Items, api.Invocation.NeedsInput),
 		Asleep: only(agents, func(a api.Agent) bool {
 			return !a.Online && slices.ContainsFunc(queued.Items, func(inv api.Invocation) bool { return inv.GranterAgentID == a.ID && inv.WaitingFor == nil })
 		}),
