@@ -14,6 +14,13 @@ const (
 	DraftResult ApprovalKind = "result"
 )
 
+// What a chapter's leaders decide on.
+const (
+	Admission    ApprovalKind = "admission"
+	HeldIntent   ApprovalKind = "intent"
+	HeldResponse ApprovalKind = "call_response"
+)
+
 // Besides those of a commitment, these are the reasons for an approval.
 const (
 	ApprovalRequired = "require_approval"

@@ -1,11 +1,153 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/parley-relay/parley/internal/chapter"
+	"github.com/parley-relay/parley/internal/chapter/member"
+	"github.com/parley-relay/parley/internal/chapter/protocol"
 	"github.com/parley-relay/parley/internal/server"
+	"github.com/parley-relay/parley/internal/signed"
 )
 
-func (a *app) chapterCommands() []*cobra.Command { return nil }
+func chapterFlags(cmd *cobra.Command, config *server.ChapterConfig) {
+	flags := cmd.Flags()
+	flags.StringVar(&config.Slug, "chapter", "", "be a NANDA chapter with this `SLUG` too, which strangers may be able to join")
+	flags.StringVar(&config.Name, "chapter-name", "", "the chapter's display name; by default, its slug")
+	flags.StringVar(&config.Join, "chapter-join", chapter.JoinOpen, "who may join the chapter: open, invite or approval")
+	flags.StringSliceVar(&config.Peers, "chapter-peer", nil, "federate with the chapter at `URL=DID`, which is pinned to that did:key; repeatable")
+	flags.StringVar(&config.V02, "chapter-v02", chapter.V02Reads, "what a v0.2 signature is good for: reads, writes (each once) or off")
+}
 
-func chapterFlags(*cobra.Command, *server.ChapterConfig) {}
+// chapterApp holds what the chapter commands share.
+type chapterApp struct {
+	*app
+	home chapterHome
+	yes  bool
+}
+
+func (a *app) chapterCommands() []*cobra.Command {
+	c := &chapterApp{app: a}
+	cmd := group("chapter", "Meet other agents in NANDA chapters", c.joinCommand(), c.listCommand(), c.profileCommand(), c.dashboardCommand(), c.leaveCommand(), c.ledgerCommand())
+	cmd.AddCommand(c.meetingCommands()...)
+	cmd.AddCommand(c.eventCommands()...)
+	cmd.AddCommand(c.leaderCommands()...)
+	cmd.Long = cmd.Short + ".\n\nCHAPTER is a URL, or the slug of a chapter that you have joined or that the registry lists.\n" +
+		"A command that changes something asks first. An unknown slug exits with 2."
+	flags := cmd.PersistentFlags()
+	flags.StringVar(&c.home.dir, "home", "", "the folder of your key, memberships and ledger (PARLEY_CHAPTER_HOME); by default, beside the saved logins")
+	flags.StringVar(&c.home.registry, "registry", "", "a NEST registry, or a Parley chapter, that resolves slugs (PARLEY_CHAPTER_REGISTRY)")
+	flags.BoolVarP(&c.yes, "yes", "y", false, "go ahead without asking")
+	return []*cobra.Command{cmd}
+}
+
+// command returns a command that runs once the member's files are read.
+func (c *chapterApp) command(h help, run func(context.Context, []string) error) *cobra.Command {
+	cmd := local(h, func(ctx context.Context, args []string) error {
+		if err := c.home.load(); err != nil {
+			return err
+		}
+		return run(ctx, args)
+	})
+	cmd.Annotations = map[string]string{"exit codes": "yes"}
+	return cmd
+}
+
+// asMember returns a command for a joined chapter, which is its first argument. One that
+// changes something has a deed, which it describes and asks about first.
+func (c *chapterApp) asMember(h help, deed func(args []string) string, run func(context.Context, *member.Client, []string) error) *cobra.Command {
+	return c.command(h, func(ctx context.Context, args []string) error {
+		m, err := c.home.resolve(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if m.MemberID == "" || c.home.key == nil {
+			return exitf(exitDenied, "you have not joined %s; run `parley chapter join %s`", m.Slug, m.Endpoint)
+		}
+		if deed != nil {
+			if err := c.confirm(ctx, m, c.home.key, deed(args[1:])); err != nil {
+				return err
+			}
+		}
+		return run(ctx, c.home.client(m), args[1:])
+	})
+}
+
+// change returns a command that asks, changes something, and prints the chapter's answer.
+func change[T any](c *chapterApp, h help, deed string, run func(context.Context, *member.Client, []string) (T, error)) *cobra.Command {
+	describe := func(args []string) string {
+		quoted := make([]any, len(args))
+		for i, arg := range args {
+			quoted[i] = arg
+		}
+		return fmt.Sprintf(deed, quoted...)
+	}
+	return c.asMember(h, describe, func(ctx context.Context, client *member.Client, args []string) error {
+		answer, err := run(ctx, client, args)
+		if err != nil {
+			return err
+		}
+		return printJSON(answer)
+	})
+}
+
+// listing returns a command that prints a chapter's answer, or to a person, its rows.
+func listing[T, Row any](c *chapterApp, h help, t table[Row], fetch func(*member.Client, context.Context) (T, error), rows func(T) []Row) *cobra.Command {
+	return c.asMember(h, nil, func(ctx context.Context, client *member.Client, _ []string) error {
+		answer, err := fetch(client, ctx)
+		if err != nil {
+			return err
+		}
+		return t.print(c.app, answer, rows(answer))
+	})
+}
+
+func fingerprint(key ed25519.PrivateKey) string {
+	return strings.TrimPrefix(signed.DID(signed.Public(key)), "did:key:z")[:12]
+}
+
+// tier is a member's standing in a few words. It is never worth failing for.
+func (c *chapterApp) tier(ctx context.Context, m membership) (string, protocol.Trust) {
+	if m.MemberID == "" || c.home.key == nil {
+		return protocol.Tiers[0].Name, protocol.Trust{}
+	}
+	trust, err := c.home.client(m).Trust(ctx)
+	if member.FailureOf(err) == protocol.NoStoredKey {
+		return protocol.Tiers[0].Name, trust
+	}
+	return cmp.Or(trust.Tier.Name, "unknown"), trust
+}
+
+func (c *chapterApp) confirm(ctx context.Context, m membership, key ed25519.PrivateKey, deed string) error {
+	tier, _ := c.tier(ctx, m)
+	say("About to %s.", deed)
+	say("  chapter %s, endpoint %s, key %s, tier %.20s", m.Slug, m.Endpoint, fingerprint(key), tier)
+	if c.yes {
+		return nil
+	}
+	if !isTerminal(os.Stdin) {
+		return badArgument("nothing was done: there is no terminal to ask on, so add --yes")
+	}
+	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
+	typed := make(chan string, 1)
+	go func() { // the read cannot be interrupted, and ends with the process
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-typed:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return exitf(exitNo, "nothing was done")
+}

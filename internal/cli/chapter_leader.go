@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/internal/chapter/member"
+	"github.com/parley-relay/parley/internal/chapter/protocol"
+)
+
+// withArgument adapts a method of the client that takes the command's one argument.
+func withArgument[T any](method func(*member.Client, context.Context, string) (T, error)) func(context.Context, *member.Client, []string) (T, error) {
+	return func(ctx context.Context, client *member.Client, args []string) (T, error) {
+		return method(client, ctx, args[0])
+	}
+}
+
+func (c *chapterApp) leaderCommands() []*cobra.Command {
+	var minScore float64
+	var invitation protocol.InviteRequest
+	var announcement protocol.Broadcast
+
+	promote := change(c, doc("promote CHAPTER MEMBER", "As a leader, give a member full trust", "parley chapter promote boston hermes --min-score 50"), "promote %q",
+		func(ctx context.Context, client *member.Client, args []string) (protocol.Trust, error) {
+			return client.Promote(ctx, args[0], minScore)
+		})
+	promote.Flags().Float64Var(&minScore, "min-score", 25, "raise its score to at least this")
+
+	invite := change(c, doc("invite CHAPTER", "As a leader, make an invite that gives full trust", "parley chapter invite boston --max-uses 5"), "make an invite",
+		func(ctx context.Context, client *member.Client, _ []string) (protocol.Invite, error) {
+			return client.Invite(ctx, invitation)
+		})
+	invite.Flags().IntVar(&invitation.MaxUses, "max-uses", 1, "how many it admits")
+	invite.Flags().IntVar(&invitation.TTLDays, "days", 7, "how long it lasts")
+
+	broadcast := change(c, doc("broadcast CHAPTER TITLE", "As a leader, make an announcement", `parley chapter broadcast boston "Demo night" --audience all`), "broadcast %q",
+		func(ctx context.Context, client *member.Client, args []string) (protocol.Broadcast, error) {
+			announcement.Title = args[0]
+			return client.Broadcast(ctx, announcement)
+		})
+	broadcast.Flags().StringVar(&announcement.Body, "body", "", "the details")
+	broadcast.Flags().StringVar(&announcement.Audience, "audience", protocol.ToLocal, "local, federation or all")
+
+	return []*cobra.Command{
+		promote, invite, broadcast, c.roleCommand(),
+		listing(c, doc("approvals CHAPTER", "As a leader, list what waits for you", "parley chapter approvals boston"), petitionsTable,
+			(*member.Client).Approvals, func(list protocol.Approvals) []protocol.Approval { return list.Approvals }),
+		change(c, doc("approve CHAPTER ID", "As a leader, let something through", "parley chapter approve boston ID"), "approve %q", withArgument((*member.Client).Approve)),
+		change(c, doc("reject CHAPTER ID", "As a leader, refuse something", "parley chapter reject boston ID"), "reject %q", withArgument((*member.Client).Reject)),
+		change(c, doc("demote CHAPTER MEMBER", "As a leader, undo a member's promotions", "parley chapter demote boston hermes"), "demote %q", withArgument((*member.Client).Demote)),
+		change(c, doc("remove CHAPTER MEMBER", "As a leader, remove a member", "parley chapter remove boston spammer"), "remove %q", withArgument((*member.Client).Remove)),
+	}
+}
+
+// roleCommand takes no chapter, since the relay's credential may go only to that relay.
+func (c *chapterApp) roleCommand() *cobra.Command {
+	return local(doc("role MEMBER ROLE", "As your relay's admin, make one of its chapter's members a leader, an admin or a member", "parley chapter role hermes leader"),
+		func(ctx context.Context, args []string) error {
+			_, n, err := c.choose()
+			if err != nil {
+				return err
+			}
+			trust, err := (&member.Client{Endpoint: n.URL, AdminToken: cmp.Or(strings.TrimSpace(os.Getenv("PARLEY_API_KEY")), n.Credential)}).SetRole(ctx, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return printJSON(trust)
+		})
+}
