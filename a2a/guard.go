@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -27,9 +28,7 @@ func Guard(verifier *Verifier, upstream *url.URL, secret http.Header) http.Handl
 				r.Out.Header.Del("Authorization")
 			}
 			r.Out.Header.Del(TokenHeader)
-			for name, values := range secret {
-				r.Out.Header[name] = values
-			}
+			maps.Copy(r.Out.Header, secret)
 		},
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

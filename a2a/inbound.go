@@ -63,9 +63,10 @@ func ReadJSONRPC(r *http.Request, body []byte) (*Inbound, error) {
 		return in, Errorf(CodeInvalidRequest, `a request needs "jsonrpc": "2.0" and a method`)
 	}
 	for _, op := range operations {
-		if method == op.current {
+		switch method {
+		case op.current:
 			in.Op, in.Dialect = op, V10
-		} else if method == op.early {
+		case op.early:
 			in.Op, in.Dialect = op, V03
 		}
 	}

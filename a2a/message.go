@@ -19,12 +19,14 @@ type Message struct {
 	Metadata  json.RawMessage
 }
 
-// The pieces of a message or a task are the same in every door of the relay.
-type (
-	Part     = api.Part
-	File     = api.File
-	Artifact = api.Artifact
-)
+// Part is a piece of a message or an artifact. It is the same in every door of the relay.
+type Part = api.Part
+
+// File is the content of a [Part] that is neither text nor data.
+type File = api.File
+
+// Artifact is one product of a task.
+type Artifact = api.Artifact
 
 // Content returns what the message says, without where it belongs. Nil gives nil.
 func (m *Message) Content() *api.Message {

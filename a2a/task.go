@@ -229,7 +229,7 @@ func (t *Task) Add(chunk Artifact) Artifact {
 			continue
 		}
 		if chunk.ID = artifact.ID; chunk.Append {
-			t.Artifacts[i].Parts = append(artifact.Parts, chunk.Parts...)
+			t.Artifacts[i].Parts = append(t.Artifacts[i].Parts, chunk.Parts...)
 		} else {
 			t.Artifacts[i] = owning(chunk)
 		}

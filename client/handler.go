@@ -16,7 +16,7 @@ import (
 // ctx ends when the call is cancelled, revoked, past its deadline or given to another worker.
 type Handler func(ctx context.Context, call api.Invocation) (output json.RawMessage, err error)
 
-// ErrNotNow, from a [Handler] that has done nothing, gives the call back to the inbox.
+// ErrNotNow gives a call back to the inbox, if its [Handler] has done nothing with it.
 // It comes again at once, unless [Worker.Ready] holds the worker back.
 var ErrNotNow = errors.New("the call was put back in the inbox")
 

@@ -141,7 +141,7 @@ func TestEventsAreBackedUpAndExpireWithThePayloads(t *testing.T) {
 			}))(t), []byte("halfway"))
 		}
 		copied := storetest.NewPlace(t, storetest.Bolt).Open(t)
-		defer copied.Close()
+		defer func() { OK(t, copied.Close()) }()
 		Must(archive.Copy(t.Context(), copied, w.DB))(t)
 		Equal(t, stored(copied), true)
 

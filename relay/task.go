@@ -58,7 +58,7 @@ func statusOf(r store.Reader, inv *store.Invocation) *a2a.Task {
 		task.Message, task.Direct = messageOf(inv, eventAt(r, inv, ending.Message)), ending.Direct
 	case detail.WaitingFor == api.WaitingForApproval:
 		task.Message = remark(inv, "The call is waiting for an owner's approval.")
-	case detail.ErrorMessage != "":
+	case detail.ErrorMessage != "" && inv.Status != api.InProgress: // which has got past what held it up
 		task.Message = remark(inv, detail.ErrorMessage)
 	}
 	facts := struct {

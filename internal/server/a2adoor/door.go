@@ -58,7 +58,7 @@ func (d Door) serveHTTPJSON(c echo.Context) error {
 }
 
 func (d Door) serve(c echo.Context, read func(*http.Request, []byte) (*a2a.Inbound, error)) error {
-	v := d.House.Visit(c)
+	v := d.Visit(c)
 	defer v.Release()
 	refusal := v.Authenticate()
 	limit := int64(door.PayloadBody)
@@ -102,7 +102,7 @@ func (x *exchange) write(status int, body []byte) error {
 // refuse answers with an error, which in a stream is the last event.
 func (x *exchange) refuse(err error) error {
 	if x.stream.Begun() && x.Ctx.Err() != nil {
-		return nil // the caller has gone, and its task goes on
+		return err // the caller has gone, and its task goes on
 	}
 	e, known := errors.AsType[*a2a.Error](err)
 	if !known {

@@ -122,7 +122,7 @@ func TestTasksAreListedByTheirLatestChange(t *testing.T) {
 		Contains(t, first, `"tasks":[{"id":"`+oldest, newest, `"totalSize":3`)
 		Lacks(t, first, middle, "artifacts")
 		_, token, _ := strings.Cut(first, `"nextPageToken":"`)
-		Contains(t, get("pageToken="+token[:strings.Index(token, `"`)]), `"tasks":[{"id":"`+middle, `"nextPageToken":""`)
+		Contains(t, get("pageToken="+strings.Split(token, `"`)[0]), `"tasks":[{"id":"`+middle, `"nextPageToken":""`)
 		Contains(t, get("status=TASK_STATE_COMPLETED&includeArtifacts=true"), `"done":true`, `"totalSize":1`)
 		for _, bad := range []string{"pageSize=0", "pageSize=x", "pageToken=x", "status=x", "historyLength=-1", "statusTimestampAfter=x"} {
 			Contains(t, get(bad), `"code":400`, "INVALID_ARGUMENT")
