@@ -28,7 +28,8 @@ func (e *edit) petition(kind api.ApprovalKind, p store.Petition, life time.Durat
 // apply asks for admission. Asking again with the same key finds the same approval.
 func (e *edit) apply(m store.ChapterMember) (string, error) {
 	from := store.Pair(m.AgentID, m.DID)
-	for _, earlier := range only(store.PendingPetitions.All(e, from), e.waiting) {
+	if waiting := only(store.PendingPetitions.All(e, from), e.waiting); len(waiting) > 0 {
+		earlier := waiting[0]
 		// As with a member, only a signed request replaces the profile.
 		if was := earlier.Petition.Applicant; m.Proven && (m.Bound || !was.Bound) {
 			earlier.Petition = &store.Petition{From: from, Applicant: &m, LapsesAt: earlier.Petition.LapsesAt}

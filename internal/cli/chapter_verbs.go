@@ -79,7 +79,7 @@ func (c *chapterApp) meetingCommands() []*cobra.Command {
 	members := listing(c, doc("members CHAPTER", "List a chapter's members", "parley chapter members boston --peer paris"), chapterMembersTable,
 		func(client *member.Client, ctx context.Context) (protocol.Members, error) {
 			return client.Members(ctx, peer)
-		}, //nolint:revive // the order of a method expression
+		},
 		func(list protocol.Members) []protocol.Member { return list.Members })
 	members.Flags().StringVar(&peer, "peer", "", "list those of this federated chapter instead")
 
