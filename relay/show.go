@@ -79,14 +79,10 @@ func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Ca
 
 // visibleOutput hides from the caller an output that came late or did not count.
 func visibleOutput(v *registry.Viewer, inv store.Invocation) store.Payload {
-	if sharesOutput(&inv) || v.ActsAsID(inv.Target) {
+	if inv.SharesOutput() || v.ActsAsID(inv.Target) {
 		return inv.Output
 	}
 	return store.Payload{}
-}
-
-func sharesOutput(inv *store.Invocation) bool {
-	return inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed
 }
 
 // showAll returns calls with their payloads. One larger than limit gives way to a marker.

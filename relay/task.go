@@ -106,7 +106,7 @@ func messageOf(inv *store.Invocation, event api.Event) *a2a.Message {
 // add. A caller who wrote text is answered in text, where the output is nothing else.
 func outputOf(r store.Reader, inv *store.Invocation, view TaskView) *a2a.Artifact {
 	ending, id := api.OrZero(inv.Detail.Ending), inv.Output.ID
-	if id == "" || !sharesOutput(inv) || (ending.Whole && !view.OutputOnly) {
+	if id == "" || !inv.SharesOutput() || (ending.Whole && !view.OutputOnly) {
 		return nil
 	}
 	output := json.RawMessage(r.Payloads(id)[id])

@@ -75,6 +75,11 @@ func (inv *Invocation) Ready() bool {
 	return inv.Status == api.Pending && inv.Detail.RetryAt.IsZero() && inv.Detail.WaitingFor == ""
 }
 
+// SharesOutput reports whether the caller may read the output, and not only the serving side.
+func (inv *Invocation) SharesOutput() bool {
+	return inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed
+}
+
 // DueAt is when the call next changes by itself, or zero once it is final.
 func (inv *Invocation) DueAt() time.Time {
 	if inv.Status.Final() {

@@ -86,7 +86,7 @@ func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEnt
 		r.OutputDigest = api.OrNil(hex.EncodeToString(entries[1].Digest))
 	}
 	readsInput := !inv.Detail.Unreleased || v.ActsAsID(inv.Caller)
-	readsOutput := r.OutputDigest == nil || inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed || v.ActsAsID(inv.Target)
+	readsOutput := r.OutputDigest == nil || inv.SharesOutput() || v.ActsAsID(inv.Target)
 	if readsInput {
 		r.Commitment = inv.Detail.Commitment
 	}
