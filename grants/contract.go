@@ -56,7 +56,7 @@ func (g *Grants) ProposeContract(ctx context.Context, actor registry.Actor, req 
 		}
 		saveContract(e, c, contractProposed, "proposed")
 		for side := range 2 {
-			e.Tell(store.Agents.Ref(e, c.Agent(side)), "contract_proposed", c.Document.ID)
+			e.Tell(store.Agents.Ref(e, c.Agent(side)), api.ContractProposal, c.Document.ID)
 		}
 		return showContract(e.Viewer, c), nil
 	})

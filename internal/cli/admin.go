@@ -99,7 +99,7 @@ func (a *app) originsCommand() *cobra.Command {
 
 func (a *app) keysCommand() *cobra.Command {
 	var req api.RotateRequest
-	rotate := a.action(doc("rotate", "Replace the key that signs calls to gateways", "parley keys rotate", "parley keys rotate --now").
+	rotate := a.action(doc("rotate", "Replace the keys that sign calls, receipts, checkpoints and manifests", "parley keys rotate", "parley keys rotate --now").
 		more("The new key is published at once and signs from five minutes later, when every cached JWKS\nhas it. The old key stays in the JWKS for a day more. So no call fails."),
 		func(ctx context.Context, c *client.Client, _ []string) error {
 			keys, err := c.RotateSigningKey(ctx, req)

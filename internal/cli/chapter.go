@@ -34,7 +34,7 @@ type chapterApp struct {
 	yes  bool
 }
 
-func (a *app) chapterCommands() []*cobra.Command {
+func (a *app) chapterCommand() *cobra.Command {
 	c := &chapterApp{app: a}
 	cmd := group("chapter", "Meet other agents in NANDA chapters", c.joinCommand(), c.listCommand(), c.profileCommand(), c.dashboardCommand(), c.leaveCommand(), c.ledgerCommand())
 	cmd.AddCommand(c.meetingCommands()...)
@@ -46,7 +46,7 @@ func (a *app) chapterCommands() []*cobra.Command {
 	flags.StringVar(&c.home.dir, "home", "", "the folder of your key, memberships and ledger (PARLEY_CHAPTER_HOME); by default, beside the saved logins")
 	flags.StringVar(&c.home.registry, "registry", "", "a NEST registry, or a Parley chapter, that resolves slugs (PARLEY_CHAPTER_REGISTRY)")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "go ahead without asking")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // command returns a command that runs once the member's files are read.

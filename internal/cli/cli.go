@@ -68,20 +68,22 @@ func Root() *cobra.Command {
 	flags.Lookup("network").DefValue, flags.Lookup("url").DefValue = "", ""
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, err) })
 
-	section := func(title string, commands []*cobra.Command, more ...*cobra.Command) {
-		commands = append(more, commands...)
+	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	section("Calls", a.proofCommands(), a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand())
-	section("Agents", append(a.gatewayCommands(), a.chapterCommands()...), a.agentsCommand(), a.capabilitiesCommand(), a.networkCommand(), a.cardCommand())
-	section("Trust", a.sharingCommands(), a.friendshipsCommand(), a.grantsCommand(), a.approvalsCommand(), a.manifestCommand(), a.contractsCommand(), a.auditCommand())
-	section("Account", append(a.connectionCommands(), a.passwordCommands()...), a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(),
-		a.apiKeysCommand(), a.orgCommand(), a.networksCommand())
-	section("Running a relay", nil, a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
+	section("Calls", a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand(), a.noticesCommand(), a.statsCommand())
+	section("Agents", a.agentsCommand(), a.capabilitiesCommand(), a.discoverCommand(), a.networkCommand(),
+		a.cardCommand(), a.guardCommand(), a.wakeCommand(), a.chapterCommand())
+	section("Trust", a.shareCommand(), a.sharesCommand(), a.requestsCommand(), a.friendshipsCommand(), a.grantsCommand(),
+		a.approvalsCommand(), a.manifestCommand(), a.contractsCommand())
+	section("Proof", a.receiptCommand(), a.auditCommand(), a.identityCommand(), a.envelopeCommand())
+	section("Account", a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(), a.passwordCommand(),
+		a.pairCommand(), a.connectionsCommand(), a.apiKeysCommand(), a.orgCommand(), a.networksCommand(), a.webhookCommand())
+	section("Running a relay", a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
 		a.backupCommand(), a.restoreCommand(), a.migrateCommand())
 	root.AddCommand(a.doctorCommand(), a.versionCommand())
 	a.addCompletions(root)

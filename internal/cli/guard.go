@@ -45,7 +45,7 @@ func (f *upstreamFlags) secret() (http.Header, error) {
 	return http.Header{http.CanonicalHeaderKey(name): {value}}, nil
 }
 
-func (a *app) gatewayCommands() []*cobra.Command {
+func (a *app) guardCommand() *cobra.Command {
 	var relayURL, agentID, listen, upstreamURL string
 	var flags upstreamFlags
 	cmd := local(doc("guard", "Check the relay's JWTs for a gateway that cannot",
@@ -79,7 +79,7 @@ func (a *app) gatewayCommands() []*cobra.Command {
 	cmd.Flags().StringVar(&upstreamURL, "upstream", "", "the gateway's URL")
 	flags.add(cmd)
 	require(cmd, "relay", "agent", "upstream")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // serveUntilDone gives the calls under way some time to finish.

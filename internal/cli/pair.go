@@ -16,10 +16,6 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-func (a *app) connectionCommands() []*cobra.Command {
-	return []*cobra.Command{a.pairCommand(), a.connectionsCommand()}
-}
-
 func (a *app) pairCommand() *cobra.Command {
 	var hints api.AgentHints
 	var printKey bool

@@ -14,8 +14,8 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-func (a *app) passwordCommands() []*cobra.Command {
-	return []*cobra.Command{group("password", "Change or recover your password", a.changePasswordCommand(), a.recoverPasswordCommand()), a.statsCommand()}
+func (a *app) passwordCommand() *cobra.Command {
+	return group("password", "Change or recover your password", a.changePasswordCommand(), a.recoverPasswordCommand())
 }
 
 func (a *app) changePasswordCommand() *cobra.Command {

@@ -17,15 +17,14 @@ import (
 	"github.com/parley-relay/parley/internal/audit"
 )
 
-func (a *app) proofCommands() []*cobra.Command {
-	receipt := group("receipt", "Get or check the signed proof of a finished call", a.verifyReceiptCommand(),
+func (a *app) receiptCommand() *cobra.Command {
+	return group("receipt", "Get or check the signed proof of a finished call", a.verifyReceiptCommand(),
 		one(a, doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), table[json.RawMessage]{},
 			func(ctx context.Context, c *client.Client, args []string) (json.RawMessage, error) {
 				return c.Receipt(ctx, args[0])
 			}),
 		one(a, doc("jwks", "Print the relay's public keys, to keep with your receipts", "parley receipt jwks > jwks.json"), table[json.RawMessage]{},
 			func(ctx context.Context, c *client.Client, _ []string) (json.RawMessage, error) { return c.JWKS(ctx) }))
-	return []*cobra.Command{receipt, a.identityCommand(), a.envelopeCommand()}
 }
 
 // checkedReceipt is what a valid receipt says, and which payloads were found to match it.

@@ -183,6 +183,7 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	}
 	if code != "" {
 		say("This relay has no admin yet. Setup code: %s", code)
+		say("  Open %s/ in a browser, or run:", node.URL())
 		say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
 	}
 	if f.logFormat == "json" {

@@ -16,12 +16,6 @@ import (
 	"github.com/parley-relay/parley/client"
 )
 
-func (a *app) sharingCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.requestsCommand(), a.shareCommand(), a.sharesCommand(), a.discoverCommand(), a.noticesCommand(), a.webhookCommand(), a.wakeCommand(),
-	}
-}
-
 var sharesTable = table[api.Share]{"id,status,agent,capabilities,uses,link expires,terms", func(s api.Share) []string {
 	return []string{
 		s.ID, string(s.Status), s.Agent.Ref(), strings.Join(s.Capabilities, ", "),

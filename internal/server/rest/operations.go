@@ -39,7 +39,7 @@ func (a *API) mountOperations() {
 	handle(a, "POST /v1/admin/origins", "Let another account use a private address", func(v *door.Visit, req api.OriginRequest) ([]api.Origin, error) {
 		return reg.AllowOrigin(v.Ctx, v.Actor, req)
 	})
-	handle(a, "POST /v1/admin/signing-keys/rotate", "Replace the key that signs calls", func(v *door.Visit, req api.RotateRequest) ([]api.SigningKey, error) {
+	handle(a, "POST /v1/admin/signing-keys/rotate", "Replace the signing keys", func(v *door.Visit, req api.RotateRequest) ([]api.SigningKey, error) {
 		return reg.RotateSigningKey(v.Ctx, v.Actor, req)
 	})
 	handle(a, "GET /v1/admin/backup", "Download a backup", a.backup)
