@@ -2,9 +2,12 @@
 package testenv
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -28,8 +31,11 @@ func Corpus(t testing.TB, folder string) string {
 	return filepath.Join(root, folder)
 }
 
-// Root returns the top of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+// Root returns the top of the checkout. It asks go, since -trimpath leaves no path in the binary.
+var Root = sync.OnceValue(func() string {
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/parley-relay/parley").Output()
+	if err != nil {
+		panic(fmt.Errorf("find the checkout: %w", err))
+	}
+	return strings.TrimSpace(string(dir))
+})
