@@ -116,7 +116,9 @@ func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 		mount func(context.Context, *echo.Echo) error
 	}{{"a2a", s.mountA2A}, {"console", s.mountConsole}, {"mcp", s.mountMCP}, {"proof", s.mountProof}, {"chapter", s.mountChapter}} {
 		e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {
-			s.Doors[route.Method+" "+route.Path] = d.name
+			if route.Method != echo.RouteNotFound {
+				s.Doors[route.Method+" "+route.Path] = d.name
+			}
 		}
 		if err := d.mount(ctx, e); err != nil {
 			return err

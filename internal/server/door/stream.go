@@ -32,7 +32,7 @@ func (s *Stream) begin() {
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Accel-Buffering", "no")
 		s.visit.Response().WriteHeader(http.StatusOK)
-		s.out = bufio.NewWriter(Impatient(s.visit))
+		s.out = bufio.NewWriter(s.visit.Response())
 	}
 }
 
