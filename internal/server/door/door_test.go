@@ -110,8 +110,8 @@ func begin(t *testing.T, url, text string) net.Conn {
 	return conn
 }
 
-func upload(path, credential string, size, sent int) string {
-	return fmt.Sprintf("POST %s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", path, credential, size, strings.Repeat(" ", sent))
+func upload(credential string, size, sent int) string {
+	return fmt.Sprintf("POST /v1/invoke HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", credential, size, strings.Repeat(" ", sent))
 }
 
 func TestAPanicIsAnsweredInTheEnvelope(t *testing.T) {
@@ -146,9 +146,9 @@ func TestAClientThatStopsSendingIsDropped(t *testing.T) {
 	w.Restart(func(c *server.Config) { c.ClientTimeout = time.Second })
 	stalled := map[net.Conn]string{
 		begin(t, w.URL, "GET /healthz HTTP/1.1\r\nHost"):                            "",
-		begin(t, w.URL, upload("/v1/invoke", "wrong", 100, 1)):                      "",
-		begin(t, w.URL, upload("/v1/invoke", w.Admin.Key, 100, 1)):                  "too slowly",
-		begin(t, w.URL, upload("/v1/invoke", w.Admin.Key, 1<<20, 2*door.SmallBody)): "too slowly",
+		begin(t, w.URL, upload("wrong", 100, 1)):                      "",
+		begin(t, w.URL, upload(w.Admin.Key, 100, 1)):                  "too slowly",
+		begin(t, w.URL, upload(w.Admin.Key, 1<<20, 2*door.SmallBody)): "too slowly",
 	}
 	for conn, want := range stalled {
 		Contains(t, string(Must(io.ReadAll(conn))(t)), want)
@@ -159,12 +159,12 @@ func TestOneUsersSlowUploadsLeaveRoomForOthers(t *testing.T) {
 	t.Parallel()
 	w := New(t, storetest.Bolt, func(c *server.Config) { c.ClientTimeout = time.Hour })
 	for range 8 {
-		begin(t, w.URL, upload("/v1/invoke", w.Admin.Key, api.MaxPayload, door.SmallBody+1))
+		begin(t, w.URL, upload(w.Admin.Key, api.MaxPayload, door.SmallBody+1))
 	}
 	// Two users share a share once in 256 times, so one of three gets through.
 	answers := make(chan string, 3)
 	for _, name := range []string{"ada", "bob", "cy"} {
-		conn := begin(t, w.URL, upload("/v1/invoke", w.NewOwner(name).Key, door.SmallBody+1, door.SmallBody+1))
+		conn := begin(t, w.URL, upload(w.NewOwner(name).Key, door.SmallBody+1, door.SmallBody+1))
 		go func() {
 			status, _ := bufio.NewReader(conn).ReadString('\n')
 			answers <- status
