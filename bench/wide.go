@@ -32,6 +32,7 @@ var trials = []struct {
 	{"stream", streamEvents},
 	{"grants", manyGrants},
 	{"agents", manyAgents},
+	{"chapter", chapterFanOut},
 	{"cli", cliStart},
 	{"soak", soak},
 }
