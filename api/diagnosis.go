@@ -12,8 +12,8 @@ const (
 
 // Finding is the result of one check, and what to do about it.
 type Finding struct {
-	Check  string   `json:"check"`
+	Check  string      `json:"check"`
 	Status CheckStatus `json:"status"`
-	Detail string   `json:"detail"`
-	Fix    string   `json:"fix,omitempty"`
+	Detail string      `json:"detail"`
+	Fix    string      `json:"fix,omitempty"`
 }

@@ -116,7 +116,7 @@ type ShareWelcome struct {
 	Grants     []Grant      `json:"grants"`
 	RelayURL   string       `json:"relay_url"`
 	CardURL    string       `json:"card_url"` // of the first grant; each has its own
-	Key        string       `json:"key"` // acts as Agent; shown only this once
+	Key        string       `json:"key"`      // acts as Agent; shown only this once
 	Example    ExampleCall  `json:"example"`
 }
 

@@ -2,7 +2,7 @@ package grants
 
 import (
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )

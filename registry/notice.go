@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/store"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/grants/manifest"
 	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"

@@ -10,7 +10,7 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 )
 
 var pointsTable = table[manifest.Point]{"on,the agent", func(p manifest.Point) []string { return []string{p.Topic, p.Says} }}

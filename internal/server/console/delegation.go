@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/internal/wire"
 )
 

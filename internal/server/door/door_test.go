@@ -145,7 +145,7 @@ func TestAClientThatStopsSendingIsDropped(t *testing.T) {
 	w := New(t, storetest.Bolt)
 	w.Restart(func(c *server.Config) { c.ClientTimeout = time.Second })
 	stalled := map[net.Conn]string{
-		begin(t, w.URL, "GET /healthz HTTP/1.1\r\nHost"):                            "",
+		begin(t, w.URL, "GET /healthz HTTP/1.1\r\nHost"):              "",
 		begin(t, w.URL, upload("wrong", 100, 1)):                      "",
 		begin(t, w.URL, upload(w.Admin.Key, 100, 1)):                  "too slowly",
 		begin(t, w.URL, upload(w.Admin.Key, 1<<20, 2*door.SmallBody)): "too slowly",

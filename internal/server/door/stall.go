@@ -73,6 +73,3 @@ func (b *impatientBody) Read(p []byte) (int, error) {
 	b.owed -= n
 	return n, err
 }
-
-// Impatient returns the writer of an answer, which fails if the client stops reading.
-func Impatient(v *Visit) io.Writer { return v.Response() }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
 )
@@ -103,7 +102,7 @@ func (b *agentBox) notify(method string, params map[string]any) error {
 }
 
 func (b *agentBox) send(event string) error {
-	if _, err := fmt.Fprint(door.Impatient(b.Visit), event); err != nil {
+	if _, err := fmt.Fprint(b.Response(), event); err != nil {
 		return err
 	}
 	return http.NewResponseController(b.Response()).Flush()

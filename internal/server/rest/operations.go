@@ -59,7 +59,7 @@ func (a *API) backup(v *door.Visit, _ nothing) (nothing, error) {
 		return nothing{}, err
 	}
 	v.Response().Header().Set("Content-Type", "application/gzip")
-	if err := archive.Write(v.Ctx, a.Registry.DB, door.Impatient(v)); err != nil {
+	if err := archive.Write(v.Ctx, a.Registry.DB, v.Response()); err != nil {
 		a.Log.Error("a backup was cut short", "error", err)
 		panic(http.ErrAbortHandler) // breaks the connection, so that no client takes the part for the whole
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants/manifest"
+	"github.com/parley-relay/parley/internal/manifest"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/wire"
 )
