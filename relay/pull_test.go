@@ -9,6 +9,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/server"
 )
 
 func pullPair(w *World, work api.CapabilityEdit) (ada, bob *Agent) {
@@ -99,6 +100,17 @@ func TestLapsedLeaseIsRedeliveredThreeTimesAtMost(t *testing.T) {
 		}
 		w.Clock.Advance(time.Minute)
 		Ended(t, ada.Await(id), api.Timeout, api.LeaseLapsed)
+	})
+}
+
+func TestALeaseOutlastsTheRelaysOwnDowntime(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		ada, bob := pullPair(w, api.CapabilityEdit{Redelivery: api.RedeliverNever})
+		id := ada.Send(bob.Request("work", `{}`))
+		claim := bob.Next(10)
+		w.Restart(func(*server.Config) { w.Clock.Advance(time.Minute) })
+		Equal(t, Must(ada.Invocation(t.Context(), id, time.Second))(t).Status, api.InProgress)
+		OK(t, bob.Answer(claim, `"done"`))
 	})
 }
 

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,15 +15,26 @@ import (
 const (
 	sweepEvery = 250 * time.Millisecond
 	sweepBatch = 256
+	renewGrace = 6 * time.Second // longer than a client's longest pause between retries
 )
 
 // sweeper returns the job that acts on deadlines, lapsed leases and retry times.
 // Every node runs it; the first to reach a call leaves the others nothing to do.
 func (r *Relay) sweeper() func(context.Context) error {
 	var failedAt time.Time
+	begun := false
 	return func(ctx context.Context) (err error) {
-		// While the store was down nobody could renew a lease, so let them try first.
-		if time.Since(failedAt) < renewEvery {
+		// While the relay or its store was down nobody could renew a lease, so let them try first.
+		if !begun {
+			lapsing, err := registry.Read(ctx, r.reg, registry.Nobody, hasLapsingLease)
+			if err != nil {
+				return err
+			}
+			if begun = true; lapsing {
+				failedAt = time.Now()
+			}
+		}
+		if time.Since(failedAt) < renewGrace {
 			return nil
 		}
 		for more := true; more && err == nil; {
@@ -33,6 +45,14 @@ func (r *Relay) sweeper() func(context.Context) error {
 		}
 		return err
 	}
+}
+
+func hasLapsingLease(v *registry.Viewer) (bool, error) {
+	soon := v.Now.Add(renewGrace)
+	due := v.Due(soon, sweepBatch)
+	return len(due) == sweepBatch || slices.ContainsFunc(due, func(inv store.Invocation) bool {
+		return !inv.Push && store.Passed(inv.LeaseUntil, soon)
+	}), nil
 }
 
 func (r *Relay) sweep(ctx context.Context) (more bool, err error) {
