@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"errors"
-	"maps"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -28,7 +27,11 @@ func Guard(verifier *Verifier, upstream *url.URL, secret http.Header) http.Handl
 				r.Out.Header.Del("Authorization")
 			}
 			r.Out.Header.Del(TokenHeader)
-			maps.Copy(r.Out.Header, secret)
+			for name, values := range secret {
+				if r.Out.Header.Get(name) == "" { // a grant's own secret comes first
+					r.Out.Header[name] = values
+				}
+			}
 		},
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

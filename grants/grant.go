@@ -112,8 +112,7 @@ func (g *Grants) revoke(e *registry.Editor, grant store.Grant, reason string) st
 	if grant.Status(e.Now) == api.GrantStatusActive {
 		grant.RevokedAt, grant.RevokeReason = e.Now, reason
 		saveGrant(e, grant, grantRevoked, "%s revoked %s from %s")
-		store.GrantSecrets.Delete(e.Tx, grant.ID)
-		g.Revoked.Run(e, grant)
+		g.Revoked.Run(e, grant) // its secret stays, since cancelling its tasks upstream takes that
 	}
 	return grant
 }

@@ -95,6 +95,13 @@ func TestGuardAdmitsOnlyTheRelaysCallsForItsAgent(t *testing.T) {
 	Equal(t, string(Must(ada.Call(t.Context(), bob.Request("work", `{}`)))(t)), `{"n":1}`)
 	Equal(t, Receive(t, g.Requests).Request.Header.Get("Authorization"), "Bearer sesame")
 
+	Must(bob.Owner.AddCapability(t.Context(), bob.ID, api.CapabilityRequest{Name: "own"}))(t)
+	Must(bob.Owner.CreateGrant(t.Context(), api.GrantRequest{
+		Granter: bob.ID, Grantee: ada.ID, Capability: "own", UpstreamAuth: &api.UpstreamAuth{Header: "Authorization", Value: "Bearer adas"},
+	}))(t)
+	Must(ada.Call(t.Context(), bob.Request("own", `{}`)))(t)
+	Equal(t, Receive(t, g.Requests).Request.Header.Get("Authorization"), "Bearer adas")
+
 	twin := bob.Owner.NewAgent("twin", api.AgentEdit{CardURL: &guard.URL})
 	ada.Befriend(twin)
 	twin.Allow(ada, "work")
