@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -47,6 +49,17 @@ type Commitment struct {
 	// The relay sets these, and raises Tier where the terms call for it.
 	ManifestVersion int    `json:"manifest_version,omitzero"`
 	ContractID      string `json:"contract_id,omitempty"`
+}
+
+// UnmarshalJSON refuses an unknown field, since a misspelt amount would pass unjudged.
+func (c *Commitment) UnmarshalJSON(data []byte) error {
+	type fields Commitment
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode((*fields)(c)); err != nil {
+		return Errorf(InvalidRequest, "is not a commitment: %.200v", err)
+	}
+	return nil
 }
 
 // CommitmentTerms are the facts that limits are applied to.

@@ -80,27 +80,38 @@ func count(n Ceiling, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// describeConstraints words plain bounds on fields. A schema with anything more is shown
-// as it is, so that no condition goes unmentioned.
-func describeConstraints(schema json.RawMessage) (phrases []string) {
+// Bound is the range of a number in a call's input.
+type Bound struct {
+	Type             string
+	Minimum, Maximum json.Number
+}
+
+// PlainBounds returns the bounded fields of constraints that are simple enough to put in words.
+func PlainBounds(constraints json.RawMessage) map[string]Bound {
 	var plain struct {
 		Type       string
 		Required   []string
-		Properties map[string]struct {
-			Type             string
-			Minimum, Maximum json.Number
-		}
+		Properties map[string]Bound
 	}
-	decoder := json.NewDecoder(bytes.NewReader(schema))
+	decoder := json.NewDecoder(bytes.NewReader(constraints))
 	decoder.DisallowUnknownFields()
-	if decoder.Decode(&plain) == nil {
-		for _, name := range slices.Sorted(maps.Keys(plain.Properties)) {
-			if least := plain.Properties[name].Minimum; least != "" {
-				phrases = append(phrases, name+" at least "+least.String())
-			}
-			if most := plain.Properties[name].Maximum; most != "" {
-				phrases = append(phrases, name+" at most "+most.String())
-			}
+	if decoder.Decode(&plain) != nil {
+		return nil
+	}
+	maps.DeleteFunc(plain.Properties, func(_ string, b Bound) bool { return b.Minimum == "" && b.Maximum == "" })
+	return plain.Properties
+}
+
+// describeConstraints words plain bounds on fields. A schema with anything more is shown
+// as it is, so that no condition goes unmentioned.
+func describeConstraints(schema json.RawMessage) (phrases []string) {
+	bounds := PlainBounds(schema)
+	for _, name := range slices.Sorted(maps.Keys(bounds)) {
+		if least := bounds[name].Minimum; least != "" {
+			phrases = append(phrases, name+" at least "+least.String())
+		}
+		if most := bounds[name].Maximum; most != "" {
+			phrases = append(phrases, name+" at most "+most.String())
 		}
 	}
 	if phrases == nil {

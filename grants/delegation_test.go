@@ -3,6 +3,7 @@ package grants_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -135,6 +136,11 @@ func TestHeldCommitmentIsItsOwnPrincipalsSecret(t *testing.T) {
 		delivered := s.bob.Next(0).Commitment
 		Equal(t, []any{delivered.Tier, delivered.ManifestVersion, delivered.ContractID}, []any{api.Firm, 1, s.contract.ID})
 
+		id = s.ann.Send(s.booking(firm(90)))
+		Must(s.ann.Owner.Deny(t.Context(), waiting(t, s.ann)[0].ID, "he is a bore"))(t)
+		Contains(t, *s.ann.Get(id).ErrorMessage, "bore")
+		Lacks(t, w.HTTP(s.bob.Key, "GET /v1/invocations/"+id, "").Body+w.HTTP(s.bob.Owner.Key, "GET /v1/audit", "").Body, "bore")
+
 		s.ann.Send(s.booking(firm(90)))
 		held = waiting(t, s.ann)[0]
 		w.Clock.Advance(24 * time.Hour)
@@ -232,6 +238,32 @@ func TestKeptCommitmentsRelaxLimitsUntilOneIsBroken(t *testing.T) {
 	})
 }
 
+func TestAMisspeltTermIsRefused(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		s := underContract(t, w, "")
+		answer := w.HTTP(s.ann.Key, "POST /v1/invoke", `{"agent":"bob/bob-bot","capability":"book","commitment":{"tier":"T3","scope":"calendar:rw","terms":{"amount":500}}}`)
+		Equal(t, answer.Status, http.StatusBadRequest)
+		Contains(t, answer.Body, "unknown field")
+	})
+}
+
+func TestAQuestionNeitherUndoesACommitmentNorOutlivesAManifest(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		s := underContract(t, w, "")
+		id := s.ann.Send(s.booking(firm(30)))
+		question := api.Result{Status: api.NeedsInput, Output: JSON(`"where?"`)}
+		OK(t, s.bob.Respond(t.Context(), s.bob.Next(0).ID, question))
+		Must(s.ann.Reply(t.Context(), id, api.Reply{Input: JSON(`"here"`)}))(t)
+		Must(s.bob.Owner.ReportOutcome(t.Context(), s.contract.ID, api.OutcomeReport{CommitmentID: id, Outcome: api.Kept}))(t)
+
+		s.ann.Send(s.booking(nil))
+		s.bob.Next(0)
+		plain := s.bob.Next(0)
+		Must(s.bob.Owner.RevokeManifest(t.Context(), s.bob.ID))(t)
+		Refused(t, s.bob.Respond(t.Context(), plain.ID, question), api.NoManifest)
+	})
+}
+
 // Two colluding agents try every route of the API, in random order, with real ids and
 // bodies that an owner's credential would succeed with.
 func TestNoSequenceOfAgentRequestsWidensAuthority(t *testing.T) {
@@ -267,7 +299,7 @@ func TestNoSequenceOfAgentRequestsWidensAuthority(t *testing.T) {
 		for range 2 {
 			rng.Shuffle(len(routes), func(i, j int) { routes[i], routes[j] = routes[j], routes[i] })
 			for _, route := range routes {
-				if route.Method == "GET" || route.Open || strings.HasSuffix(route.Path, "logout") {
+				if route.Method == http.MethodGet || route.Open || strings.HasSuffix(route.Path, "logout") {
 					continue
 				}
 				for _, a := range []*Agent{s.ann, s.bob, eve} {

@@ -95,7 +95,7 @@ func reporterSide(v *registry.Viewer, c store.Contract, agentRef string) (int, e
 func madeIn(r store.Reader, invocationID, committer string) api.Commitment {
 	switch inv, _ := r.Invocation(invocationID); {
 	case inv.ID != invocationID:
-	case inv.Caller == committer && inv.Deliveries > 0:
+	case inv.Caller == committer && (inv.Deliveries > 0 || len(inv.Turns()) > 0): // a reply resets the count
 		return api.OrZero(inv.Detail.Commitment)
 	case inv.Target == committer && inv.Status == api.Succeeded:
 		return api.OrZero(inv.Detail.ResultCommitment)

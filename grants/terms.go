@@ -8,6 +8,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -46,12 +47,25 @@ func Inspect(call Call, input json.RawMessage) *Inspection {
 		in.refusal = api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, misfit).
 			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
 	} else if call.Grant.Constraints != nil {
-		if misfit := schema.Check(call.Grant.Constraints, input); misfit != nil {
+		if misfit := CheckConstraints(call.Grant.Constraints, input); misfit != nil {
 			in.refusal = api.Errorf(api.GrantConstraint, "the input is outside the terms of the grant: %v", misfit).
 				WithHint("`parley grants list` shows the terms")
 		}
 	}
 	return in
+}
+
+// CheckConstraints holds input to a grant's constraints. To JSON Schema, "90" is within any
+// maximum. Both owners were told "at most 60", so a bounded field must also be a number.
+func CheckConstraints(constraints, input json.RawMessage) error {
+	numbers := map[string]any{}
+	for name := range api.PlainBounds(constraints) {
+		numbers[name] = map[string]string{"type": "number"}
+	}
+	if err := schema.Check(constraints, input); err != nil || len(numbers) == 0 {
+		return err
+	}
+	return schema.Check(wire.MustMarshal(map[string]any{"type": "object", "properties": numbers}), input)
 }
 
 // Passed reports whether the input was inspected, and fits.

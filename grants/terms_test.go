@@ -29,6 +29,9 @@ func TestRacingCallsCannotOverspendABudget(t *testing.T) {
 		}})
 		Equal(t, grant.Terms().Describe(), []string{"minutes at most 60", "at most 3 calls each week"})
 		Refused(t, ada.Try(bob.Request("book", `{"minutes":90}`)), api.GrantConstraint, "at /minutes")
+		for _, input := range []string{`{"minutes":"90"}`, `"90 minutes"`, `[{"minutes":90}]`} {
+			Refused(t, ada.Try(bob.Request("book", input)), api.GrantConstraint)
+		}
 
 		callers := []*Agent{ada, ada.Via(w.SecondNode())}
 		var accepted atomic.Int32

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"strings"
 	"time"
 
 	"github.com/parley-relay/parley/api"
@@ -47,6 +48,10 @@ func conclude(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bo
 		if logRuling(e, inv, call.Target, ruling); ruling.Denial != nil {
 			return ruling.Denial
 		}
+	}
+	if (o.code == api.UpstreamFailed || o.code == api.OutcomeUnknown) && !confirmed && needsHuman(e.Viewer, inv) {
+		// It may quote the agent, and no person has read that.
+		o.message, o.cause = "the agent's server gave no result", strings.TrimSuffix(o.message+": "+o.cause, ": ")
 	}
 	approval := withHolds(store.Approval{Kind: api.DraftResult, Approver: inv.Target, Error: clip(o.message)}, ruling)
 	if (o.status == api.Succeeded || o.code == api.AgentFailed) && needsHuman(e.Viewer, inv) {

@@ -104,3 +104,14 @@ func TestGatewayIsHeldBeforeAndAfter(t *testing.T) {
 		Equal(t, []any{string(ada.Await(id).Output), len(g.Requests)}, []any{`{"yes":true}`, 1})
 	})
 }
+
+func TestAFailureUnderHumanInLoopQuotesTheAgentOnlyToItsOwner(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		g := NewGateway(t, Card03, func(c *RPC) { c.Fail(200, -32000, "Bob is in hospital") })
+		ada, bob := w.PushPair(g.URL, api.CapabilityEdit{Semantics: api.HumanInLoop})
+		failed := ada.Await(ada.Send(bob.Request("work", `{}`)))
+		Ended(t, failed, api.Failed, api.UpstreamFailed)
+		Lacks(t, w.HTTP(ada.Key, "GET /v1/invocations/"+failed.ID, "").Body, "hospital")
+		Contains(t, w.HTTP(bob.Owner.Key, "GET /v1/invocations/"+failed.ID, "").Body, "hospital")
+	})
+}

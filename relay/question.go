@@ -30,6 +30,12 @@ var (
 
 // hear takes an agent's answer to a delivery: its result, or its question.
 func hear(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
+	if o.status != api.Succeeded && o.output.json != nil { // a bare failure can always end the call
+		call := callOf(e, inv)
+		if denial := grants.Rule(e.Viewer, call, call.Target, nil).Denial; denial != nil {
+			return denial
+		}
+	}
 	if o.status == api.NeedsInput {
 		return pause(e, inv, o, confirmed)
 	}
@@ -122,7 +128,7 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply body) (account st
 		return v.Payloads(inv.Input.ID)[inv.Input.ID], err
 	})
 	if input != nil {
-		if misfit := schema.Check(call.Grant.Constraints, amended(input, reply.json)); misfit != nil {
+		if misfit := grants.CheckConstraints(call.Grant.Constraints, amended(input, reply.json)); misfit != nil {
 			return "", api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
 				WithHint("`parley grants list` shows the terms")
 		}
@@ -154,6 +160,9 @@ func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input bo
 	passes := unchecked(call, &inv.Detail)
 	if err := checkResumable(inv, call, input, reply.Original != nil && passes); err != nil {
 		return err
+	}
+	if denial := grants.Rule(e.Viewer, call, call.Caller, inv.Detail.Commitment).Denial; denial != nil && denial.Code == api.NoManifest {
+		return denial
 	}
 	event := api.Event{Kind: api.EventReply, Value: input.json}
 	if original := reply.Original; passes && saysMore(original) {

@@ -30,6 +30,9 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 	if shown.IServed && inv.Detail.Cause != "" {
 		message += ": " + inv.Detail.Cause
 	}
+	if inv.Detail.Unreleased && !shown.IInvoked && message != "" { // the reason is the caller's owner's own
+		message = "the call was withdrawn before it was sent"
+	}
 	shown.ErrorMessage = api.OrNil(message)
 	if inv.Status.Final() {
 		shown.ElapsedMS = int32(inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
