@@ -101,6 +101,17 @@ func (k Keys) included(signedCheckpoint []byte, inclusions []api.Inclusion) (api
 	return checkpoint, leaves, nil
 }
 
+// IndexesOf returns the places in the log of those verified entries that concern an account.
+func IndexesOf(account string, inclusions []api.Inclusion) (indexes []int64) {
+	for _, in := range inclusions {
+		var l leaf
+		if wire.Unmarshal(in.Entry, &l) == nil && (l.Account == account || l.PeerAccount == account) {
+			indexes = append(indexes, in.Index)
+		}
+	}
+	return indexes
+}
+
 // Receipt verifies a receipt: its signature, its checkpoint, its proofs, and that it says what the log says.
 func (k Keys) Receipt(document []byte) (r api.Receipt, err error) {
 	var leaves []leaf

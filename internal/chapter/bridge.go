@@ -10,14 +10,15 @@ import (
 )
 
 // linkedAgent returns the relay agent whose identity is the member's key. Both have proved
-// that they hold it. Nothing is stored, so the link ends when either changes its key.
+// that they hold it. Nothing is stored, so the link ends when either changes its key,
+// or the user who registered it no longer acts for the agent.
 func linkedAgent(r store.Reader, m store.ChapterMember) (store.Agent, bool) {
 	if !m.Proven {
 		return store.Agent{}, false
 	}
 	identity, _ := store.IdentitiesByDID.One(r, m.DID)
 	agent := store.Agents.Ref(r, identity.AgentID)
-	return agent, agent.Live()
+	return agent, registry.Owns(r, identity.RegisteredBy, agent)
 }
 
 func linkedPair(r store.Reader, i store.Introduction) (requester, responder store.Agent, linked bool) {

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -85,6 +84,9 @@ func (a *app) verifyAuditCommand() *cobra.Command {
 			if v.keys, err = a.relayKeys(ctx, jwks); err != nil {
 				return err
 			}
+			if args[0] != "" && (v.sincePath != "" || v.statePath != "" || v.quick) {
+				return badArgument("--since, --state and --quick check a running relay, and do not go with FILE")
+			}
 			var report auditReport
 			if args[0] != "" {
 				report, err = verifyExport(v.keys, args[0])
@@ -130,10 +132,10 @@ func verifyExport(keys audit.Keys, path string) (report auditReport, err error) 
 // auditMemory is what one run of `audit verify` leaves for the next.
 type auditMemory struct {
 	Checkpoint json.RawMessage       `json:"checkpoint"`
-	Counts     map[string]auditCount `json:"counts,omitempty"` // by accounts
+	Counts     map[string]auditCount `json:"counts,omitempty"` // by account
 }
 
-// auditCount notes that some accounts had so many of the log's first Size entries. Proofs
+// auditCount notes that an account had so many of the log's first Size entries. Proofs
 // show that what is exported was sealed; only this shows that nothing has since been left out.
 type auditCount struct {
 	Size    int64 `json:"size"`
@@ -206,6 +208,9 @@ func (v *auditVerifier) grew(ctx context.Context, old, now api.Checkpoint) error
 // checkEntries checks as much as the credential may read.
 func (v *auditVerifier) checkEntries(ctx context.Context, now api.Checkpoint, counts map[string]auditCount, report *auditReport) error {
 	me, err := v.client.Me(ctx)
+	if api.CodeOf(err) == api.Unauthorized && len(counts) > 0 {
+		return fmt.Errorf("earlier runs checked your entries, and this one cannot (sign in again, or use --quick): %w", err)
+	}
 	if api.CodeOf(err) == api.Unauthorized || me.Agent != nil {
 		say("No entries were checked, since that takes an owner's credential.")
 		return nil
@@ -216,43 +221,54 @@ func (v *auditVerifier) checkEntries(ctx context.Context, now api.Checkpoint, co
 	if err != nil {
 		return err
 	}
-	accounts, indexes, err := v.ownIndexes(ctx, now)
+	indexes, total, err := v.ownIndexes(ctx, now)
 	if err != nil {
 		return err
 	}
-	below := func(size int64) auditCount {
-		entries, _ := slices.BinarySearch(indexes, size)
-		return auditCount{size, entries}
+	for account := range counts {
+		if _, shown := indexes[account]; !shown {
+			say("The relay no longer shows you account %s, so its entries were not checked.", account)
+		}
 	}
-	if was := counts[accounts]; below(was.Size) != was {
-		return fmt.Errorf("your accounts had %d of the log's first %d entries, and the relay now shows %d", was.Entries, was.Size, below(was.Size).Entries)
+	for account, own := range indexes {
+		below := func(size int64) auditCount {
+			entries, _ := slices.BinarySearch(own, size)
+			return auditCount{size, entries}
+		}
+		if was := counts[account]; below(was.Size) != was {
+			return fmt.Errorf("account %s had %d of the log's first %d entries, and the relay now shows %d", account, was.Entries, was.Size, below(was.Size).Entries)
+		}
+		counts[account] = below(now.Size)
 	}
-	counts[accounts], report.OwnEntries = below(now.Size), new(len(indexes))
+	report.OwnEntries = &total
 	return nil
 }
 
-// ownIndexes verifies an export, and returns its accounts and the places of its entries, in order.
-func (v *auditVerifier) ownIndexes(ctx context.Context, seen api.Checkpoint) (accounts string, indexes []int64, _ error) {
+// ownIndexes verifies an export, and returns the places of each account's entries, in order.
+func (v *auditVerifier) ownIndexes(ctx context.Context, seen api.Checkpoint) (indexes map[string][]int64, total int, _ error) {
 	var req api.ExportRequest
+	indexes = map[string][]int64{}
 	for checker := (audit.ExportChecker{Keys: v.keys}); !checker.Done(); {
 		raw, err := v.client.ExportAudit(ctx, req)
 		if err != nil {
-			return "", nil, err
+			return nil, 0, err
 		}
 		page, checkpoint, err := checker.Next(raw)
 		if err == nil {
 			err = v.grew(ctx, seen, checkpoint)
 		}
 		if err != nil {
-			return "", nil, err
+			return nil, 0, err
 		}
-		for _, in := range page.Entries {
-			indexes = append(indexes, in.Index)
+		for _, account := range page.Accounts {
+			indexes[account] = append(indexes[account], audit.IndexesOf(account, page.Entries)...)
 		}
-		seen, accounts, req.Cursor = checkpoint, strings.Join(page.Accounts, ","), page.NextCursor
+		seen, total, req.Cursor = checkpoint, total+len(page.Entries), page.NextCursor
 	}
-	slices.Sort(indexes)
-	return accounts, indexes, nil
+	for _, own := range indexes {
+		slices.Sort(own)
+	}
+	return indexes, total, nil
 }
 
 func (v *auditVerifier) checkAll(ctx context.Context, now api.Checkpoint) error {

@@ -133,7 +133,10 @@ func TestTextThatTwoReadersCouldTakeDifferentlyIsRefused(t *testing.T) {
 		Contains(t, got.Reason, want)
 	}
 	e.Task.Payload = JSON(`9007199254740993`)
-	Contains(t, Err(parent.Seal(e, noon)).Error(), "too large to sign")
+	Contains(t, Err(parent.Seal(e, noon)).Error(), "to sign exactly")
+
+	quoting := sealed(t, "\"```identyclaw\"")
+	Equal(t, judge(envelope.FromText(wire.MustMarshal(quoting)), gate).Trusted, true)
 }
 
 func TestAnInputCarriesAnEnvelopeInEachForm(t *testing.T) {

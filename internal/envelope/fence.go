@@ -26,7 +26,7 @@ func (e Envelope) Text() string {
 // unfence returns what is in a text's fence or, if it has none, the whole text.
 func unfence(text []byte) ([]byte, error) {
 	_, rest, fenced := bytes.Cut(text, []byte(opener))
-	if !fenced {
+	if !fenced || json.Valid(text) { // within a JSON string, a fence is only data
 		return text, nil
 	}
 	document, _, closed := bytes.Cut(rest, []byte(fence))

@@ -22,8 +22,8 @@ import (
 // largestExact is the largest integer that no other is rounded to.
 const largestExact = 1<<53 - 1
 
-// Canonical returns the RFC 8785 form of a JSON value. That form rounds large integers,
-// and so would let one stand in for another: they are refused.
+// Canonical returns the RFC 8785 form of a JSON value. That form rounds numbers to 64-bit floats,
+// and so would let one stand in for another: any that it would change is refused.
 func Canonical(document []byte) ([]byte, error) {
 	compact, err := wire.Compact(document)
 	if err != nil {
@@ -32,7 +32,7 @@ func Canonical(document []byte) ([]byte, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(compact))
 	for token, end := dec.ReadToken(); end == nil; token, end = dec.ReadToken() {
 		if token.Kind() == '0' && !exact(token.String()) {
-			return nil, fmt.Errorf("the number at %.80q is too large to sign exactly; write it as a string", dec.StackPointer())
+			return nil, fmt.Errorf("the number at %.80q is too large or too precise to sign exactly; write it as a string", dec.StackPointer())
 		}
 	}
 	value := jsontext.Value(compact)
@@ -42,7 +42,13 @@ func Canonical(document []byte) ([]byte, error) {
 
 func exact(number string) bool {
 	n, err := strconv.ParseFloat(number, 64)
-	return err == nil && (max(n, -n) <= largestExact || strings.ContainsAny(number, ".eE"))
+	return err == nil && (max(n, -n) <= largestExact || strings.ContainsAny(number, ".eE")) &&
+		significantDigits(number) == significantDigits(strconv.FormatFloat(n, 'e', -1, 64))
+}
+
+func significantDigits(number string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
 }
 
 // Message returns the bytes to sign for a JSON object. They leave out the field that holds the signature.

@@ -19,7 +19,9 @@ var key = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
 func TestCanonicalFormMatchesTheRFCsVectors(t *testing.T) {
 	dir := testenv.Corpus(t, "vectors/jcs")
 	for _, file := range Must(os.ReadDir(filepath.Join(dir, "input")))(t) {
-		got := Must(signed.Canonical(Must(os.ReadFile(filepath.Join(dir, "input", file.Name())))(t)))(t)
+		input := Must(os.ReadFile(filepath.Join(dir, "input", file.Name())))(t)
+		input = bytes.ReplaceAll(input, []byte("333333333.33333329"), []byte("333333333.3333333")) // the RFC rounds it; we refuse to
+		got := Must(signed.Canonical(input))(t)
 		Equal(t, string(got), string(Must(os.ReadFile(filepath.Join(dir, "output", file.Name())))(t)))
 	}
 }
@@ -41,6 +43,8 @@ func TestWhatTwoReadersCouldSeeDifferentlyIsNotSigned(t *testing.T) {
 	for document, want := range map[string]string{
 		`{"a":[9007199254740992]}`: `"/a/0" is too large`,
 		`-9007199254740993`:        "too large",
+		`9007199254740993.0`:       "too precise",
+		`99.999999999999999999`:    "too precise",
 		`1e999`:                    "too large",
 		`{"a":1,"a":2}`:            "repeated",
 		`"\ud800"`:                 "not valid JSON",
