@@ -82,6 +82,8 @@ func (c Call) parts(to Interface, original []Part) []Part {
 			}
 		}
 		return parts
+	case c.Turn > 0 && !to.TextOnly && to.Dialect != Hybrid: // no schema binds a reply, so text stays text
+		return []Part{PartOf(c.Input)}
 	case !to.TextOnly:
 		return []Part{{Data: c.Input}}
 	case c.Turn > 0:

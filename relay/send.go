@@ -123,6 +123,11 @@ func (r *Relay) sendReply(ctx context.Context, actor registry.Actor, letter Lett
 // route finds who is calling what. A letter need name neither, if its sender has only one choice.
 func route(v *registry.Viewer, letter Letter) (grants.Call, error) {
 	from, capability := cmp.Or(letter.Routing.From, v.Actor.AgentID), cmp.Or(letter.To.Capability, letter.Routing.Capability)
+	if passedOn := letter.Routing.Caller != "" && letter.Routing.InvocationID != ""; passedOn && letter.To.Capability == "" {
+		if _, err := choicesOf(v, letter.To.Agent, from, capability); err != nil {
+			capability = "" // it was the parent's
+		}
+	}
 	if from != "" && capability != "" {
 		return grants.Resolve(v, api.InvokeRequest{From: from, Agent: letter.To.Agent, Capability: capability})
 	}

@@ -89,7 +89,7 @@ var followingTools = []tool{
 				return callState{}, api.Errorf(api.InvalidRequest, "give the answer as either text or input")
 			}
 			if in.Text != "" {
-				in.Input = wire.MustMarshal(in.Text)
+				in.Input = wire.MustMarshal(map[string]string{"text": in.Text})
 			}
 			inv, err := v.Relay.Reply(v.Ctx, v.Actor, in.ID, api.Reply{Input: in.Input})
 			if err != nil {

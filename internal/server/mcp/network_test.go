@@ -92,7 +92,7 @@ func TestQuestionIsAnsweredWithReply(t *testing.T) {
 		Contains(t, caller.fails("reply", `{"invocation_id":%q}`, id), "either text or input")
 		Equal(t, caller.call("reply", `{"invocation_id":%q,%s,"wait_seconds":0}`, id, reply).Status, "pending")
 	}
-	Contains(t, server.call("pull_inbox", `{}`).Text, `"reply":"four"`, `"reply":`+digits)
+	Contains(t, server.call("pull_inbox", `{}`).Text, `"reply":{"text":"four"}`, `"reply":`+digits)
 }
 
 func TestFailuresAreErrors(t *testing.T) {

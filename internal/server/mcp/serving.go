@@ -37,7 +37,8 @@ type incoming struct {
 	Commitment *api.Commitment      `json:"commitment,omitzero"`
 	Envelope   *api.EnvelopeVerdict `json:"envelope,omitzero"`
 	Input      json.RawMessage      `json:"input"`
-	Turns      []api.Turn           `json:"turns,omitempty"` // the questions that were asked about it, and the replies
+	Message    *api.Message         `json:"message,omitzero"` // its A2A parts, where they say more than the input
+	Turns      []api.Turn           `json:"turns,omitempty"`  // the questions that were asked about it, and the replies
 }
 
 type respondArguments struct {
@@ -62,10 +63,13 @@ var servingTools = []tool{
 			claimed, err := v.Relay.Claim(v.Ctx, v.Actor, api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})
 			for _, inv := range claimed {
 				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input and reply")
+				if len(api.OrZero(inv.Message).Parts) < 2 {
+					inv.Message = nil
+				}
 				taken.Invocations = append(taken.Invocations, incoming{
 					ID: inv.ID, Sender: inv.GranteeAgent, Capability: inv.CapabilityName, Semantics: inv.Semantics, Purpose: api.OrZero(inv.Grant).Purpose,
 					ContextID: inv.ContextID, Deliveries: inv.Deliveries, LeaseID: inv.LeaseID, ExpiresAt: inv.ExpiresAt,
-					Commitment: inv.Commitment, Envelope: inv.Envelope, Input: inv.Input, Turns: inv.Turns,
+					Commitment: inv.Commitment, Envelope: inv.Envelope, Input: inv.Input, Message: inv.Message, Turns: inv.Turns,
 				})
 			}
 			return taken, err

@@ -100,6 +100,9 @@ func TestTypeScriptClientSignsInAndCalls(t *testing.T) {
 var genericScenarios = []string{"server-initialize", "ping", "logging-set-level", "tools-list", "resources-list", "prompts-list", "server-sse-multiple-streams", "dns-rebinding-protection"}
 
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts Node for each scenario")
+	}
 	w := bolt(t)
 	ada, _ := echoing(w, api.CapabilityEdit{})
 	// The suite cannot sign in, so a proxy adds a key.
