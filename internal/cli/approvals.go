@@ -17,7 +17,7 @@ var approvalsTable = table[api.Approval]{"id,status,from,to,capability,input,dra
 	if ap.Error != nil {
 		draft += ", failing with: " + *ap.Error
 	}
-	return []string{ap.ID, string(ap.Status), ap.Caller.Ref(), ap.Target.Ref(), ap.CapabilityName, string(ap.Input), draft}
+	return []string{ap.ID, string(ap.Status), named(ap.Caller), ap.Target.Ref(), ap.CapabilityName, string(ap.Input), draft}
 }}
 
 func (a *app) approvalsCommand() *cobra.Command {

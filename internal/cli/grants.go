@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,9 +11,17 @@ import (
 	"github.com/parley-relay/parley/client"
 )
 
-var grantsTable = table[api.Grant]{"id,status,from,capability,to,terms", func(g api.Grant) []string {
-	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, g.Grantee.Ref(), strings.Join(g.Terms().Describe(), "; ")}
+var grantsTable = table[api.Grant]{"id,status,agent,capability,granted to,terms", func(g api.Grant) []string {
+	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, named(g.Grantee), strings.Join(g.Terms().Describe(), "; ")}
 }}
+
+// named adds an agent's display name, which is all that tells one guest from another.
+func named(agent api.AgentSummary) string {
+	if agent.DisplayName == agent.Slug {
+		return agent.Ref()
+	}
+	return fmt.Sprintf("%s (%s)", agent.Ref(), agent.DisplayName)
+}
 
 func (a *app) grantsCommand() *cobra.Command {
 	var filter api.Filter

@@ -139,6 +139,9 @@ func (a *app) acceptShareCommand() *cobra.Command {
 				c = client.New(relayURL, "")
 			}
 			welcome, err := c.AcceptShare(ctx, token, reply)
+			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.Forbidden && !asGuest {
+				return refusal.WithHint("sign in as an owner, or add --guest to accept it as a new guest")
+			}
 			if err != nil {
 				return err
 			}
