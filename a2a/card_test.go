@@ -48,7 +48,7 @@ func TestCardChoosesTheFirstUsableInterface(t *testing.T) {
 		Equal(t, Must(a2a.ParseCard([]byte(text)))(t).Interface, want)
 	}
 	for text, want := range map[string]error{
-		`[]`: a2a.ErrNotACard, ` <html>`: a2a.ErrNotACard, `null`: a2a.ErrNoEndpoint,
+		`[]`: a2a.ErrNotACard, `<html>`: a2a.ErrNotACard, `null`: a2a.ErrNoEndpoint,
 		`{"url":"https://user:secret@a.test"}`:                 a2a.ErrBadURL,
 		`{"url":"https://a.test","preferredTransport":"GRPC"}`: a2a.ErrUnsupportedBinding,
 	} {

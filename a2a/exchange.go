@@ -28,7 +28,7 @@ var errReplyTooLarge = &Failure{Fate: Answered, Reason: "the gateway's reply is 
 // exchange makes one HTTP request and hands each result in the answer to take, until
 // take has had enough. Its errors are Failures.
 func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take func(result []byte) (more bool, err error)) error {
-	resp, err := g.post(ctx, to, r)
+	resp, err := g.post(ctx, to, r) //nolint:bodyclose // it is closed below
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ func TestTheShellAgentKeepsNotes(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("it needs a POSIX shell")
 	}
+	if testing.Short() {
+		t.Skip("it runs the real binary, which the race detector does not see into")
+	}
 	t.Parallel()
 	w := New(t, storetest.Bolt)
 	ada, notebook := w.Friends("ada", "notebook")

@@ -54,7 +54,8 @@ func TestRegistrationFindsTheCardOrSaysWhatItTried(t *testing.T) {
 	page := only("/.well-known/agent.json", "<!doctype html>")
 	Refused(t, Err(register(t, w.Admin, "bad", page)), api.InvalidRequest, page+"/.well-known/agent-card.json: HTTP 405", "HTML page")
 	endless := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		for Err(w.Write(make([]byte, 4096))) == nil {
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 4096))
 		}
 	})
 	Refused(t, Err(register(t, w.Admin, "bad", endless)), api.InvalidRequest, "1 MiB")

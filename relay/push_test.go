@@ -81,15 +81,16 @@ func TestWhatAGatewaySaysBecomesTheOutcome(t *testing.T) {
 			{saying("unknown", ""), api.UpstreamFailed, "unknown state"},
 			{saying("completed", "prose"), api.InvalidOutput, "schema"},
 			{func(c *RPC) { c.Fail(200, -32602, "bad params") }, api.UpstreamFailed, "bad params"},
-			{func(c *RPC) { c.WriteHeader(401) }, api.UpstreamFailed, "upstream_auth"},
-			{func(c *RPC) { c.WriteHeader(500) }, api.UpstreamFailed, "HTTP 500"},
+			{func(c *RPC) { c.WriteHeader(http.StatusUnauthorized) }, api.UpstreamFailed, "upstream_auth"},
+			{func(c *RPC) { c.WriteHeader(http.StatusInternalServerError) }, api.UpstreamFailed, "HTTP 500"},
 			{func(c *RPC) { fmt.Fprint(c, "<html>") }, api.UpstreamFailed, "not valid A2A"},
-			{func(c *RPC) { http.Redirect(c, c.Request, "/elsewhere", 307) }, api.UpstreamFailed, "redirects are not followed"},
-			{func(c *RPC) { c.WriteHeader(503) }, api.OutcomeUnknown, "may or may not have run"},
+			{func(c *RPC) { http.Redirect(c, c.Request, "/elsewhere", http.StatusTemporaryRedirect) }, api.UpstreamFailed, "redirects are not followed"},
+			{func(c *RPC) { c.WriteHeader(http.StatusServiceUnavailable) }, api.OutcomeUnknown, "may or may not have run"},
 			{(*RPC).HangUp, api.OutcomeUnknown, "may or may not have run"},
 			{func(c *RPC) { c.Stream(`{"kind":"artifact-update","artifact":{"parts":[{"data":{"n":1}}]}}`) }, api.OutcomeUnknown, "stopped answering"},
 			{func(c *RPC) {
-				for chunk := []byte(strings.Repeat(" ", 1<<20)); Err(c.Write(chunk)) == nil; {
+				for err := error(nil); err == nil; {
+					_, err = c.Write([]byte(strings.Repeat(" ", 1<<20)))
 				}
 			}, api.UpstreamFailed, "larger than the limit"},
 		}
@@ -129,10 +130,10 @@ func TestOnlyWhatCannotHaveRunIsResent(t *testing.T) {
 		g := NewGateway(t, Card03, func(c *RPC) {
 			switch requests.Add(1) {
 			case 1:
-				c.WriteHeader(429)
+				c.WriteHeader(http.StatusTooManyRequests)
 			case 2:
 				c.Header().Set("Retry-After", "600")
-				c.WriteHeader(503)
+				c.WriteHeader(http.StatusServiceUnavailable)
 			default:
 				c.Echo()
 			}
@@ -235,13 +236,14 @@ func TestGatewayThatProvesSlowIsAskedNotToBlock(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
 		g := NewGateway(t, Card03, func(c *RPC) {
-			if c.Method == "tasks/get" {
+			switch {
+			case c.Method == "tasks/get":
 				c.Reply(Completed(`1`))
-			} else if !*c.Params.Configuration.Blocking {
+			case !*c.Params.Configuration.Blocking:
 				c.Reply(Task("submitted"))
-			} else if string(c.Params.Message.Parts[0].Data) == `{"slow":true}` {
+			case string(c.Params.Message.Parts[0].Data) == `{"slow":true}`:
 				c.Hold(release)
-			} else {
+			default:
 				c.Echo()
 			}
 		})
@@ -339,7 +341,8 @@ func TestRotationFailsNoCall(t *testing.T) {
 			got := Receive(t, g.Requests)
 			token := strings.TrimPrefix(got.Request.Header.Get("Authorization"), "Bearer ")
 			Must(verifier.Verify(t.Context(), token, []byte(got.Body)))(t)
-			return token[:strings.Index(token, ".")]
+			header, _, _ = strings.Cut(token, ".")
+			return header
 		}
 		published := func() int { // the kid of a key with another purpose begins with that
 			return len(regexp.MustCompile(`"kid":"[^":]+"`).FindAllString(w.HTTP("", "GET "+a2a.JWKSPath, "").Body, -1))

@@ -9,11 +9,13 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
-// OWASP's recommended cost for Argon2id. Each hash records its own, so this can rise.
+// ArgonMemoryKiB, with two passes, is OWASP's recommended cost for Argon2id. Each hash records
+// its own, so this can rise. Only tests, which sign up thousands of users, lower it.
+var ArgonMemoryKiB uint32 = 19 << 10
+
 const (
-	argonMemoryKiB = 19 << 10
-	argonPasses    = 2
-	argonHeader    = "$argon2id$v=19$m=%d,t=%d,p=1"
+	argonPasses = 2
+	argonHeader = "$argon2id$v=19$m=%d,t=%d,p=1"
 )
 
 // hashing bounds the memory and processors that a burst of sign-ins can take.
@@ -21,7 +23,7 @@ var hashing = make(chan struct{}, 2)
 
 // HashPassword returns the form of a password to store, as a PHC string.
 func HashPassword(password string) string {
-	return hashPassword(password, Random(16), argonMemoryKiB, argonPasses)
+	return hashPassword(password, Random(16), ArgonMemoryKiB, argonPasses)
 }
 
 func hashPassword(password string, salt []byte, memory, passes uint32) string {

@@ -38,7 +38,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer download.Close() //nolint:errcheck // it is only read
+			defer download.Close()
 			var counts archive.Counts
 			if err := server.WriteFile(path, func(f *os.File) (err error) {
 				_, counts, err = archive.Verify(io.TeeReader(download, f))

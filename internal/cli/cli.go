@@ -66,7 +66,7 @@ func Root() *cobra.Command {
 	flags.StringVar(&a.network, "network", os.Getenv("PARLEY_NETWORK"), "use this saved relay (PARLEY_NETWORK)")
 	flags.StringVar(&a.url, "url", os.Getenv("PARLEY_URL"), "the relay's URL (PARLEY_URL); by default the saved one, or "+defaultURL)
 	flags.Lookup("network").DefValue, flags.Lookup("url").DefValue = "", ""
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, err) })
+	root.SetFlagErrorFunc(misuse)
 
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

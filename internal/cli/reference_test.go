@@ -97,20 +97,21 @@ func TestErrorReference(t *testing.T) {
 			declared[match[1]] = api.Code(match[1])
 		}
 	}
-	refusals := "\n| Code | Status | Cause, and what to do |\n|---|---|---|\n"
-	endings := "\n| Code | Cause, and what to do |\n|---|---|\n"
+	var refusals, endings strings.Builder
+	refusals.WriteString("\n| Code | Status | Cause, and what to do |\n|---|---|---|\n")
+	endings.WriteString("\n| Code | Cause, and what to do |\n|---|---|\n")
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if advice[name] == "" {
 			t.Errorf("docs/errors.md does not say what to do about %s", name)
 		}
 		if status := declared[name].HTTPStatus(); status != api.Internal.HTTPStatus() || declared[name] == api.Internal {
-			refusals += row("`"+name+"`", fmt.Sprint(status), advice[name])
+			refusals.WriteString(row("`"+name+"`", fmt.Sprint(status), advice[name]))
 		} else {
-			endings += row("`"+name+"`", advice[name])
+			endings.WriteString(row("`"+name+"`", advice[name]))
 		}
 	}
-	generated(t, "docs/errors.md", "refusals", refusals+"\n")
-	generated(t, "docs/errors.md", "endings", endings+"\n")
+	generated(t, "docs/errors.md", "refusals", refusals.String()+"\n")
+	generated(t, "docs/errors.md", "endings", endings.String()+"\n")
 }
 
 func TestTheExamplesUseCommandsThatExist(t *testing.T) {

@@ -61,11 +61,11 @@ func Serve(cmd *exec.Cmd, log io.Writer) (*Process, error) {
 	}
 	p := &Process{Process: cmd.Process, exited: make(chan struct{})}
 	lines := bufio.NewReader(stderr)
-	var said string
+	var said strings.Builder
 	for p.URL == "" {
 		line, err := lines.ReadString('\n')
-		if said += line; err != nil {
-			return nil, errors.Join(fmt.Errorf("parley serve said: %s", said), cmd.Wait())
+		if said.WriteString(line); err != nil {
+			return nil, errors.Join(fmt.Errorf("parley serve said: %s", &said), cmd.Wait())
 		}
 		if _, code, found := strings.Cut(line, "Setup code: "); found {
 			p.SetupCode = strings.TrimSpace(code)

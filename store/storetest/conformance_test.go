@@ -283,7 +283,7 @@ func TestCheckerReportsAccessOutsideTheScope(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer raw.Close()
+	defer raw.Close() //nolint:errcheck // nothing in it is kept
 	var reports []string
 	db := storetest.Checked(raw, func(format string, args ...any) { reports = append(reports, fmt.Sprintf(format, args...)) })
 	update(t, db, store.Inbox("a"), func(tx store.Tx) {

@@ -23,6 +23,9 @@ type browser struct {
 }
 
 func newBrowser(t *testing.T) browser {
+	if testing.Short() {
+		t.Skip("a browser is slow")
+	}
 	t.Helper()
 	var path string
 	for _, name := range []string{"google-chrome", "chromium-browser", "chromium"} {

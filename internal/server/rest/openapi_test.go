@@ -2,6 +2,7 @@ package rest_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -35,7 +36,7 @@ func TestOpenAPIIsValidAndTrue(t *testing.T) {
 	for _, route := range w.Server.REST.Routes {
 		operation := doc.Paths.Value(parameter.ReplaceAllString(route.Path, "{$1}")).GetOperation(route.Method)
 		Equal(t, operation.Security != nil, route.Open)
-		if route.Method != "GET" {
+		if route.Method != http.MethodGet {
 			continue
 		}
 		resource, _, _ := strings.Cut(strings.TrimPrefix(route.Path, "/v1/"), "/")

@@ -103,10 +103,7 @@ func remove(a *API, pattern, summary string, fn func(*door.Visit) error) {
 	handle(a, pattern, summary, func(v *door.Visit, _ nothing) (nothing, error) { return nothing{}, fn(v) }).Status = http.StatusNoContent
 }
 
-func (r *Route) open() *Route {
-	r.Open, r.bodyLimit = true, door.SmallBody
-	return r
-}
+func (r *Route) open() { r.Open, r.bodyLimit = true, door.SmallBody }
 
 func (r *Route) withPayload() *Route {
 	r.bodyLimit = door.PayloadBody
