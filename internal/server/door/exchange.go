@@ -91,7 +91,9 @@ func (h *House) logFailure(c echo.Context, err error) {
 func (h *House) logOutcome(c echo.Context, x *exchange) {
 	ctx, status := c.Request().Context(), c.Response().Status
 	level, message := slog.LevelDebug, "request answered"
-	if x.code != "" || status >= http.StatusBadRequest {
+	if ctx.Err() != nil && status == http.StatusServiceUnavailable { // as a worker does whenever it stops
+		message = "client hung up"
+	} else if x.code != "" || status >= http.StatusBadRequest {
 		if message = "request refused"; h.refusals.Allow() {
 			level = slog.LevelInfo
 		}
