@@ -9,7 +9,7 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
-// ArgonMemoryKiB, with two passes, is OWASP's recommended cost for Argon2id. Each hash records
+// ArgonMemoryKiB is OWASP's recommended cost for two passes of Argon2id. Each hash records
 // its own, so this can rise. Only tests, which sign up thousands of users, lower it.
 var ArgonMemoryKiB uint32 = 19 << 10
 

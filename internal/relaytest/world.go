@@ -54,6 +54,9 @@ func Each(t *testing.T, test func(t *testing.T, w *World), options ...Option) {
 	t.Helper()
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
+		if engine == storetest.Postgres && testing.Short() {
+			t.Skip("a short run leaves PostgreSQL to the store's own suite")
+		}
 		t.Parallel()
 		test(t, New(t, engine, options...))
 	})
