@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/parley-relay/parley/internal/testenv"
@@ -90,22 +91,23 @@ func (set comparison) run(l *lab, o options) error {
 
 func (set comparison) report(o options, names []string, results map[string]result) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	table := "SYSTEM\t64 CALLERS: PER SECOND\tP50 MS\tP99 MS\t1 CALLER: P50 MS\tP99 MS\n"
+	var table strings.Builder
+	table.WriteString("SYSTEM\t64 CALLERS: PER SECOND\tP50 MS\tP99 MS\t1 CALLER: P50 MS\tP99 MS\n")
 	for _, name := range names {
 		r := results[name]
-		table += fmt.Sprintf("%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.2f\n", name, r.Many.PerSecond, r.Many.P50, r.Many.P99, r.One.P50, r.One.P99)
+		fmt.Fprintf(&table, "%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.2f\n", name, r.Many.PerSecond, r.Many.P50, r.Many.P99, r.One.P50, r.One.P99)
 	}
-	table += "\nRATIO\tMEASURED\tTARGET\n"
+	table.WriteString("\nRATIO\tMEASURED\tTARGET\n")
 	measured := map[string]float64{}
 	for _, ratio := range set.ratios {
 		if of, to := ratio.figure(results[ratio.of]), ratio.figure(results[ratio.to]); of > 0 && to > 0 {
 			measured[ratio.name] = of / to
-			table += fmt.Sprintf("%s\t%.2f\t%s\n", ratio.name, of/to, ratio.target)
+			fmt.Fprintf(&table, "%s\t%.2f\t%s\n", ratio.name, of/to, ratio.target)
 		}
 	}
 	if o.json {
 		return json.NewEncoder(os.Stdout).Encode(map[string]any{"systems": results, "ratios": measured})
 	}
-	fmt.Fprint(w, table)
+	fmt.Fprint(w, &table)
 	return w.Flush()
 }

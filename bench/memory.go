@@ -62,7 +62,7 @@ func idlePolls(_ *lab, o options, r *relay) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer conn.Close()
+		defer conn.Close() //nolint:errcheck // nothing is read from it
 		fmt.Fprintf(conn, "GET /v1/inbox?wait=25 HTTP/1.1\r\nHost: relay\r\nAuthorization: Bearer %s\r\n\r\n", r.targets[i%callers].key)
 	}
 	time.Sleep(8 * time.Second) // so that each has looked again twice
