@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -18,7 +19,7 @@ var agentsTable = table[api.Agent]{"agent,name,mode,visibility,last seen,id", fu
 type agentFlags struct {
 	cmd                                              *cobra.Command
 	name, description, visibility, cardURL, override string
-	token, header                                    string
+	upstream                                         upstreamFlags
 	tags                                             []string
 }
 
@@ -31,8 +32,7 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.tags, "tags", nil, "up to 10 tags, separated by commas")
 	flags.StringVar(&f.cardURL, "agent-card-url", "", "an A2A gateway or its card, which makes this a push agent")
 	flags.StringVar(&f.override, "endpoint-override", "", "call this URL, not the one that the card gives")
-	flags.StringVar(&f.token, "upstream-token", "", "a fixed secret for a gateway that cannot check JWTs, or @file")
-	flags.StringVar(&f.header, "upstream-header", "", "send --upstream-token in this header, not as a bearer token")
+	f.upstream.add(cmd)
 }
 
 func (f *agentFlags) edit() (api.AgentEdit, error) {
@@ -41,10 +41,8 @@ func (f *agentFlags) edit() (api.AgentEdit, error) {
 		Visibility: ifSet(f.cmd, "visibility", api.Visibility(f.visibility)), Tags: f.tags,
 		CardURL: ifSet(f.cmd, "agent-card-url", f.cardURL), EndpointOverride: ifSet(f.cmd, "endpoint-override", f.override),
 	}
-	token, err := textArgument("--upstream-token", f.token)
-	if edit.UpstreamAuth = ifSet(f.cmd, "upstream-token", api.UpstreamAuth{Bearer: string(token)}); f.header != "" {
-		edit.UpstreamAuth = &api.UpstreamAuth{Header: f.header, Value: string(token)}
-	}
+	auth, err := f.upstream.auth()
+	edit.UpstreamAuth = cmp.Or(auth, ifSet(f.cmd, "upstream-token", api.UpstreamAuth{})) // --upstream-token "" erases it
 	return edit, err
 }
 
@@ -90,6 +88,7 @@ func (a *app) agentsCommand() *cobra.Command {
 
 	update := one(a, doc("update AGENT", "Change an agent",
 		"parley agents update recipes --upstream-token @token.txt",
+		`parley agents update recipes --upstream-token ""   # erase it`,
 		`parley agents update recipes --agent-card-url ""   # make it a pull agent`),
 		agentsTable, func(ctx context.Context, c *client.Client, args []string) (api.Agent, error) {
 			edit, err := updated.edit()

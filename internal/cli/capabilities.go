@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -51,14 +49,13 @@ func (f *capabilityFlags) add(cmd *cobra.Command) {
 
 // over returns base with the flags that were given.
 func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, error) {
-	var errs []error
-	for name, schema := range map[string]struct {
-		argument string
-		field    *json.RawMessage
-	}{"--input-schema": {f.input, &base.InputSchema}, "--output-schema": {f.output, &base.OutputSchema}} {
-		if given, err := jsonArgument(name, schema.argument); given != nil || err != nil {
-			*schema.field, errs = given, append(errs, err)
-		}
+	input, badInput := jsonArgument("--input-schema", f.input)
+	if input != nil {
+		base.InputSchema = input
+	}
+	output, badOutput := jsonArgument("--output-schema", f.output)
+	if output != nil {
+		base.OutputSchema = output
 	}
 	base.Description = cmp.Or(ifSet(f.cmd, "description", f.description), base.Description)
 	base.Visibility = cmp.Or(api.Visibility(f.visibility), base.Visibility)
@@ -67,7 +64,7 @@ func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, err
 	base.PublicInvoke, base.PublicMonthlyQuota = ifSet(f.cmd, "public-invoke", f.public), ifSet(f.cmd, "monthly-quota", f.quota)
 	base.Consent, base.RequireEnvelope = ifSet(f.cmd, "require-approval", api.Consent{Required: f.approval}), ifSet(f.cmd, "require-envelope", f.envelope)
 	base.MinTier = ifSet(f.cmd, "min-tier", api.Tier(f.tier))
-	return base, errors.Join(errs...)
+	return base, cmp.Or(badInput, badOutput)
 }
 
 func (a *app) capabilitiesCommand() *cobra.Command {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 var (
@@ -85,16 +83,12 @@ func (a *app) proposeContractCommand() *cobra.Command {
 	var constraints, expires string
 	cmd := a.action(doc("propose", "Propose a contract to a friend",
 		`parley contracts propose --from assistant --to bob/assistant --purpose "Find meeting times" --scopes calendar:rw --constraints '{"max_meeting_minutes":120}'`),
-		func(ctx context.Context, c *client.Client, _ []string) error {
-			given, err := jsonArgument("--constraints", constraints)
-			if given != nil {
-				if err = wire.Unmarshal(given, &req.Constraints); err != nil {
-					err = fmt.Errorf("--constraints: %w", err)
-				}
+		func(ctx context.Context, c *client.Client, _ []string) (err error) {
+			if err := decodeArgument("--constraints", constraints, &req.Constraints); err != nil {
+				return err
 			}
-			var badExpiry error
-			if req.ExpiresAt, badExpiry = parseExpiry(expires); cmp.Or(err, badExpiry) != nil {
-				return cmp.Or(err, badExpiry)
+			if req.ExpiresAt, err = parseExpiry(expires); err != nil {
+				return err
 			}
 			return a.printContract(c.ProposeContract(ctx, req))
 		})

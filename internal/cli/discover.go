@@ -30,7 +30,7 @@ func (a *app) discoverCommand() *cobra.Command {
 	cmd := a.action(doc("discover [WORDS...]", "Search the agents that you can see",
 		"parley discover book meeting", "parley discover --tags food --capability suggest", "parley discover --agent kitchen/recipes --json").
 		more("It finds the agents that have every word in their name, description, tags or capabilities, best\nfirst. Each capability is marked granted, public, requested, or ask."),
-		func(ctx context.Context, c *client.Client, _ []string) error {
+		func(ctx context.Context, c *client.Client, words []string) error {
 			if agent != "" {
 				profile, err := c.Profile(ctx, agent)
 				if err != nil {
@@ -38,7 +38,7 @@ func (a *app) discoverCommand() *cobra.Command {
 				}
 				return profilesTable.printOne(a, profile)
 			}
-			q.Tags = strings.Join(tags, ",")
+			q.Text, q.Tags = strings.TrimSpace(q.Text+" "+strings.Join(words, " ")), strings.Join(tags, ",")
 			page, err := c.Discover(ctx, q)
 			if err != nil {
 				return err
@@ -46,11 +46,6 @@ func (a *app) discoverCommand() *cobra.Command {
 			defer sayMore(api.OrZero(page.NextCursor))
 			return profilesTable.print(a, page, page.Agents)
 		})
-	run := cmd.RunE
-	cmd.Args, cmd.RunE = cobra.ArbitraryArgs, func(cmd *cobra.Command, words []string) error {
-		q.Text = strings.TrimSpace(q.Text + " " + strings.Join(words, " "))
-		return run(cmd, nil)
-	}
 	flags := cmd.Flags()
 	flags.StringVarP(&q.Text, "query", "q", "", "the same as WORDS")
 	flags.StringSliceVar(&tags, "tags", nil, "only agents with all these tags, separated by commas")

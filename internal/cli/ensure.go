@@ -117,18 +117,12 @@ func (e *ensure) befriend(ctx context.Context) error {
 		e.access.Friendship = &f
 	}
 	f := *e.access.Friendship
-	nextStep := func(f api.Friendship) string {
-		if f.Status != api.FriendshipProposed {
-			return ""
-		}
-		return fmt.Sprintf("Waiting for the owner of %s to run: parley friendships accept %s", f.Target.Ref(), f.ID)
-	}
-	if hint := nextStep(f); hint != "" && !e.waitForFriendship {
+	if hint := friendshipNews(f); hint != "" && !e.waitForFriendship {
 		say("%s", hint)
 		return e.report(exitf(exitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"), f,
 			map[string]any{"status": api.AwaitingFriendship, "hint": hint})
 	}
-	f, err := waitUntil(ctx, e.friendshipTimeout, func(wait time.Duration) (api.Friendship, error) { return e.client.Friendship(ctx, f.ID, wait) }, nextStep)
+	f, err := awaitFriendship(ctx, e.client, f.ID, e.friendshipTimeout)
 	if err != nil {
 		return fmt.Errorf("wait for the friendship: %w", err)
 	}

@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,7 +14,6 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // waiting says whether and how a command waits for a call.
@@ -113,65 +110,4 @@ func (t *ticker) endLine() {
 // question returns a call's question as a person would read it.
 func question(inv api.Invocation) string {
 	return fmt.Sprintf("%.500s", cmp.Or(a2a.PartOf(inv.Output).Text, string(inv.Output)))
-}
-
-func (a *app) invokeReplyCommand() *cobra.Command {
-	var w waiting
-	var reply api.Reply
-	var input, text string
-	cmd := a.action(doc("reply ID [INPUT]", "Answer the question of a call that you made",
-		`parley invoke reply ID '{"date":"2030-03-01"}' --wait`, `parley invoke reply ID --text "Friday suits me." --follow`).
-		more("INPUT is JSON, or @file, or @- for stdin. The exit codes below apply with --wait."),
-		func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if reply.Input, err = jsonArgument("the reply", cmp.Or(args[1], input)); err != nil {
-				return err
-			}
-			if (len(reply.Input) == 0) == (text == "") {
-				return badArgument("give the reply either as INPUT or as --text")
-			}
-			if text != "" {
-				reply.Input = wire.MustMarshal(map[string]string{"text": text})
-			}
-			reply.IdempotencyKey = cmp.Or(reply.IdempotencyKey, rand.Text())
-			inv, err := sendBriefly(ctx, "reply", reply.IdempotencyKey, func() (api.Invocation, error) { return c.Reply(ctx, args[0], reply) })
-			switch {
-			case err != nil:
-				return err
-			case w.wait || w.follow:
-				return w.finish(ctx, c, inv.ID, inv.Events)
-			}
-			return invocationsTable.printOne(a, inv)
-		})
-	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT")
-	cmd.Flags().StringVar(&text, "text", "", `short for the input {"text": …}`)
-	cmd.Flags().StringVar(&reply.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second reply is made")
-	w.add(cmd, "timeout")
-	return withExitCodes(cmd)
-}
-
-func (a *app) inboxProgressCommand() *cobra.Command {
-	var progress api.Progress
-	var artifact string
-	cmd := one(a, doc("progress ID [MESSAGE]", "Tell the caller how a claimed call is going",
-		`parley inbox progress ID "Halfway there."`, `parley inbox progress ID --artifact '{"rows":120}'`), invocationsTable,
-		func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
-			if progress.Artifact, err = jsonArgument("--artifact", artifact); err != nil {
-				return api.Invocation{}, err
-			}
-			progress.Message = args[1]
-			return c.Report(ctx, args[0], progress)
-		})
-	cmd.Flags().StringVar(&artifact, "artifact", "", "something made so far, as JSON or @file")
-	return cmd
-}
-
-func commitmentArgument(argument string) (commitment *api.Commitment, err error) {
-	var raw json.RawMessage
-	if raw, err = jsonArgument("--commitment", argument); err != nil || len(raw) == 0 {
-		return nil, err
-	}
-	if err := wire.Unmarshal(raw, &commitment); err != nil {
-		return nil, badArgument("in --commitment, %v", err)
-	}
-	return commitment, nil
 }

@@ -15,13 +15,6 @@ var friendshipsTable = table[api.Friendship]{"id,status,from,to,message", func(f
 	return []string{f.ID, string(f.Status), f.Proposer.Ref(), f.Target.Ref(), api.OrZero(f.ProposerMessage)}
 }}
 
-func filterFlags(cmd *cobra.Command, filter *api.Filter, outbound, statuses string) *cobra.Command {
-	cmd.Flags().StringVar((*string)(&filter.Direction), "direction", "", "outbound (you "+outbound+"), inbound or all")
-	cmd.Flags().StringVar(&filter.Status, "status", "", statuses)
-	cmd.Flags().StringVar(&filter.Agent, "agent", "", "only those of this agent of yours")
-	return cmd
-}
-
 func (a *app) friendshipsCommand() *cobra.Command {
 	var filter api.Filter
 	var req api.FriendshipRequest
@@ -63,18 +56,23 @@ func (a *app) moveCommand(move client.Move, short string) *cobra.Command {
 	return cmd
 }
 
+// friendshipNews says what a friendship waits for, or returns "" once it is answered.
+func friendshipNews(f api.Friendship) string {
+	if f.Status != api.FriendshipProposed {
+		return ""
+	}
+	return "Waiting for the owner of " + f.Target.Ref() + " to run: parley friendships accept " + f.ID
+}
+
+func awaitFriendship(ctx context.Context, c *client.Client, id string, timeout time.Duration) (api.Friendship, error) {
+	return waitUntil(ctx, timeout, func(wait time.Duration) (api.Friendship, error) { return c.Friendship(ctx, id, wait) }, friendshipNews)
+}
+
 func (a *app) friendshipWaitCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := a.action(doc("wait ID", "Wait until a proposal is answered", "parley friendships wait ID --timeout 10m"),
 		func(ctx context.Context, c *client.Client, args []string) error {
-			f, err := waitUntil(ctx, timeout,
-				func(wait time.Duration) (api.Friendship, error) { return c.Friendship(ctx, args[0], wait) },
-				func(f api.Friendship) string {
-					if f.Status == api.FriendshipProposed {
-						return "Waiting for the owner of " + f.Target.Ref() + " to run: parley friendships accept " + f.ID
-					}
-					return ""
-				})
+			f, err := awaitFriendship(ctx, c, args[0], timeout)
 			if f.ID != "" {
 				err = cmp.Or(err, friendshipsTable.printOne(a, f))
 			}

@@ -42,12 +42,8 @@ func (a *app) grantsCommand() *cobra.Command {
 			if req.Terms, err = terms.terms(); err != nil {
 				return api.Grant{}, err
 			}
-			secret, err := upstream.secret()
-			if err != nil {
+			if req.UpstreamAuth, err = upstream.auth(); err != nil {
 				return api.Grant{}, err
-			}
-			for name := range secret {
-				req.UpstreamAuth = &api.UpstreamAuth{Header: name, Value: secret.Get(name)}
 			}
 			return c.CreateGrant(ctx, req)
 		})

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/parley-relay/parley/a2a"
 )
@@ -20,30 +18,6 @@ the gateway's card with itself as the endpoint. Register the guard's address as 
 URL, and let the gateway listen on localhost alone.
 
 The agent's id is needed first: create the agent, start the guard, then set --agent-card-url on the agent.`
-
-// upstreamFlags give a local server the secret that it wants.
-type upstreamFlags struct{ token, header string }
-
-func (f *upstreamFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.token, "upstream-token", "", "the secret that the server wants, or @file")
-	cmd.Flags().StringVar(&f.header, "upstream-header", "", "send --upstream-token in this header, not as a bearer token")
-}
-
-func (f *upstreamFlags) secret() (http.Header, error) {
-	text, err := textArgument("--upstream-token", f.token)
-	name, value := f.header, strings.TrimSpace(string(text))
-	switch {
-	case err != nil || f.token+f.header == "":
-		return nil, err
-	case value == "" || !httpguts.ValidHeaderFieldValue(value):
-		return nil, badArgument("--upstream-token must be one line, and not empty")
-	case name == "":
-		name, value = "Authorization", "Bearer "+value
-	case !httpguts.ValidHeaderFieldName(name):
-		return nil, badArgument("--upstream-header must be the name of a header, such as X-API-Key")
-	}
-	return http.Header{http.CanonicalHeaderKey(name): {value}}, nil
-}
 
 func (a *app) guardCommand() *cobra.Command {
 	var relayURL, agentID, listen, upstreamURL string

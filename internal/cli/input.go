@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/parley-relay/parley/internal/wire"
 )
@@ -54,42 +51,16 @@ func jsonArgument(name, argument string) (json.RawMessage, error) {
 	return value, nil
 }
 
-// readPassword prompts on a terminal, twice for a new password, or reads a line of stdin.
-func readPassword(ctx context.Context, fromStdin, isNew bool) (string, error) {
-	if fromStdin {
-		line, err := bufio.NewReader(os.Stdin).ReadBytes('\n')
-		if len(line) == 0 {
-			return "", fmt.Errorf("read the password from stdin: %w", err)
-		}
-		return strings.TrimRight(string(wire.FileText(line)), "\r\n"), nil
+// decodeArgument leaves value alone for an empty argument.
+func decodeArgument(name, argument string, value any) error {
+	raw, err := jsonArgument(name, argument)
+	if err != nil || raw == nil {
+		return err
 	}
-	if !isTerminal(os.Stdin) {
-		return "", errors.New("there is no terminal to ask for a password on; pipe it in, with --password-stdin")
+	if err := wire.Unmarshal(raw, value); err != nil {
+		return badArgument("in %s, %v", name, err)
 	}
-	password, err := promptSecret(ctx, "Password: ")
-	if err == nil && isNew {
-		if again, _ := promptSecret(ctx, "Password again: "); again != password {
-			return "", errors.New("the two passwords differ")
-		}
-	}
-	return password, err
-}
-
-func promptSecret(ctx context.Context, prompt string) (string, error) {
-	fd := int(os.Stdin.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return "", err
-	}
-	// The read cannot be interrupted, and Ctrl-C must not leave the terminal silent.
-	defer context.AfterFunc(ctx, func() {
-		_ = term.Restore(fd, state)
-		os.Exit(exitFailure)
-	})()
-	fmt.Fprint(os.Stderr, prompt)
-	defer fmt.Fprintln(os.Stderr)
-	secret, err := term.ReadPassword(fd)
-	return string(secret), err
+	return nil
 }
 
 // ifSet returns a pointer to a flag's value if the flag was given, for an edit that leaves the rest alone.

@@ -15,10 +15,6 @@ import (
 	"github.com/parley-relay/parley/client"
 )
 
-var invocationsTable = table[api.Invocation]{"id,status,from,to,capability,made,error", func(inv api.Invocation) []string {
-	return []string{inv.ID, string(inv.Status), inv.GranteeAgent, inv.GranterAgent, inv.CapabilityName, when(&inv.CreatedAt), string(api.OrZero(inv.ErrorCode))}
-}}
-
 // callFlags are the flags of every command that makes a call.
 type callFlags struct {
 	req        api.InvokeRequest
@@ -42,9 +38,9 @@ func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
 }
 
 // send makes the call. If the answer is lost it asks once more, under the same key.
-func (f *callFlags) send(ctx context.Context, c *client.Client) (_ api.InvokeAnswer, err error) {
+func (f *callFlags) send(ctx context.Context, c *client.Client) (api.InvokeAnswer, error) {
 	req := f.req
-	if req.Commitment, err = commitmentArgument(f.commitment); err != nil {
+	if err := decodeArgument("--commitment", f.commitment, &req.Commitment); err != nil {
 		return api.InvokeAnswer{}, err
 	}
 	if err := f.signing.sign(ctx, c, &req); err != nil {
@@ -139,21 +135,4 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 	})
 	w.addFollow(cmd, "timeout")
 	return withExitCodes(cmd)
-}
-
-func (a *app) getInvocationCommand(h help) *cobra.Command {
-	return one(a, h, table[api.Invocation]{}, func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
-		return c.Invocation(ctx, args[0], 0)
-	})
-}
-
-func (a *app) invocationsCommand() *cobra.Command {
-	var filter api.Filter
-	list := many(a, doc("list", "List calls, newest first", "parley invocations list --direction inbound --status failed"), invocationsTable, &filter.Page,
-		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Invocation], error) {
-			return c.Invocations(ctx, filter)
-		})
-	return group("invocations", "Read the calls that your agents made or received",
-		filterFlags(list, &filter, "called", "pending, in_progress, succeeded, failed, rejected or timeout"),
-		a.getInvocationCommand(doc("get ID", "Show a call, with its input and output", "parley invocations get ID")))
 }

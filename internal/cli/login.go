@@ -92,8 +92,7 @@ func (a *app) signupCommand() *cobra.Command {
 
 func (a *app) loginCommand() *cobra.Command {
 	var email, key, method string
-	var fromStdin bool
-	var noBrowser bool
+	var fromStdin, noBrowser bool
 	cmd := local(doc("login", "Sign in, and save the login",
 		"parley login --url https://relay.example.com", "parley login --method device", "parley login --email ada@example.com", "parley login --api-key @key.txt").
 		more("With no flags, it opens the relay's console in your browser. Where the browser is on another\nmachine, as over SSH, it shows a code to enter there instead."),

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,67 +30,4 @@ func (a *app) noticesCommand() *cobra.Command {
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "collect at most this many, instead of 25")
 	spanFlag(cmd, &wait, "wait", 0, "if there are none, wait this long for one, up to 25s")
 	return cmd
-}
-
-var webhookTable = table[api.Webhook]{"url,signing secret,last tried,last error", func(w api.Webhook) []string {
-	return []string{w.URL, w.Secret, when(w.LastTriedAt), api.OrZero(w.LastError)}
-}}
-
-func (a *app) webhookCommand() *cobra.Command {
-	return group("webhook", "Be told when something waits for you", a.hookCommands("webhook", "your webhook", "", "https://ntfy.sh/A-LONG-RANDOM-TOPIC")...)
-}
-
-func (a *app) wakeCommand() *cobra.Command {
-	return group("wake", "Have a URL called when a call waits for a pull agent", a.hookCommands("wake", "an agent's wake URL", "hermes", "https://hooks.example.com/start")...)
-}
-
-// hookCommands returns the commands of the owner's webhook or, given an agent for the examples, of a wake URL.
-func (a *app) hookCommands(parent, noun, exampleAgent, exampleURL string) []*cobra.Command {
-	agentArgument, agentOf := "", func([]string) string { return "" }
-	if exampleAgent != "" {
-		agentArgument, exampleAgent, agentOf = " AGENT", " "+exampleAgent, func(args []string) string { return args[0] }
-	}
-	example := func(verb string) string { return "parley " + parent + " " + verb + exampleAgent }
-
-	var bearer string
-	set := one(a, doc("set"+agentArgument+" URL", "Set "+noun+", with a new signing secret", example("set")+" "+exampleURL), webhookTable,
-		func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
-			token, err := textArgument("--bearer", bearer)
-			if err != nil {
-				return api.Webhook{}, err
-			}
-			return c.SetWebhook(ctx, agentOf(args), api.WebhookRequest{URL: args[len(args)-1], Bearer: string(token)})
-		})
-	set.Flags().StringVar(&bearer, "bearer", "", "a token that the receiver asks for, or @file")
-
-	commands := []*cobra.Command{set,
-		one(a, doc("show"+agentArgument, "Show "+noun+", and how its latest delivery went", example("show")), webhookTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
-				return c.Webhook(ctx, agentOf(args))
-			}),
-		one(a, doc("test"+agentArgument, "Send a test to "+noun, example("test")), webhookTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
-				hook, err := c.TestWebhook(ctx, agentOf(args))
-				switch {
-				case err != nil:
-				case hook.LastTriedAt == nil:
-					err = errors.New("the test waits behind an earlier delivery that failed; setting the URL again drops those")
-				case hook.LastError != nil:
-					err = fmt.Errorf("the test was not delivered: %s", *hook.LastError)
-				}
-				return hook, err
-			}),
-		a.action(doc("remove"+agentArgument, "Remove "+noun, example("remove")), func(ctx context.Context, c *client.Client, args []string) error {
-			return c.RemoveWebhook(ctx, agentOf(args))
-		}),
-	}
-	for _, cmd := range commands {
-		cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-			if agentArgument != "" && strings.TrimSpace(args[0]) == "" { // which would mean the owner's own webhook
-				return misuse(cmd, errors.New("AGENT is empty"))
-			}
-			return nil
-		}
-	}
-	return commands
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
@@ -21,6 +22,8 @@ var (
 	unprintable       = regexp.MustCompile(`[\p{Cc}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 	unprintableInJSON = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 )
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func printable(text string) string {
 	return unprintable.ReplaceAllString(strings.ToValidUTF8(text, "?"), " ")

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
@@ -66,4 +69,42 @@ func (a *app) recoverPasswordCommand() *cobra.Command {
 		})
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the new password from stdin")
 	return cmd
+}
+
+// readPassword prompts on a terminal, twice for a new password, or reads a line of stdin.
+func readPassword(ctx context.Context, fromStdin, isNew bool) (string, error) {
+	if fromStdin {
+		line, err := bufio.NewReader(os.Stdin).ReadBytes('\n')
+		if len(line) == 0 {
+			return "", fmt.Errorf("read the password from stdin: %w", err)
+		}
+		return strings.TrimRight(string(wire.FileText(line)), "\r\n"), nil
+	}
+	if !isTerminal(os.Stdin) {
+		return "", errors.New("there is no terminal to ask for a password on; pipe it in, with --password-stdin")
+	}
+	password, err := promptSecret(ctx, "Password: ")
+	if err == nil && isNew {
+		if again, _ := promptSecret(ctx, "Password again: "); again != password {
+			return "", errors.New("the two passwords differ")
+		}
+	}
+	return password, err
+}
+
+func promptSecret(ctx context.Context, prompt string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	// The read cannot be interrupted, and Ctrl-C must not leave the terminal silent.
+	defer context.AfterFunc(ctx, func() {
+		_ = term.Restore(fd, state)
+		os.Exit(exitFailure)
+	})()
+	fmt.Fprint(os.Stderr, prompt)
+	defer fmt.Fprintln(os.Stderr)
+	secret, err := term.ReadPassword(fd)
+	return string(secret), err
 }

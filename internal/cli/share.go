@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
 )
@@ -35,7 +33,8 @@ func (a *app) shareCommand() *cobra.Command {
 		"parley share laptop book_meeting",
 		`parley share laptop book_meeting --constraints '{"required":["minutes"],"properties":{"minutes":{"maximum":60}}}' --max-calls 3 --per week --expires 2030-03-01 --require-approval`).
 		more("Whoever accepts the link gets a friendship, the grants and a key. They need no account and run no server."),
-		func(ctx context.Context, c *client.Client, _ []string) (err error) {
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			req.Agent, req.Capabilities = args[0], args[1:]
 			if req.Terms, err = terms.terms(); err != nil {
 				return err
 			}
@@ -58,12 +57,6 @@ func (a *app) shareCommand() *cobra.Command {
 				share.MaxUses, share.LinkExpiresAt.Local().Format("2 January at 15:04"))
 			return nil
 		})
-	checkArgs, run := cmd.Args, cmd.RunE // which know of one capability only
-	cmd.Args = func(cmd *cobra.Command, args []string) error { return checkArgs(cmd, args[:min(len(args), 2)]) }
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		req.Agent, req.Capabilities = args[0], args[1:]
-		return run(cmd, nil)
-	}
 	terms.add(cmd)
 	cmd.Flags().IntVar((*int)(&req.MaxUses), "max-uses", 1, "how many can accept the link")
 	spanFlag(cmd, &life, "link-expires", 0, "how long the link can be accepted, instead of 7d")
@@ -104,103 +97,4 @@ func (a *app) sharesCommand() *cobra.Command {
 				}
 				return previewTable.printOne(a, preview)
 			}))
-}
-
-func parseLink(link string) (relayURL, token string, err error) {
-	u, err := a2a.ParseURL(strings.TrimSpace(link))
-	if err == nil {
-		u.RawQuery, u.Fragment = "", "" // which chat apps add
-		link = strings.TrimRight(u.String(), "/")
-	}
-	at := strings.LastIndex(link, api.SharePath)
-	if err != nil || at < 0 {
-		return "", "", errors.New("that is not a share link, which is like https://relay.example.com/share/TOKEN")
-	}
-	return link[:at], link[at+len(api.SharePath):], nil
-}
-
-func (a *app) acceptShareCommand() *cobra.Command {
-	var reply api.ShareReply
-	var asGuest bool
-	cmd := local(doc("accept LINK", "Accept a share link",
-		"parley shares accept https://relay.example.com/share/TOKEN --name Grace",
-		"parley shares accept https://relay.example.com/share/TOKEN --agent hermes").
-		more("If you are signed in to the link's relay, one of your agents gets the grants. Otherwise you\nbecome a guest there, and your key is saved."),
-		func(ctx context.Context, args []string) error {
-			relayURL, token, err := parseLink(args[0])
-			if err != nil {
-				return err
-			}
-			c, err := a.clientOf(relayURL)
-			if err != nil {
-				return err
-			}
-			if asGuest {
-				c = client.New(relayURL, "")
-			}
-			welcome, err := c.AcceptShare(ctx, token, reply)
-			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.Forbidden && !asGuest {
-				return refusal.WithHint("sign in as an owner, or add --guest to accept it as a new guest")
-			}
-			if err != nil {
-				return err
-			}
-			if err := a.showWelcome(welcome); err != nil || !welcome.Guest {
-				return err
-			}
-			return rememberGuest(relayURL, welcome)
-		})
-	cmd.Flags().StringVar(&reply.Agent, "agent", "", "your agent that will call, if you have several")
-	cmd.Flags().StringVar(&reply.Name, "name", "", "as a guest, the name that the owner sees")
-	cmd.Flags().BoolVar(&asGuest, "guest", false, "become a guest even if you are signed in")
-	cmd.MarkFlagsMutuallyExclusive("agent", "guest")
-	return cmd
-}
-
-// clientOf returns a client of the relay that a link names. Anyone can write a link, so
-// PARLEY_API_KEY goes there only if every other command would send it there too.
-func (a *app) clientOf(relayURL string) (*client.Client, error) {
-	if usual, err := a.client(); err != nil || usual.URL() == relayURL {
-		return usual, err
-	}
-	_, n, err := (&app{url: relayURL}).choose()
-	return client.New(relayURL, n.Credential), err
-}
-
-func (a *app) showWelcome(w api.ShareWelcome) error {
-	shown := table[api.ShareWelcome]{"you are,you may call,terms,card,key,try it", func(w api.ShareWelcome) []string {
-		var names, terms, cards []string
-		for _, grant := range w.Grants {
-			names, terms = append(names, grant.Granter.Ref()+" "+grant.CapabilityName), append(terms, inWords(grant.Terms()))
-			cards = append(cards, grant.CardURL)
-		}
-		return []string{w.Agent.Ref(), strings.Join(names, ", "), strings.Join(slices.Compact(terms), " | "), strings.Join(cards, " "), w.Key, w.Example.Curl}
-	}}
-	err := shown.printOne(a, w)
-	say("The key is shown only this once.")
-	if w.Example.NeedsEdit {
-		say("The example's input does not fit yet. `parley discover --agent %s --json` shows the schema.", w.Grants[0].Granter.Ref())
-	}
-	return err
-}
-
-// rememberGuest saves a guest's key beside the other logins, and displaces none of them.
-func rememberGuest(relayURL string, w api.ShareWelcome) error {
-	saved, n, err := (&app{url: relayURL}).choose()
-	if err == nil {
-		if other, taken := saved.Networks[n.Name]; taken && (other.Credential != "" || other.URL != relayURL) {
-			n.Name = w.Agent.AccountSlug + "@" + n.Name
-		}
-		saved.Networks[n.Name], saved.Current = network{URL: relayURL, Credential: w.Key}, cmp.Or(saved.Current, n.Name)
-		err = saved.save()
-	}
-	switch {
-	case err != nil: // the link is spent, and the key has been shown
-		say("The key could not be saved, so keep it yourself: %v", err)
-	case saved.Current == n.Name:
-		say("It is saved, so `parley invoke` uses it.")
-	default:
-		say("It is saved. To use it, add --network %s to a command.", n.Name)
-	}
-	return nil
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-func version() string { return buildinfo.Version() }
-
 func (a *app) versionCommand() *cobra.Command {
 	type build struct {
 		Version string `json:"version"`
@@ -21,6 +19,6 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 	shown := table[build]{"version,go,store format", func(b build) []string { return []string{b.Version, b.Go, strconv.Itoa(b.Format)} }}
 	return local(doc("version", "Show the version", "parley version"), func(context.Context, []string) error {
-		return shown.printOne(a, build{version(), runtime.Version(), store.Format})
+		return shown.printOne(a, build{buildinfo.Version(), runtime.Version(), store.Format})
 	})
 }

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/wire"
+)
+
+func (a *app) invokeReplyCommand() *cobra.Command {
+	var w waiting
+	var reply api.Reply
+	var input, text string
+	cmd := a.action(doc("reply ID [INPUT]", "Answer the question of a call that you made",
+		`parley invoke reply ID '{"date":"2030-03-01"}' --wait`, `parley invoke reply ID --text "Friday suits me." --follow`).
+		more("INPUT is JSON, or @file, or @- for stdin. The exit codes below apply with --wait."),
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if reply.Input, err = jsonArgument("the reply", cmp.Or(args[1], input)); err != nil {
+				return err
+			}
+			if (len(reply.Input) == 0) == (text == "") {
+				return badArgument("give the reply either as INPUT or as --text")
+			}
+			if text != "" {
+				reply.Input = wire.MustMarshal(map[string]string{"text": text})
+			}
+			reply.IdempotencyKey = cmp.Or(reply.IdempotencyKey, rand.Text())
+			inv, err := sendBriefly(ctx, "reply", reply.IdempotencyKey, func() (api.Invocation, error) { return c.Reply(ctx, args[0], reply) })
+			switch {
+			case err != nil:
+				return err
+			case w.wait || w.follow:
+				return w.finish(ctx, c, inv.ID, inv.Events)
+			}
+			return invocationsTable.printOne(a, inv)
+		})
+	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT")
+	cmd.Flags().StringVar(&text, "text", "", `short for the input {"text": …}`)
+	cmd.Flags().StringVar(&reply.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second reply is made")
+	w.add(cmd, "timeout")
+	return withExitCodes(cmd)
+}

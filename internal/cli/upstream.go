@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/parley-relay/parley/api"
+)
+
+// upstreamFlags give a gateway, or a local A2A server, the fixed secret that it wants.
+type upstreamFlags struct{ token, header string }
+
+func (f *upstreamFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.token, "upstream-token", "", "a fixed secret that the A2A server wants, or @file")
+	cmd.Flags().StringVar(&f.header, "upstream-header", "", "send --upstream-token in this header, not as a bearer token")
+}
+
+// auth returns the secret for the relay to keep, or nil if none was given.
+func (f *upstreamFlags) auth() (*api.UpstreamAuth, error) {
+	text, err := textArgument("--upstream-token", f.token)
+	value := strings.TrimSpace(string(text))
+	switch {
+	case err != nil || f.token+f.header == "":
+		return nil, err
+	case value == "" || !httpguts.ValidHeaderFieldValue(value):
+		return nil, badArgument("--upstream-token must be one line, and not empty")
+	case f.header == "":
+		return &api.UpstreamAuth{Bearer: value}, nil
+	case !httpguts.ValidHeaderFieldName(f.header):
+		return nil, badArgument("--upstream-header must be the name of a header, such as X-API-Key")
+	}
+	return &api.UpstreamAuth{Header: f.header, Value: value}, nil
+}
+
+// secret returns the same as a header, for this process to send.
+func (f *upstreamFlags) secret() (http.Header, error) {
+	switch auth, err := f.auth(); {
+	case auth == nil:
+		return nil, err
+	case auth.Bearer != "":
+		return http.Header{"Authorization": {"Bearer " + auth.Bearer}}, nil
+	default:
+		return http.Header{http.CanonicalHeaderKey(auth.Header): {auth.Value}}, nil
+	}
+}
