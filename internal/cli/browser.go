@@ -35,8 +35,11 @@ func hasBrowser() bool {
 }
 
 func openBrowser(address string) error {
-	command := strings.Fields(os.Getenv("BROWSER"))
-	switch {
+	chosen := os.Getenv("BROWSER")
+	command := strings.Fields(chosen)
+	switch _, notAProgram := exec.LookPath(chosen); {
+	case notAProgram == nil: // its path may have spaces
+		command = []string{chosen}
 	case len(command) > 0:
 	case runtime.GOOS == "darwin":
 		command = []string{"open"}

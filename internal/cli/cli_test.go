@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
@@ -39,6 +41,7 @@ func TestMain(m *testing.M) {
 //	gateway            start an A2A gateway that suggests recipes; sets GATEWAY
 //	database           make an empty PostgreSQL database; sets DATABASE
 //	exits CODE ARG...  run parley, which must exit with the code
+//	shown CODE ARG...  the same on a terminal, whose screen becomes stdout
 //	soon TEXT ARG...   run parley until what it prints has the text
 //	field VAR PATH     set VAR from the last stdout's JSON, as in memberships.0.slug
 func TestScripts(t *testing.T) {
@@ -61,7 +64,8 @@ func runScripts(t *testing.T, bin string, files ...string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"relay": command((*scriptState).relay), "stop-relay": command((*scriptState).stopRelay), "owner": command((*scriptState).owner),
 			"gateway": command((*scriptState).gateway), "database": command((*scriptState).database),
-			"exits": command((*scriptState).exits), "soon": command((*scriptState).soon), "field": command((*scriptState).field),
+			"exits": command((*scriptState).exits), "shown": command((*scriptState).shown),
+			"soon": command((*scriptState).soon), "field": command((*scriptState).field),
 		},
 	})
 }
@@ -133,13 +137,25 @@ func (s *scriptState) gateway([]string) {
 
 func (s *scriptState) database([]string) { s.Setenv("DATABASE", testenv.Database(s.t)) }
 
-func (s *scriptState) exits(args []string) {
+func (s *scriptState) exits(args []string) { s.checkExit(s.Exec("parley", args[1:]...), args[0]) }
+
+func (s *scriptState) shown(args []string) {
+	cmd := s.parley(args[1:]...)
+	terminal, err := pty.Start(cmd)
+	s.Check(err)
+	screen, _ := io.ReadAll(terminal) // Linux ends it with an error
+	fmt.Fprint(s.Stdout(), strings.ReplaceAll(string(screen), "\r\n", "\n"))
+	s.checkExit(cmd.Wait(), args[0])
+	s.Check(terminal.Close())
+}
+
+func (s *scriptState) checkExit(err error, want string) {
 	got := 0
-	if exit, failed := errors.AsType[*exec.ExitError](s.Exec("parley", args[1:]...)); failed {
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		got = exit.ExitCode()
 	}
-	if strconv.Itoa(got) != args[0] {
-		s.Fatalf("parley exited with %d, want %s", got, args[0])
+	if strconv.Itoa(got) != want {
+		s.Fatalf("parley exited with %d, want %s", got, want)
 	}
 }
 

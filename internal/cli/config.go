@@ -49,6 +49,9 @@ func loadConfig() (*config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the saved logins in %s: %w; mend the file, or delete it and log in again", c.path, err)
 	}
+	if c.Networks == nil { // the file says null
+		c.Networks = map[string]network{}
+	}
 	return c, nil
 }
 

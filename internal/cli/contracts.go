@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,11 @@ func (a *app) printContract(c api.Contract, err error) error {
 	}
 	rows := []api.Difference{{Topic: "Approved", Proposer: when(c.Proposer.ApprovedAt), Target: when(c.Target.ApprovedAt)}}
 	fmt.Println(printable(fmt.Sprintf("Contract %s is %s. Its purpose: %s", c.ID, c.Status, c.Purpose)))
-	fmt.Printf("\n  %s\n\n", strings.Join(c.Terms, "\n  "))
+	fmt.Println()
+	for _, term := range c.Terms {
+		fmt.Println(" ", printable(term))
+	}
+	fmt.Println()
 	differences := table[api.Difference]{"where they differ," + c.Proposer.Ref() + "," + c.Target.Ref(), func(d api.Difference) []string {
 		return []string{d.Topic, d.Proposer, d.Target}
 	}}

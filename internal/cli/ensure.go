@@ -72,19 +72,19 @@ func (e *ensure) read(ctx context.Context, while api.Stage, wait time.Duration) 
 	return e.client.Access(ctx, api.AccessQuery{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, While: while, WaitSecs: wholeSeconds(wait)})
 }
 
-// report prints the outcome: with --json as an object with these fields, and otherwise plain, if that is not nil.
-func (e *ensure) report(outcome error, plain any, fields map[string]any) error {
-	if e.app.json {
+// report returns the outcome. With --json it prints an object with these fields, and otherwise calls plain, if that is not nil.
+func (e *ensure) report(outcome error, plain func() error, fields map[string]any) error {
+	switch {
+	case e.app.json:
 		fields["ok"], fields["peer"] = outcome == nil, e.access.Target.Ref()
 		if f := e.access.Friendship; f != nil {
 			fields["friendship"] = map[string]any{"id": f.ID, "status": f.Status}
 		}
-		plain = fields
+		return cmp.Or(outcome, printJSON(fields))
+	case plain != nil:
+		return cmp.Or(outcome, plain())
 	}
-	if plain == nil {
-		return outcome
-	}
-	return cmp.Or(outcome, printJSON(plain))
+	return outcome
 }
 
 func (e *ensure) grantCommand() string {
@@ -119,7 +119,8 @@ func (e *ensure) befriend(ctx context.Context) error {
 	f := *e.access.Friendship
 	if hint := friendshipNews(f); hint != "" && !e.waitForFriendship {
 		say("%s", hint)
-		return e.report(exitf(exitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"), f,
+		return e.report(exitf(exitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"),
+			func() error { return friendshipsTable.printOne(e.app, f) },
 			map[string]any{"status": api.AwaitingFriendship, "hint": hint})
 	}
 	f, err := awaitFriendship(ctx, e.client, f.ID, e.friendshipTimeout)
@@ -197,8 +198,8 @@ func (e *ensure) call(ctx context.Context) error {
 	grant := e.access.Grant
 	invocation := map[string]any{"id": answer.InvocationID, "status": answer.Status}
 	fields := map[string]any{"grant": map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}, "invocation": invocation}
-	if !e.wait && !e.follow {
-		return e.report(nil, answer, fields)
+	if !e.waits() {
+		return e.report(nil, func() error { return e.app.printAccepted(answer) }, fields)
 	}
 	began := time.Now()
 	inv, err := e.await(ctx, e.client, answer.InvocationID, 0)
@@ -213,5 +214,5 @@ func (e *ensure) call(ctx context.Context) error {
 	default:
 		fields["error"], fields["error_code"] = inv.ErrorMessage, inv.ErrorCode
 	}
-	return e.report(verdict(inv), inv, fields)
+	return e.report(verdict(inv), func() error { return e.app.printResult(inv) }, fields)
 }

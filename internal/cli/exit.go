@@ -56,8 +56,10 @@ func withExitCodes(cmd *cobra.Command) *cobra.Command {
 }
 
 func exitCode(cmd *cobra.Command, err error) int {
-	waits, _ := cmd.Flags().GetBool("wait")
-	if cmd.Annotations["exit codes"] == "" || (cmd.HasSubCommands() && !waits) {
+	wait, _ := cmd.Flags().GetBool("wait")
+	follow, _ := cmd.Flags().GetBool("follow")
+	// invoke and message, which also hold other commands, wait only when they are asked to.
+	if cmd.Annotations["exit codes"] == "" || (cmd.HasSubCommands() && !wait && !follow) {
 		return exitFailure
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {

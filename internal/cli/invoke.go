@@ -21,7 +21,7 @@ type callFlags struct {
 	expiresIn  time.Duration
 	commitment string
 	signing    signFlags
-	waiting
+	resultFlags
 }
 
 func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
@@ -33,7 +33,7 @@ func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
 	flags.StringVar(&f.req.ContextID, "context", "", "calls with the same context are one conversation")
 	flags.StringVar(&f.req.ParentID, "parent", "", "the call that this one helps to serve; by default PARLEY_INVOCATION_ID")
 	spanFlag(cmd, &f.expiresIn, "expires-in", 0, "give the call up after this long, instead of a day")
-	f.waiting.add(cmd, timeoutName)
+	f.resultFlags.add(cmd, timeoutName)
 	f.signing.add(cmd)
 }
 
@@ -68,16 +68,16 @@ func sendBriefly[T any](ctx context.Context, what, key string, request func() (T
 	return answer, last
 }
 
-// run makes the call and prints its acknowledgement or, with --wait, the finished call.
-func (f *callFlags) run(ctx context.Context, c *client.Client) error {
+// call makes a call, and prints its acknowledgement or, with --wait, its result.
+func (a *app) call(ctx context.Context, c *client.Client, f *callFlags) error {
 	answer, err := f.send(ctx, c)
 	if err != nil {
 		return err
 	}
-	if !f.wait && !f.follow {
-		return printJSON(answer)
+	if !f.waits() {
+		return a.printAccepted(answer)
 	}
-	return f.finish(ctx, c, answer.InvocationID, 0)
+	return a.finish(ctx, c, f.resultFlags, answer.InvocationID, 0)
 }
 
 func (a *app) invokeCommand() *cobra.Command {
@@ -86,7 +86,8 @@ func (a *app) invokeCommand() *cobra.Command {
 	cmd := a.action(doc("invoke [AGENT] [CAPABILITY] [INPUT]", "Call another agent",
 		`parley invoke kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait`,
 		"parley invoke --grant ID --input @input.json").
-		more("INPUT is JSON, or @file, or @- for stdin. The exit codes below apply with --wait."),
+		more("INPUT is JSON, or @file, or @- for stdin. With --wait or --follow, a terminal shows the output alone,\n"+
+			"a pipe gets the whole call with the output in output_preview, and the exit codes below apply."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if f.req.Agent, f.req.Capability = args[0], args[1]; args[0] != "" && args[1] == "" {
 				f.req.Capability, f.req.CapabilityID = f.req.CapabilityID, ""
@@ -97,7 +98,7 @@ func (a *app) invokeCommand() *cobra.Command {
 			if f.req.Input, err = jsonArgument("the input", cmp.Or(args[2], input)); err != nil {
 				return err
 			}
-			return f.run(ctx, c)
+			return a.call(ctx, c, &f)
 		})
 	cmd.Flags().StringVar(&f.req.GrantID, "grant", "", "call what this grant allows")
 	cmd.Flags().StringVar(&f.req.CapabilityID, "capability", "", "call the capability with this id")
@@ -112,15 +113,16 @@ func (a *app) invokeCommand() *cobra.Command {
 }
 
 func (a *app) invokeWaitCommand() *cobra.Command {
-	var w waiting
+	var f resultFlags
 	cmd := a.action(doc("wait ID", "Wait for a call's result", "parley invoke wait ID --timeout 1h --json"), func(ctx context.Context, c *client.Client, args []string) error {
-		inv, err := w.await(ctx, c, args[0], 0)
-		switch {
-		case err == nil && !a.json:
-			return cmp.Or(printJSON(inv), verdict(inv))
-		case err != nil && (!a.json || !errors.Is(err, errRanOut)):
+		if !a.json {
+			return a.finish(ctx, c, f, args[0], 0)
+		}
+		inv, err := f.await(ctx, c, args[0], 0)
+		if err != nil && !errors.Is(err, errRanOut) {
 			return err
 		}
+		// With --json, ChakraMCP's scripts expect this summary.
 		return cmp.Or(printJSON(struct {
 			OK           bool            `json:"ok"`
 			InvocationID string          `json:"invocation_id"`
@@ -133,6 +135,6 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 			ElapsedMS    int32           `json:"elapsed_ms"`
 		}{inv.Status == api.Succeeded, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
 	})
-	w.addFollow(cmd, "timeout")
+	f.addFollow(cmd, "timeout")
 	return withExitCodes(cmd)
 }

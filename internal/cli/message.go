@@ -37,7 +37,8 @@ func (a *app) noteCommand(h help, req *api.InvokeRequest, send func(context.Cont
 func (a *app) messageCommand() *cobra.Command {
 	var f callFlags
 	cmd := a.noteCommand(doc("message PEER TEXT", "Leave a message for the person behind an agent", `parley message kitchen/recipes "Dinner at eight?" --from hermes`).
-		more("It calls the agent's message_owner capability. The exit codes below apply with --wait."), &f.req, f.run)
+		more("It calls the agent's message_owner capability. The exit codes below apply with --wait or --follow."), &f.req,
+		func(ctx context.Context, c *client.Client) error { return a.call(ctx, c, &f) })
 	f.add(cmd, "timeout")
 
 	e := &ensure{app: a}

@@ -29,6 +29,24 @@ func printable(text string) string {
 	return unprintable.ReplaceAllString(strings.ToValidUTF8(text, "?"), " ")
 }
 
+// printableLines is printable for text that may keep its lines and tabs.
+func printableLines(text string) string {
+	return unprintable.ReplaceAllStringFunc(strings.ToValidUTF8(text, "?"), func(char string) string {
+		if char == "\n" || char == "\t" {
+			return char
+		}
+		return " "
+	})
+}
+
+// abridge marks where it cuts, so that nobody approves half of something as if it were all.
+func abridge(text string, characters int) string {
+	if start := fmt.Sprintf("%.*s", characters, text); len(start) < len(text) {
+		return start + "…"
+	}
+	return text
+}
+
 // say writes one line of prose.
 func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
@@ -71,7 +89,7 @@ func (t table[T]) print(a *app, value any, rows []T) error {
 	for _, row := range rows {
 		cells := t.row(row)
 		for i, cell := range cells {
-			cells[i] = fmt.Sprintf("%.120s", printable(cell))
+			cells[i] = printable(abridge(cell, 120))
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -79,7 +80,7 @@ func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest,
 	if err != nil {
 		return api.Token{}, err
 	}
-	if isTerminal(os.Stderr) {
+	if showsColour(os.Stderr) {
 		fmt.Fprint(os.Stderr, drawQR(pairing.URIComplete))
 	}
 	say("Open %s", pairing.URIComplete)
@@ -95,6 +96,11 @@ func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest,
 		}
 	}
 	return anonymous.AwaitPairing(ctx, pairing)
+}
+
+// showsColour rules out Windows' old console, which prints escape codes as they are.
+func showsColour(f *os.File) bool {
+	return isTerminal(f) && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 }
 
 // drawQR draws two rows of a code on each line. It sets both colours, since a camera

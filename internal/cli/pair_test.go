@@ -117,6 +117,20 @@ func TestLoginThroughTheBrowser(t *testing.T) {
 	Equal(t, len(Must(ada.Owner.Connections(t.Context(), api.Page{}))(t).Items), 0)
 }
 
+func TestLoginOpensABrowserWhosePathHasSpaces(t *testing.T) {
+	m, ada := newMachine(t)
+	browser := filepath.Join(t.TempDir(), "My Browser")
+	OK(t, os.Symlink(Must(exec.LookPath("true"))(t), browser))
+	m.env = append(m.env, "BROWSER="+browser)
+	_, said, err := m.signIn(func(page string) {
+		resp, err := http.Get(ada.Owner.SignIn().Allow(page, "manage", "on").String())
+		OK(t, err)
+		OK(t, resp.Body.Close())
+	}, "login")
+	OK(t, err)
+	Lacks(t, said, "No browser")
+}
+
 func TestLoginWithNoBrowserShowsACode(t *testing.T) {
 	m, ada := newMachine(t)
 	_, said, err := m.signIn(func(page string) { ada.Owner.SignIn().Allow(page, "manage", "on") }, "login")

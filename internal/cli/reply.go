@@ -13,12 +13,12 @@ import (
 )
 
 func (a *app) invokeReplyCommand() *cobra.Command {
-	var w waiting
+	var f resultFlags
 	var reply api.Reply
 	var input, text string
 	cmd := a.action(doc("reply ID [INPUT]", "Answer the question of a call that you made",
 		`parley invoke reply ID '{"date":"2030-03-01"}' --wait`, `parley invoke reply ID --text "Friday suits me." --follow`).
-		more("INPUT is JSON, or @file, or @- for stdin. The exit codes below apply with --wait."),
+		more("INPUT is JSON, or @file, or @- for stdin."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if reply.Input, err = jsonArgument("the reply", cmp.Or(args[1], input)); err != nil {
 				return err
@@ -34,14 +34,14 @@ func (a *app) invokeReplyCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case w.wait || w.follow:
-				return w.finish(ctx, c, inv.ID, inv.Events)
+			case f.waits():
+				return a.finish(ctx, c, f, inv.ID, inv.Events)
 			}
 			return invocationsTable.printOne(a, inv)
 		})
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT")
 	cmd.Flags().StringVar(&text, "text", "", `short for the input {"text": …}`)
 	cmd.Flags().StringVar(&reply.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second reply is made")
-	w.add(cmd, "timeout")
+	f.add(cmd, "timeout")
 	return withExitCodes(cmd)
 }

@@ -55,7 +55,7 @@ func script(command string) client.Handler {
 
 func scriptEnvironment(call api.Invocation) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=") // Windows ignores the case of names
 		return (strings.HasPrefix(name, "PARLEY_") && name != "PARLEY_URL") || name == "CHAKRAMCP_API_KEY" || parleySecret.MatchString(variable)
 	})
 	if call.Commitment != nil {
