@@ -5,15 +5,10 @@
 package main
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"io/fs"
 	"log"
 	"os"
@@ -26,7 +21,7 @@ import (
 const allTargets = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 
 // enclosed is what an archive holds beside the binary.
-var enclosed = []string{"*.md", "LICENSE", "deploy/*", "docs/*.*"}
+var enclosed = []string{"*.md", "LICENSE", "deploy/*", "docs/*.*", "examples/skill/parley/*"}
 
 func main() {
 	log.SetFlags(0)
@@ -47,17 +42,26 @@ func release(version string, targets []string, out string) error {
 	if !regexp.MustCompile(`^\w[\w.+-]*$`).MatchString(version) {
 		return fmt.Errorf("give a version such as -version v1.0.0, not %q", version)
 	}
+	documents, err := readEnclosed(os.DirFS("."))
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
 	var sums bytes.Buffer
 	for _, target := range targets {
-		name, archive, err := build(version, target)
+		system, arch, _ := strings.Cut(target, "/")
+		binary, err := build(version, system, arch)
+		if err != nil {
+			return fmt.Errorf("build %s: %w", target, err)
+		}
+		name, archive, err := pack(fmt.Sprintf("parley_%s_%s_%s", version, system, arch), system, append([]file{binary}, documents...))
 		if err == nil {
 			err = os.WriteFile(filepath.Join(out, name), archive, 0o644)
 		}
 		if err != nil {
-			return fmt.Errorf("build %s: %w", target, err)
+			return fmt.Errorf("pack %s: %w", target, err)
 		}
 		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(archive), name)
 		fmt.Println(filepath.Join(out, name))
@@ -65,57 +69,41 @@ func release(version string, targets []string, out string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o644)
 }
 
-func build(version, target string) (name string, _ []byte, _ error) {
-	system, arch, _ := strings.Cut(target, "/")
-	name = fmt.Sprintf("parley_%s_%s_%s", version, system, arch)
-	stage, err := os.MkdirTemp("", "parley-release-")
+// build returns the binary for a system, under the name that it has there.
+func build(version, system, arch string) (file, error) {
+	dir, err := os.MkdirTemp("", "parley-release-")
 	if err != nil {
-		return "", nil, err
+		return file{}, err
 	}
-	defer os.RemoveAll(stage) //nolint:errcheck // it is a temporary folder
-	dir := filepath.Join(stage, name)
-	if err := copyEnclosed(dir); err != nil {
-		return "", nil, err
+	defer os.RemoveAll(dir) //nolint:errcheck // it is a temporary folder
+	binary := file{name: "parley", mode: 0o755}
+	if system == "windows" {
+		binary.name += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-trimpath", "-o", dir,
+	path := filepath.Join(dir, binary.name)
+	cmd := exec.Command("go", "build", "-trimpath", "-o", path,
 		"-ldflags", "-s -w -X github.com/parley-relay/parley/internal/buildinfo.stamped="+version, "./cmd/parley")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
 	if err := cmd.Run(); err != nil {
-		return "", nil, err
+		return file{}, err
 	}
-	pack, suffix := packTar, ".tar.gz"
-	if system == "windows" {
-		pack, suffix = packZip, ".zip"
-	}
-	var archive bytes.Buffer
-	err = pack(&archive, os.DirFS(stage))
-	return name + suffix, archive.Bytes(), err
+	binary.data, err = os.ReadFile(path)
+	return binary, err
 }
 
-func copyEnclosed(dir string) error {
+func readEnclosed(checkout fs.FS) (files []file, _ error) {
 	for _, pattern := range enclosed {
-		paths, _ := filepath.Glob(pattern) // only a bad pattern is an error
-		if len(paths) == 0 {
-			return fmt.Errorf("there is no %s here; run this at the top of a checkout", pattern)
+		names, _ := fs.Glob(checkout, pattern) // only a bad pattern is an error
+		if len(names) == 0 {
+			return nil, fmt.Errorf("there is no %s here; run this at the top of a checkout", pattern)
 		}
-		for _, path := range paths {
-			data, err := os.ReadFile(path)
-			to := filepath.Join(dir, path)
-			if err := errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, data, 0o644)); err != nil {
-				return err
+		for _, name := range names {
+			data, err := fs.ReadFile(checkout, name)
+			if err != nil {
+				return nil, err
 			}
+			files = append(files, file{name, 0o644, data})
 		}
 	}
-	return nil
-}
-
-func packTar(w io.Writer, files fs.FS) error {
-	zipped := gzip.NewWriter(w)
-	archive := tar.NewWriter(zipped)
-	return errors.Join(archive.AddFS(files), archive.Close(), zipped.Close())
-}
-
-func packZip(w io.Writer, files fs.FS) error {
-	archive := zip.NewWriter(w)
-	return errors.Join(archive.AddFS(files), archive.Close())
+	return files, nil
 }
