@@ -36,7 +36,9 @@ func Run(ctx context.Context, story func(relayURL string) error) (err error) {
 	if err != nil {
 		return err
 	}
-	config := server.Config{OpenSignup: true, AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}, Log: slog.Default()}
+	// The stories have refusals, which a relay logs as information.
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config := server.Config{OpenSignup: true, AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}, Log: log}
 	node, err := server.New(ctx, config, listener, db, master)
 	if err != nil {
 		return err
