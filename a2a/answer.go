@@ -104,19 +104,6 @@ func (u Update) encode(d Dialect) any {
 	return wrapped(d, name, e)
 }
 
-// Notification returns the body and headers with which the webhook is told of an update.
-// Before 1.0 that must be a whole task.
-func (w Webhook) Notification(u Update) ([]byte, http.Header) {
-	header := http.Header{"Content-Type": {"application/json"}}
-	if w.Token != "" {
-		header.Set("X-A2A-Notification-Token", w.Token)
-	}
-	if w.Credentials != "" {
-		header.Set("Authorization", cmp.Or(w.Scheme, "Bearer")+" "+w.Credentials)
-	}
-	return wire.MustMarshal(u.encode(w.Dialect)), header
-}
-
 // Answer returns a result as the body of the answer, or as the data of one event.
 func (in *Inbound) Answer(result any) []byte {
 	if in.Binding == HTTPJSON {
@@ -154,30 +141,6 @@ func (in *Inbound) Tasks(page TaskPage) any {
 		}
 	}
 	return map[string]any{"tasks": tasks, "totalSize": page.Total, "pageSize": in.Query.PageSize, "nextPageToken": page.Next}
-}
-
-// OneWebhook returns the result of setting or getting a webhook. Its credentials are not shown.
-func (in *Inbound) OneWebhook(w Webhook) any {
-	encoded := wireWebhook{ID: w.ID, URL: w.URL, Token: w.Token}
-	if in.Dialect == V10 {
-		if encoded.TaskID = in.TaskID; w.Scheme != "" {
-			encoded.Authentication = &wireAuthentication{Scheme: w.Scheme}
-		}
-		return encoded
-	}
-	if w.Scheme != "" {
-		encoded.Authentication = &wireAuthentication{Schemes: []string{w.Scheme}}
-	}
-	return map[string]any{"taskId": in.TaskID, "pushNotificationConfig": encoded}
-}
-
-// Webhooks returns the result of listing a task's webhooks.
-func (in *Inbound) Webhooks(webhooks []Webhook) any {
-	encoded := make([]any, len(webhooks))
-	for i, w := range webhooks {
-		encoded[i] = in.OneWebhook(w)
-	}
-	return wrapped(in.Dialect, "configs", encoded)
 }
 
 // Nothing returns the result of a delete.

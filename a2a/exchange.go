@@ -3,20 +3,15 @@ package a2a
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // maxReply bounds one reply, or one whole stream. A task may echo its input and state
@@ -107,56 +102,4 @@ func (g *Gateway) post(ctx context.Context, to Interface, r request) (*http.Resp
 		return nil, &Failure{Reason: "the connection to the gateway broke before it answered", Cause: withoutURL(err)}
 	}
 	return nil, &Failure{Fate: Unsent, Reason: "the gateway cannot be reached", Cause: withoutURL(err)}
-}
-
-// unwrap returns the result in a reply, or the Failure that the reply amounts to.
-func unwrap(resp *http.Response, binding Binding, data []byte) ([]byte, error) {
-	var reply struct {
-		Result json.RawMessage `json:"result"`
-		Error  *struct {
-			Code    int    `json:"code"`
-			Message string `json:"message"`
-		} `json:"error"`
-	}
-	malformed := wire.UnmarshalEnvelope(data, &reply)
-	status, retryAfter := resp.StatusCode, resp.Header.Get("Retry-After")
-	failure := &Failure{Fate: Answered, Status: status, Reason: fmt.Sprintf("the gateway answered HTTP %d", status)}
-	switch {
-	case status == http.StatusTooManyRequests || (status == http.StatusServiceUnavailable && retryAfter != ""):
-		failure.Fate, failure.RetryAfter = Deferred, parseRetryAfter(retryAfter)
-	case malformed == nil && reply.Error != nil:
-		failure.Code = reply.Error.Code
-		failure.Reason = fmt.Sprintf("the gateway answered error %d: %.500s", reply.Error.Code, reply.Error.Message)
-	case status >= http.StatusBadGateway: // from a proxy, which cannot know what the agent did
-		failure.Fate = Unknown
-	case status >= http.StatusInternalServerError:
-		failure.Fate = Crashed
-	case status >= http.StatusBadRequest:
-	case status >= http.StatusMultipleChoices:
-		failure.Reason += ", and redirects are not followed"
-	case malformed != nil:
-		return nil, invalidReply(malformed)
-	case binding == HTTPJSON:
-		return data, nil
-	case wire.IsNull(reply.Result):
-		failure.Reason = "the gateway's reply is not valid A2A: it has no result"
-	default:
-		return reply.Result, nil
-	}
-	return nil, failure
-}
-
-func parseRetryAfter(value string) time.Duration {
-	if at, err := http.ParseTime(value); err == nil {
-		return time.Until(at)
-	}
-	seconds, _ := strconv.ParseInt(value, 10, 32)
-	return time.Duration(seconds) * time.Second
-}
-
-// MayBeAuth reports whether a wrong credential could explain the failure. The OpenClaw
-// gateway answers one with HTTP 500 and an internal error.
-func (f *Failure) MayBeAuth() bool {
-	return f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden ||
-		(f.Status == http.StatusInternalServerError && f.Code == CodeInternal)
 }

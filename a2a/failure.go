@@ -3,6 +3,7 @@ package a2a
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 )
 
@@ -47,4 +48,11 @@ func FailureOf(err error) *Failure {
 
 func invalidReply(err error) *Failure {
 	return &Failure{Fate: Answered, Reason: "the gateway's reply is not valid A2A: " + err.Error()}
+}
+
+// MayBeAuth reports whether a wrong credential could explain the failure. The OpenClaw
+// gateway answers one with HTTP 500 and an internal error.
+func (f *Failure) MayBeAuth() bool {
+	return f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden ||
+		(f.Status == http.StatusInternalServerError && f.Code == CodeInternal)
 }

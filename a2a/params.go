@@ -35,20 +35,6 @@ type Params struct {
 // AllHistory is the history length of a request that sets no limit.
 const AllHistory = 1 << 30
 
-// Routing is what a caller tells the relay in metadata.parley. An agent that is serving
-// a call can pass on the value that it was sent.
-type Routing struct {
-	Capability   string `json:"capability"`
-	From         string `json:"from"` // implied by an agent credential
-	ParentID     string `json:"parent_id"`
-	InvocationID string `json:"invocation_id"` // the parent, if it is a call on this relay
-	Hops         *int   `json:"hops"`          // of the parent
-	Caller       string `json:"caller"`        // of the parent; never believed
-
-	Commitment *api.Commitment `json:"commitment"`
-	Envelope   json.RawMessage `json:"envelope"`
-}
-
 // TaskQuery selects a page of tasks. A zero field selects all.
 type TaskQuery struct {
 	ContextID string
@@ -57,16 +43,6 @@ type TaskQuery struct {
 	PageSize  int
 	PageToken string
 	Artifacts bool
-}
-
-// Webhook is where a caller wants news of a task. A2A calls it a push notification config.
-type Webhook struct {
-	ID          string  `json:"id"`
-	URL         string  `json:"url"`
-	Token       string  `json:"token,omitempty"`
-	Scheme      string  `json:"scheme,omitempty"` // of the Authorization header
-	Credentials string  `json:"credentials,omitempty"`
-	Dialect     Dialect `json:"dialect"` // that the news is worded in
 }
 
 // inboundParams holds the parameters of every operation in every dialect.
@@ -95,28 +71,6 @@ type inboundParams struct {
 	PageSize         *int      `json:"pageSize"`
 	PageToken        string    `json:"pageToken"`
 	IncludeArtifacts bool      `json:"includeArtifacts"`
-}
-
-type wireWebhook struct {
-	ID             string              `json:"id,omitempty"`
-	TaskID         string              `json:"taskId,omitempty"`
-	URL            string              `json:"url"`
-	Token          string              `json:"token,omitempty"`
-	Authentication *wireAuthentication `json:"authentication,omitzero"`
-}
-
-type wireAuthentication struct {
-	Scheme      string   `json:"scheme,omitempty"`
-	Schemes     []string `json:"schemes,omitempty"` // before 1.0
-	Credentials string   `json:"credentials,omitempty"`
-}
-
-func (w *wireWebhook) decode(d Dialect) *Webhook {
-	if w == nil {
-		return nil
-	}
-	auth := api.OrZero(w.Authentication)
-	return &Webhook{ID: w.ID, URL: w.URL, Token: w.Token, Scheme: cmp.Or(append(auth.Schemes, auth.Scheme)...), Credentials: auth.Credentials, Dialect: d}
 }
 
 func (in *Inbound) read(p inboundParams, header http.Header) error {

@@ -2,21 +2,13 @@ package signin
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/dial"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 const (
@@ -26,8 +18,6 @@ const (
 	maxClientName  = 80   // characters
 	maxRedirects   = 10   // of one client
 	maxClientBytes = 2048 // of its name and redirects together
-	maxDocument    = 16 << 10
-	documentLife   = 10 * time.Minute
 )
 
 // client is an application as the relay knows it. All are public: PKCE stands in for a secret.
@@ -87,75 +77,4 @@ func (s *Service) knownClient(id string) (client, error) {
 		}
 	}
 	return client{}, refuse("invalid_client", "this relay did not issue that client_id; remove the server from the application and add it again")
-}
-
-type fetchedClient struct {
-	client
-	at time.Time
-}
-
-// findClient also knows the clients whose id is the URL of their metadata document.
-func (s *Service) findClient(ctx context.Context, id string) (client, error) {
-	if !strings.HasPrefix(id, "https://") {
-		return s.knownClient(id)
-	}
-	now := s.reg.Clock.Now()
-	if cached, found := s.fetched.Get(id); found && now.Sub(cached.at) < documentLife {
-		return cached.client, nil
-	}
-	c, err := s.fetchClient(ctx, id)
-	if err != nil {
-		return c, refuse("invalid_client", "the client's metadata document %.200q cannot be used: %.300v", id, err)
-	}
-	s.fetched.Add(id, fetchedClient{c, now})
-	return c, nil
-}
-
-func (s *Service) fetchClient(ctx context.Context, id string) (client, error) {
-	u, err := url.Parse(id)
-	if err != nil || len(id) > maxClientBytes || len(u.Path) < 2 || u.User != nil || strings.Contains(id, "#") ||
-		strings.Contains(u.Path+"/", "/../") || strings.Contains(u.Path+"/", "/./") {
-		return client{}, errors.New("its URL must have a path, and no dot segments, user or fragment")
-	}
-	data, err := s.download(ctx, id)
-	if err != nil {
-		return client{}, err
-	}
-	var m api.ClientMetadata
-	switch err := wire.Unmarshal(data, &m); {
-	case err != nil:
-		return client{}, err
-	case m.ClientID != id:
-		return client{}, errors.New("its client_id is not its own URL")
-	case strings.HasPrefix(m.AuthMethod, "client_secret"):
-		return client{}, errors.New("a published client cannot have a shared secret")
-	}
-	c, err := checkClient(m)
-	c.publisher = asciiHost(u)
-	return c, err
-}
-
-func (s *Service) download(ctx context.Context, address string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Accept", "application/json")
-	resp, err := s.Documents.RoundTrip(req) // follows no redirect
-	if errors.Is(err, dial.ErrRefused) {
-		return nil, errors.New("it is not at a public address, and --allow-net does not apply to these documents")
-	} else if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("its server answered HTTP %d", resp.StatusCode)
-	}
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocument+1))
-	if len(data) > maxDocument {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB", maxDocument>>10)
-	}
-	return data, err
 }

@@ -90,12 +90,3 @@ var releaseTool = newTool("release_invocation", adds, "Put a call that you took 
 		inv, err := v.Relay.Release(v.Ctx, v.Actor, in.ID, api.LeaseRequest{})
 		return acknowledge(inv), err
 	})
-
-// acknowledge shows a call to the agent that has just changed it.
-func acknowledge(inv api.Invocation) callState {
-	state := callState{ID: inv.ID, Status: inv.Status, WaitingFor: api.OrZero(inv.WaitingFor), ErrorCode: api.OrZero(inv.ErrorCode)}
-	if state.failed = state.ErrorCode == api.InvalidOutput; state.failed {
-		state.Error = api.OrZero(inv.ErrorMessage)
-	}
-	return state
-}
