@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,48 +49,53 @@ func (c Call) Message(to Interface) Message {
 	} else if c.Turn > 0 {
 		m.ID += "-" + strconv.Itoa(c.Turn)
 	}
-	metadata := fieldsOf(original.Metadata)
-	metadata["parley"] = wire.MustMarshal(struct {
-		Capability   string               `json:"capability"`
-		InvocationID string               `json:"invocation_id"`
-		Caller       string               `json:"caller"`
-		Hops         int                  `json:"hops"`
-		Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
-		Commitment   *api.Commitment      `json:"commitment,omitzero"`
-	}{c.Capability, c.InvocationID, c.Caller, c.Hops, c.Envelope, c.Commitment})
+	metadata := fields{}
+	for name, value := range fieldsOf(original.Metadata) {
+		metadata[name] = value
+	}
+	metadata["parley"] = provenance{c.Capability, c.InvocationID, c.Caller, c.Hops, c.Envelope, c.Commitment}
 	m.Metadata = wire.MustMarshal(metadata)
 	return m
 }
 
-// fieldsOf returns the fields of an object. Any other value has none.
-func fieldsOf(metadata json.RawMessage) map[string]json.RawMessage {
-	fields := map[string]json.RawMessage{}
-	if len(metadata) > 0 && metadata[0] == '{' {
-		_ = wire.UnmarshalEnvelope(metadata, &fields) // it is part of a document that was read
-	}
-	return fields
+// provenance is what the relay tells an agent in metadata.parley.
+type provenance struct {
+	Capability   string               `json:"capability"`
+	InvocationID string               `json:"invocation_id"`
+	Caller       string               `json:"caller"`
+	Hops         int                  `json:"hops"`
+	Envelope     *api.EnvelopeVerdict `json:"envelope,omitzero"`
+	Commitment   *api.Commitment      `json:"commitment,omitzero"`
 }
 
-// parts gives a text-only server no data part, which it would cut short or drop, and a
-// hybrid one nothing else.
+// parts gives a text-only server no data part, which it would cut short or drop. A hybrid
+// one reads only its first part, so it never gets the caller's own.
 func (c Call) parts(to Interface, original []Part) []Part {
+	own, reply := len(original) > 0 && to.Dialect != Hybrid, c.Turn > 0
 	switch {
-	case len(original) > 0 && to.Dialect != Hybrid:
-		parts := make([]Part, len(original))
-		for i, part := range original {
-			if parts[i] = part; to.TextOnly && len(part.Data) > 0 {
-				parts[i] = Part{Text: string(part.Data), Metadata: part.Metadata}
-			}
-		}
-		return parts
-	case c.Turn > 0 && !to.TextOnly && to.Dialect != Hybrid: // no schema binds a reply, so text stays text
+	case own && to.TextOnly:
+		return asText(original)
+	case own:
+		return original
+	case reply && to.TextOnly:
+		return asText([]Part{PartOf(c.Input)})
+	case reply && to.Dialect != Hybrid: // no schema binds a reply, so text stays text
 		return []Part{PartOf(c.Input)}
-	case !to.TextOnly:
-		return []Part{{Data: c.Input}}
-	case c.Turn > 0:
-		return []Part{{Text: cmp.Or(PartOf(c.Input).Text, string(c.Input))}}
+	case to.TextOnly:
+		return []Part{{Text: c.prompt()}}
 	}
-	return []Part{{Text: c.prompt()}}
+	return []Part{{Data: c.Input}}
+}
+
+// asText returns the parts with each data part spelled out as a text part.
+func asText(parts []Part) []Part {
+	parts = slices.Clone(parts)
+	for i, part := range parts {
+		if len(part.Data) > 0 {
+			parts[i] = Part{Text: string(part.Data), Metadata: part.Metadata}
+		}
+	}
+	return parts
 }
 
 // prompt is for a language model, which never sees metadata.

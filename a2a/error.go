@@ -91,6 +91,9 @@ func ErrorOf(refusal *api.Error) *Error {
 	return e
 }
 
+// errorDomain marks a reason as one of the protocol's own.
+const errorDomain = "a2a-protocol.org"
+
 type errorInfo struct {
 	Type     string            `json:"@type"`
 	Reason   string            `json:"reason"`
@@ -110,7 +113,7 @@ func (e *Error) facts() map[string]string {
 }
 
 func (e *Error) details() []errorInfo {
-	info := errorInfo{"type.googleapis.com/google.rpc.ErrorInfo", errorKinds[e.Code].reason, "a2a-protocol.org", e.facts()}
+	info := errorInfo{"type.googleapis.com/google.rpc.ErrorInfo", errorKinds[e.Code].reason, errorDomain, e.facts()}
 	switch {
 	case e.Code != CodeRefused:
 	case e.Status == http.StatusUnauthorized:

@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -18,11 +19,14 @@ import (
 // its output twice.
 const maxReply = 4 * api.MaxPayload
 
+// believedLength is the most that is set aside for a reply before it has come.
+const believedLength = 1 << 20
+
 var errReplyTooLarge = &Failure{Fate: Answered, Reason: "the gateway's reply is larger than the limit of 64 MiB"}
 
 // exchange makes one HTTP request and hands each result in the answer to take, until
 // take has had enough. Its errors are Failures.
-func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take func(result []byte) (more bool, err error)) error {
+func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take func(*wireEvent) (more bool, err error)) error {
 	resp, err := g.post(ctx, to, r) //nolint:bodyclose // it is closed below
 	if err != nil {
 		return err
@@ -39,7 +43,7 @@ func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take fu
 		return nil
 	}
 	deliver := func(data []byte) (bool, error) {
-		result, err := unwrap(resp, to.Binding, data)
+		result, err := resultOf(resp, to.Binding, data)
 		if err != nil {
 			return false, err
 		}
@@ -47,9 +51,11 @@ func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take fu
 	}
 
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		data, err := io.ReadAll(body)
+		var data bytes.Buffer
+		data.Grow(int(min(max(resp.ContentLength, 0), believedLength)) + bytes.MinRead)
+		_, err := data.ReadFrom(body)
 		if err = cut(err); err == nil {
-			_, err = deliver(data)
+			_, err = deliver(data.Bytes())
 		}
 		return err
 	}
@@ -85,21 +91,20 @@ func (g *Gateway) post(ctx context.Context, to Interface, r request) (*http.Resp
 		req.Header.Set("Accept", "text/event-stream")
 	}
 	if to.Dialect == V10 {
-		req.Header.Set("A2A-Version", string(V10))
+		req.Header.Set(VersionHeader, string(V10))
 	}
 	if g.Authorize != nil {
 		if err := g.Authorize(req.Header, body); err != nil {
 			return nil, &Failure{Fate: Unsent, Reason: "the call could not be signed", Cause: err}
 		}
 	}
-	// A redirect would carry the call, and its credentials, to an address that nobody registered.
-	client := http.Client{Transport: g.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	resp, err := client.Do(req)
+	// A client would follow a redirect, and carry the call's credentials to an address that nobody registered.
+	resp, err := cmp.Or(g.Transport, http.DefaultTransport).RoundTrip(req)
 	switch {
 	case err == nil:
 		return resp, nil
 	case connected.Load():
-		return nil, &Failure{Reason: "the connection to the gateway broke before it answered", Cause: withoutURL(err)}
+		return nil, &Failure{Reason: "the connection to the gateway broke before it answered", Cause: err}
 	}
-	return nil, &Failure{Fate: Unsent, Reason: "the gateway cannot be reached", Cause: withoutURL(err)}
+	return nil, &Failure{Fate: Unsent, Reason: "the gateway cannot be reached", Cause: err}
 }

@@ -120,7 +120,7 @@ func (g *Gateway) Follow(ctx context.Context, task *Task, progress func(*Task)) 
 // If the gateway does not know that dialect, nothing has run, so it tries the other.
 func (g *Gateway) ask(ctx context.Context, r request, task *Task, progress func(*Task)) error {
 	heard := false
-	take := func(result []byte) (bool, error) {
+	take := func(result *wireEvent) (bool, error) {
 		opening := !heard
 		heard = true
 		whole, err := task.apply(result)
@@ -138,11 +138,11 @@ func (g *Gateway) ask(ctx context.Context, r request, task *Task, progress func(
 	}
 	other := g.Habits.otherDialect.Load()
 	err := g.exchange(ctx, g.speaking(other), r, take)
-	if heard || g.Binding != JSONRPC || !hasCode(err, CodeMethodNotFound, CodeWrongVersion) {
+	if heard || !g.wrongDialect(err) {
 		return err
 	}
 	second := g.exchange(ctx, g.speaking(!other), r, take)
-	if !heard && hasCode(second, CodeMethodNotFound, CodeWrongVersion) {
+	if !heard && g.wrongDialect(second) {
 		return err
 	}
 	if heard {
@@ -151,6 +151,12 @@ func (g *Gateway) ask(ctx context.Context, r request, task *Task, progress func(
 	return second
 }
 
+// wrongDialect reports whether the other dialect might be understood. HTTP+JSON has only one.
+func (g *Gateway) wrongDialect(err error) bool {
+	return g.Binding == JSONRPC && hasCode(err, CodeMethodNotFound, CodeWrongVersion)
+}
+
+// speaking returns the gateway's interface in its card's dialect, or in the other.
 func (g *Gateway) speaking(other bool) Interface {
 	to := g.Interface
 	if other && to.Dialect.tagged() {

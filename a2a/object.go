@@ -1,9 +1,23 @@
 package a2a
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode"
+
+	"github.com/parley-relay/parley/internal/wire"
 )
+
+// fields is a JSON object that is being written.
+type fields = map[string]any
+
+// fieldsOf returns the fields of an object. Any other value gives nil.
+func fieldsOf(value json.RawMessage) (raw map[string]json.RawMessage) {
+	if len(value) > 0 && value[0] == '{' {
+		_ = wire.UnmarshalEnvelope(value, &raw) // it is part of a document that was read
+	}
+	return raw
+}
 
 // object is a JSON object that is read leniently: a key may be in snake_case, and a
 // value of the wrong type counts as missing.

@@ -34,13 +34,18 @@ func (t *Task) Question() json.RawMessage { return valueOf(t.messageParts()) }
 
 func valueOf(groups [][]Part) json.RawMessage {
 	data, text, files := sortParts(groups)
-	switch {
-	case len(data) == 1:
-		return data[0]
-	case len(data) > 1:
-		return wire.MustMarshal(data)
+	if len(data) > 0 {
+		return joined(data)
 	}
 	return TextAsOutput(text, files...)
+}
+
+// joined returns one value as it is, and several as an array.
+func joined(data []json.RawMessage) json.RawMessage {
+	if len(data) == 1 {
+		return data[0]
+	}
+	return wire.MustMarshal(data)
 }
 
 // Reason returns what the agent said with its latest state: why it failed, or what it asks.
@@ -62,11 +67,8 @@ func apart(parts []Part) [][]Part { return slices.Collect(slices.Chunk(parts, 1)
 // {"text": …, "files": […]}.
 func Input(parts []Part, fits func(json.RawMessage) bool) json.RawMessage {
 	data, text, files := sortParts(apart(parts))
-	switch {
-	case len(data) == 1:
-		return data[0]
-	case len(data) > 1:
-		return wire.MustMarshal(data)
+	if len(data) > 0 {
+		return joined(data)
 	}
 	if value, err := wire.Compact([]byte(text)); err == nil && len(files) == 0 && fits(value) {
 		return value

@@ -13,8 +13,8 @@ func (g *Gateway) Probe(ctx context.Context) (Dialect, error) {
 	var err error
 	for _, other := range []bool{false, true} {
 		to := g.speaking(other)
-		err = g.exchange(ctx, to, request{op: OpGet, taskID: uuid.NewString()}, func([]byte) (bool, error) { return false, nil })
-		if !hasCode(err, CodeMethodNotFound, CodeWrongVersion) {
+		err = g.exchange(ctx, to, request{op: OpGet, taskID: uuid.NewString()}, func(*wireEvent) (bool, error) { return false, nil })
+		if !g.wrongDialect(err) {
 			return to.Dialect, err
 		}
 	}

@@ -42,8 +42,6 @@ type Offer struct {
 	InputSchema json.RawMessage
 }
 
-type fields = map[string]any
-
 // Sign returns the listing as one card that 0.3 and 1.0 clients can both read.
 //
 // The official SDKs disagree on what a signature covers, so it has two. The first is over

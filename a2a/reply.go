@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -10,41 +11,79 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-// unwrap returns the result in a reply, or the Failure that the reply amounts to.
-func unwrap(resp *http.Response, binding Binding, data []byte) ([]byte, error) {
-	var reply struct {
-		Result json.RawMessage `json:"result"`
-		Error  *struct {
-			Code    int    `json:"code"`
-			Message string `json:"message"`
-		} `json:"error"`
+// wireError is an error of either binding. In HTTP+JSON its code only repeats the status.
+type wireError struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Details json.RawMessage `json:"details"`
+}
+
+// protocolCode returns the error's JSON-RPC code, which HTTP+JSON gives as a reason.
+func (e *wireError) protocolCode() int {
+	var details []errorInfo
+	_ = wire.Unmarshal(e.Details, &details) // they are optional, and of any shape
+	for _, detail := range details {
+		for code, kind := range errorKinds {
+			if detail.Domain == errorDomain && detail.Reason == kind.reason {
+				return code
+			}
+		}
 	}
-	malformed := wire.UnmarshalEnvelope(data, &reply)
+	return e.Code
+}
+
+// decodeReply reads a reply, or one event of a stream, in a single pass.
+func decodeReply(binding Binding, data []byte) (*wireEvent, *wireError, error) {
+	if binding == HTTPJSON {
+		var reply struct {
+			wireEvent
+			Error *wireError `json:"error"`
+		}
+		err := wire.Unmarshal(data, &reply)
+		return &reply.wireEvent, reply.Error, err
+	}
+	var reply struct {
+		Result *wireEvent `json:"result"`
+		Error  *wireError `json:"error"`
+	}
+	err := wire.Unmarshal(data, &reply)
+	return reply.Result, reply.Error, err
+}
+
+// resultOf returns the result in a reply, or the Failure that the reply amounts to.
+func resultOf(resp *http.Response, binding Binding, data []byte) (*wireEvent, error) {
+	result, refusal, malformed := decodeReply(binding, data)
+	switch {
+	case malformed == nil && refusal != nil:
+		return nil, refusedWith(resp, refusal)
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return nil, refusedWith(resp, nil)
+	case malformed != nil:
+		return nil, invalidReply(malformed)
+	case result == nil:
+		return nil, invalidReply(errors.New("it has no result"))
+	}
+	return result, nil
+}
+
+// refusedWith tells a call's fate from the status of its reply, and from the error in that, if any.
+func refusedWith(resp *http.Response, refusal *wireError) *Failure {
 	status, retryAfter := resp.StatusCode, resp.Header.Get("Retry-After")
 	failure := &Failure{Fate: Answered, Status: status, Reason: fmt.Sprintf("the gateway answered HTTP %d", status)}
 	switch {
 	case status == http.StatusTooManyRequests || (status == http.StatusServiceUnavailable && retryAfter != ""):
 		failure.Fate, failure.RetryAfter = Deferred, parseRetryAfter(retryAfter)
-	case malformed == nil && reply.Error != nil:
-		failure.Code = reply.Error.Code
-		failure.Reason = fmt.Sprintf("the gateway answered error %d: %.500s", reply.Error.Code, reply.Error.Message)
-	case status >= http.StatusBadGateway: // from a proxy, which cannot know what the agent did
-		failure.Fate = Unknown
+	case status >= http.StatusBadGateway && (refusal == nil || refusal.protocolCode() >= 0):
+		failure.Fate = Unknown // from a proxy, which may write JSON too, but cannot know what the agent did
+	case refusal != nil:
+		failure.Code = refusal.protocolCode()
+		failure.Reason = fmt.Sprintf("the gateway answered error %d: %.500s", failure.Code, refusal.Message)
 	case status >= http.StatusInternalServerError:
 		failure.Fate = Crashed
-	case status >= http.StatusBadRequest:
-	case status >= http.StatusMultipleChoices:
+	case status < http.StatusBadRequest:
 		failure.Reason += ", and redirects are not followed"
-	case malformed != nil:
-		return nil, invalidReply(malformed)
-	case binding == HTTPJSON:
-		return data, nil
-	case wire.IsNull(reply.Result):
-		failure.Reason = "the gateway's reply is not valid A2A: it has no result"
-	default:
-		return reply.Result, nil
 	}
-	return nil, failure
+	return failure
 }
 
 func parseRetryAfter(value string) time.Duration {

@@ -92,17 +92,13 @@ func ReadArtifact(raw json.RawMessage) (Artifact, error) {
 }
 
 // apply adds one reply, or one event of a stream, to the task. It reports whether that was a whole task.
-func (t *Task) apply(result []byte) (whole bool, err error) {
-	var outer wireEvent
-	if err := wire.Unmarshal(result, &outer); err != nil {
-		return false, err
-	}
-	e := cmp.Or(outer.Task, outer.Message, outer.StatusUpdate, outer.ArtifactUpdate, &outer)
+func (t *Task) apply(outer *wireEvent) (whole bool, err error) {
+	e := cmp.Or(outer.Task, outer.Message, outer.StatusUpdate, outer.ArtifactUpdate, outer)
 	first := t.ID == ""
 	t.ID, t.ContextID = cmp.Or(t.ID, e.TaskID, e.ID), cmp.Or(t.ContextID, e.ContextID)
 	switch {
 	case e.Status != nil:
-		if len(e.Metadata) > 0 {
+		if !wire.IsNull(e.Metadata) {
 			t.Metadata = e.Metadata
 		}
 		if len(e.Artifacts) > 0 {

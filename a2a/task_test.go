@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 )
@@ -20,11 +21,29 @@ var outputs = map[string]string{
 	 {"statusUpdate":{"taskId":"t","status":{"state":"TASK_STATE_COMPLETED"}}}`: `{"a":1}`,
 }
 
+func hear(task *Task, result string) error {
+	event, _, err := decodeReply(HTTPJSON, []byte(result))
+	if err == nil {
+		_, err = task.apply(event)
+	}
+	return err
+}
+
+func TestNullMetadataErasesNoCommitment(t *testing.T) {
+	var task Task
+	err := errors.Join(
+		hear(&task, `{"id":"t","status":{"state":"working"},"metadata":{"parley":{"commitment":{"tier":"T2"}}}}`),
+		hear(&task, `{"taskId":"t","status":{"state":"completed"},"metadata":null}`))
+	if result := task.Result(); err != nil || result.Commitment == nil {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
 func TestOutputIsReadByShape(t *testing.T) {
 	for stream, want := range outputs {
 		var task Task
 		for result := range strings.Lines(stream) {
-			if _, err := task.apply([]byte(result)); err != nil {
+			if err := hear(&task, result); err != nil {
 				t.Fatalf("%s: %v", result, err)
 			}
 		}
@@ -50,7 +69,7 @@ func FuzzTask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string) {
 		var task Task
 		for result := range strings.Lines(stream) {
-			if _, err := task.apply([]byte(result)); err == nil && !json.Valid(task.Output()) {
+			if hear(&task, result) == nil && !json.Valid(task.Output()) {
 				t.Errorf("the output %s is not JSON, with the reason %q", task.Output(), task.Reason())
 			}
 		}

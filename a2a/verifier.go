@@ -134,6 +134,6 @@ func refuse(w http.ResponseWriter, err error) {
 	w.WriteHeader(status)
 	_ = wire.Write(w, map[string]any{
 		"jsonrpc": "2.0", "id": nil,
-		"error": map[string]any{"code": -32000, "message": "the relay's JWT was refused: " + err.Error()},
+		"error": map[string]any{"code": CodeRefused, "message": "the relay's JWT was refused: " + err.Error()},
 	})
 }
