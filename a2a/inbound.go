@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -39,20 +40,15 @@ func ReadJSONRPC(r *http.Request, body []byte) (*Inbound, error) {
 		in.Dialect = V10
 	}
 	var request struct {
-		JSONRPC any             `json:"jsonrpc"`
-		ID      json.RawMessage `json:"id"`
-		Method  any             `json:"method"`
-		Params  inboundParams   `json:"params"`
+		rpcEnvelope
+		Params inboundParams `json:"params"`
 	}
 	badParams := wire.UnmarshalAnyCase(body, &request)
 	if badParams != nil { // so read it again, to tell whose fault that is
-		var envelope map[string]json.RawMessage
-		if err := wire.UnmarshalEnvelope(body, &envelope); err != nil && json.Valid(body) {
-			return in, Errorf(CodeInvalidRequest, "a request must be one JSON object; batches are not served")
-		} else if err != nil {
-			return in, Errorf(CodeParse, "the request is %.200v", err)
+		var err error
+		if request.rpcEnvelope, err = readEnvelope(body); err != nil {
+			return in, err
 		}
-		request.JSONRPC, request.Method, request.ID = PartOf(envelope["jsonrpc"]).Text, PartOf(envelope["method"]).Text, envelope["id"]
 	}
 	if len(request.ID) > 0 && strings.ContainsRune("{[tf", rune(request.ID[0])) {
 		return in, Errorf(CodeInvalidRequest, "id must be a string, a number or null")
@@ -84,6 +80,24 @@ func ReadJSONRPC(r *http.Request, body []byte) (*Inbound, error) {
 	return in, in.read(request.Params, r.Header)
 }
 
+// rpcEnvelope is a JSON-RPC request without its params.
+type rpcEnvelope struct {
+	JSONRPC any             `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  any             `json:"method"`
+}
+
+func readEnvelope(body []byte) (envelope rpcEnvelope, err error) {
+	switch err := wire.UnmarshalEnvelope(body, &envelope); {
+	case err == nil:
+		return envelope, nil
+	case json.Valid(body) && bytes.TrimSpace(body)[0] != '{':
+		return envelope, Errorf(CodeInvalidRequest, "a request must be one JSON object; batches are not served")
+	default:
+		return envelope, Errorf(CodeParse, "the request cannot be read: %.200v", err)
+	}
+}
+
 // versionOf returns "" if the request names none.
 func versionOf(r *http.Request) (Dialect, error) {
 	version := strings.TrimSpace(r.Header.Get(VersionHeader))
@@ -101,6 +115,7 @@ func versionOf(r *http.Request) (Dialect, error) {
 	return "", nil
 }
 
+// routes match the paths of HTTP+JSON, and capture the ids of the task and the webhook.
 var routes = func() map[*Operation]*regexp.Regexp {
 	routes := map[*Operation]*regexp.Regexp{}
 	for _, op := range operations {
@@ -108,6 +123,9 @@ var routes = func() map[*Operation]*regexp.Regexp {
 	}
 	return routes
 }()
+
+// escapedVerbs is for clients that escape the colon in a path.
+var escapedVerbs = strings.NewReplacer("%3Asend", ":send", "%3Astream", ":stream", "%3Acancel", ":cancel", "%3Asubscribe", ":subscribe")
 
 // ReadHTTPJSON reads a request of 1.0's HTTP+JSON binding. The path is what follows the
 // interface's URL, still escaped. Errors are [*Error]s.
@@ -117,7 +135,7 @@ func ReadHTTPJSON(r *http.Request, path string, body []byte) (*Inbound, error) {
 		return in, err
 	}
 	var named []string
-	path = strings.NewReplacer("%3Asend", ":send", "%3Astream", ":stream", "%3Acancel", ":cancel", "%3Asubscribe", ":subscribe").Replace(path)
+	path = escapedVerbs.Replace(path)
 	for _, op := range operations {
 		// The specification's prose and its proto disagree on the verb that subscribes.
 		if r.Method == op.verb || (op == OpSubscribe && r.Method == http.MethodGet) {

@@ -21,6 +21,7 @@ var requests = map[string]int{
 
 	`{"jsonrpc":"2.0"`:                     CodeParse,
 	``:                                     CodeParse,
+	"{\"method\":\"caf\xe9\"}":             CodeParse,
 	`[]`:                                   CodeInvalidRequest,
 	`{"jsonrpc":"1.0","method":"GetTask"}`: CodeInvalidRequest,
 	`{"jsonrpc":"2.0","method":7}`:         CodeInvalidRequest,

@@ -20,9 +20,10 @@ const (
 
 // Params are the arguments of every operation. Each fills in its own.
 type Params struct {
-	Message  Message
-	Routing  Routing
-	Blocking *bool // nil if a 0.3 client did not say
+	Message    Message
+	Routing    Routing
+	References []string // the earlier tasks that the message follows up
+	Blocking   *bool    // nil if a 0.3 client did not say
 
 	TaskID        string
 	HistoryLength int // AllHistory if there is no limit
@@ -45,9 +46,14 @@ type TaskQuery struct {
 	Artifacts bool
 }
 
+type inboundMessage struct {
+	wireMessage
+	References []string `json:"referenceTaskIds"`
+}
+
 // inboundParams holds the parameters of every operation in every dialect.
 type inboundParams struct {
-	Message       *wireMessage    `json:"message"`
+	Message       *inboundMessage `json:"message"`
 	Metadata      json.RawMessage `json:"metadata"`
 	Configuration struct {
 		Blocking          *bool        `json:"blocking"`
@@ -90,16 +96,21 @@ func (in *Inbound) read(p inboundParams, header http.Header) error {
 	case OpExtendedCard:
 		return nil
 	}
-	// Before 1.0, id names the task even where a webhook is meant.
-	if in.TaskID, in.WebhookID = p.TaskID, cmp.Or(p.ConfigID, p.EarlyConfigID); p.TaskID == "" {
-		in.TaskID, p.ID = p.ID, ""
+	return in.readTaskParams(p)
+}
+
+// readTaskParams serves the operations on a task that exists, and on its webhooks.
+func (in *Inbound) readTaskParams(p inboundParams) error {
+	if p.TaskID == "" { // before 1.0, id names the task even where a webhook is meant
+		p.TaskID, p.ID = p.ID, ""
 	}
-	if in.WebhookID = cmp.Or(in.WebhookID, p.ID); in.Op == OpSetWebhook {
-		in.Webhook = cmp.Or(p.EarlyWebhook, p.Config, &p.wireWebhook).decode(in.Dialect)
-		in.Webhook.ID = cmp.Or(in.Webhook.ID, in.WebhookID)
-	}
+	in.TaskID, in.WebhookID = p.TaskID, cmp.Or(p.ConfigID, p.EarlyConfigID, p.ID)
 	if in.TaskID == "" {
 		return Errorf(CodeInvalidParams, "the task's id is missing")
+	}
+	if in.Op == OpSetWebhook {
+		in.Webhook = cmp.Or(p.EarlyWebhook, p.Config, &p.wireWebhook).decode(in.Dialect)
+		in.Webhook.ID = cmp.Or(in.Webhook.ID, in.WebhookID)
 	}
 	return nil
 }
@@ -108,43 +119,18 @@ func (in *Inbound) readMessage(p inboundParams) error {
 	if err := checkMessage(p.Message, in.Dialect); err != nil {
 		return err
 	}
-	in.Message = p.Message.decode()
+	in.Message, in.References = p.Message.decode(), p.Message.References
 	in.TaskID, in.Blocking = in.Message.TaskID, p.Configuration.Blocking
 	if hurry := p.Configuration.ReturnImmediately; hurry != nil || (in.Blocking == nil && in.Dialect == V10) {
 		in.Blocking = new(!api.OrZero(hurry))
 	}
 	in.Webhook = cmp.Or(p.Configuration.Webhook, p.Configuration.EarlyWebhook).decode(in.Dialect)
-
-	for _, metadata := range []json.RawMessage{p.Metadata, in.Message.Metadata} {
-		if !isObject(metadata) {
-			return Errorf(CodeInvalidParams, "metadata must be an object")
-		}
-	}
-	passed := fieldsOf(in.Message.Metadata)
-	for _, routing := range []json.RawMessage{fieldsOf(p.Metadata)["parley"], passed["parley"]} {
-		if wire.IsNull(routing) {
-			continue
-		}
-		if err := wire.UnmarshalAnyCase(routing, &in.Routing); err != nil {
-			return Errorf(CodeInvalidParams, "in metadata.parley, %.200v", err)
-		}
-	}
-	if in.Routing.Caller != "" && in.Routing.InvocationID != "" { // passed on whole, so these are the parent's
-		in.Routing.Commitment, in.Routing.Envelope = nil, nil
-	}
-	// These choose the agent on some gateways, which is not the caller's to do.
-	for _, routing := range []string{"parley", "agentId", "agent_id"} {
-		delete(passed, routing)
-	}
-	if in.Message.Metadata = nil; len(passed) > 0 {
-		in.Message.Metadata = wire.MustMarshal(passed)
-	}
-	return nil
+	return in.readRouting(p.Metadata)
 }
 
 func isObject(metadata json.RawMessage) bool { return wire.IsNull(metadata) || metadata[0] == '{' }
 
-func checkMessage(m *wireMessage, d Dialect) error {
+func checkMessage(m *inboundMessage, d Dialect) error {
 	switch {
 	case m == nil:
 		return Errorf(CodeInvalidParams, "message is missing")

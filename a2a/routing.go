@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
 )
 
 // Routing is what a caller tells the relay in metadata.parley. An agent that is serving
@@ -18,4 +19,37 @@ type Routing struct {
 
 	Commitment *api.Commitment `json:"commitment"`
 	Envelope   json.RawMessage `json:"envelope"`
+}
+
+// PassedOn reports whether the routing is the value that its sender was sent, unedited.
+// Its capability, commitment and envelope are then the parent's, and not this call's.
+func (r Routing) PassedOn() bool { return r.Caller != "" && r.InvocationID != "" }
+
+// readRouting takes the routing out of the request's metadata and the message's, which wins.
+func (in *Inbound) readRouting(ofRequest json.RawMessage) error {
+	for _, metadata := range []json.RawMessage{ofRequest, in.Message.Metadata} {
+		if !isObject(metadata) {
+			return Errorf(CodeInvalidParams, "metadata must be an object")
+		}
+	}
+	rest := fieldsOf(in.Message.Metadata)
+	for _, routing := range []json.RawMessage{fieldsOf(ofRequest)["parley"], rest["parley"]} {
+		if wire.IsNull(routing) {
+			continue
+		}
+		if err := wire.UnmarshalAnyCase(routing, &in.Routing); err != nil {
+			return Errorf(CodeInvalidParams, "in metadata.parley, %.200v", err)
+		}
+	}
+	if in.Routing.PassedOn() {
+		in.Routing.Commitment, in.Routing.Envelope = nil, nil
+	}
+	// These choose the agent on some gateways, which is not the caller's to do.
+	for _, routing := range []string{"parley", "agentId", "agent_id"} {
+		delete(rest, routing)
+	}
+	if in.Message.Metadata = nil; len(rest) > 0 {
+		in.Message.Metadata = wire.MustMarshal(rest)
+	}
+	return nil
 }

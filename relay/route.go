@@ -14,10 +14,9 @@ import (
 // route finds who is calling what. A letter need name neither, if its sender has only one choice.
 func route(v *registry.Viewer, letter Letter) (grants.Call, error) {
 	from, capability := cmp.Or(letter.Routing.From, v.Actor.AgentID), cmp.Or(letter.To.Capability, letter.Routing.Capability)
-	if passedOn := letter.Routing.Caller != "" && letter.Routing.InvocationID != ""; passedOn && letter.To.Capability == "" {
-		if _, err := choicesOf(v, letter.To.Agent, from, capability); err != nil {
-			capability = "" // it was the parent's
-		}
+	inherited := "" // the parent's capability, which counts only if this agent has one of that name
+	if letter.To.Capability == "" && letter.Routing.PassedOn() {
+		inherited, capability = capability, ""
 	}
 	if from != "" && capability != "" {
 		return grants.Resolve(v, api.InvokeRequest{From: from, Agent: letter.To.Agent, Capability: capability})
@@ -26,20 +25,27 @@ func route(v *registry.Viewer, letter Letter) (grants.Call, error) {
 	if err != nil {
 		return grants.Call{}, err
 	}
-	if open := slices.DeleteFunc(slices.Clone(choices), func(c grants.Call) bool { return grants.Standing(v, c) != nil }); len(open) > 0 {
-		choices = open
-	} else {
-		// Let the call be refused, and recorded, for the reason that its sender would expect.
-		return choices[max(0, slices.IndexFunc(choices, func(c grants.Call) bool { return c.Grant.ID != "" }))], nil
+	if namesakes := callsWhere(choices, func(c grants.Call) bool { return isNamed(c.Capability, inherited) }); len(namesakes) > 0 {
+		choices = namesakes
 	}
-	if granted := slices.DeleteFunc(slices.Clone(choices), func(c grants.Call) bool { return c.Public }); len(granted) == 1 {
+	open := callsWhere(choices, func(c grants.Call) bool { return grants.Standing(v, c) == nil })
+	granted := callsWhere(open, func(c grants.Call) bool { return !c.Public })
+	switch {
+	case len(open) == 0: // let the call be refused, and recorded, for the reason that its sender would expect
+		return choices[max(0, slices.IndexFunc(choices, func(c grants.Call) bool { return c.Grant.ID != "" }))], nil
+	case len(open) == 1:
+		return open[0], nil
+	case len(granted) == 1:
 		return granted[0], nil
 	}
-	if len(choices) == 1 {
-		return choices[0], nil
-	}
-	return grants.Call{}, ambiguous(choices)
+	return grants.Call{}, ambiguous(open)
 }
+
+func callsWhere(calls []grants.Call, holds func(grants.Call) bool) []grants.Call {
+	return slices.DeleteFunc(slices.Clone(calls), func(c grants.Call) bool { return !holds(c) })
+}
+
+func isNamed(c store.Capability, ref string) bool { return ref == c.Name || ref == c.ID }
 
 // choicesOf returns at least one call that the actor could mean, allowed or not.
 func choicesOf(v *registry.Viewer, agent, from, capability string) (choices []grants.Call, err error) {
@@ -57,7 +63,7 @@ func choicesOf(v *registry.Viewer, agent, from, capability string) (choices []gr
 	}
 	for _, caller := range callers {
 		for _, c := range store.CapabilitiesByAgent.All(v, target.ID) {
-			if caller.ID == target.ID || (capability != "" && capability != c.Name && capability != c.ID) {
+			if caller.ID == target.ID || (capability != "" && !isNamed(c, capability)) {
 				continue
 			}
 			if call, err := grants.Resolve(v, api.InvokeRequest{From: caller.ID, Agent: target.ID, Capability: c.ID}); err == nil {

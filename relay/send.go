@@ -14,14 +14,17 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// namingWait is how long a message to a task waits for the gateway to name that task.
-const namingWait = 3 * time.Second
+const (
+	namingWait    = 3 * time.Second // how long a message to a task waits for the gateway to name that task
+	maxReferences = 16              // of a message's references, those that are looked up
+)
 
 // Letter is an A2A message to an agent.
 type Letter struct {
 	To          Address
 	Message     a2a.Message
 	Routing     a2a.Routing
+	References  []string // the earlier tasks that it follows up
 	Webhook     *a2a.Webhook
 	Followed    bool // its sender wants progress, and not only the result
 	Traceparent string
@@ -60,6 +63,12 @@ func (r *Relay) sendCall(ctx context.Context, actor registry.Actor, letter Lette
 	}
 	call, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (grants.Call, error) {
 		call, err := route(v, letter)
+		if err != nil {
+			return call, err
+		}
+		if req.ContextID == "" {
+			req.ContextID = referencedContext(v, call, letter.References)
+		}
 		if req.ParentID == "" && routing.InvocationID != "" {
 			if parent, found := v.Invocation(routing.InvocationID); found && parent.Target == call.Caller.ID {
 				req.ParentID = parent.ID
@@ -68,7 +77,7 @@ func (r *Relay) sendCall(ctx context.Context, actor registry.Actor, letter Lette
 		if grants.Standing(v, call) != nil { // a stranger gets no work out of the schema, and reserves no address
 			call.Capability.InputSchema, letter.Webhook = json.RawMessage(schema.None), nil
 		}
-		return call, err
+		return call, nil
 	})
 	if err != nil {
 		return Sent{}, err
@@ -84,10 +93,27 @@ func (r *Relay) sendCall(ctx context.Context, actor registry.Actor, letter Lette
 		return schema.Check(call.Capability.InputSchema, value) == nil
 	})
 	ack, err := r.Invoke(ctx, actor, req)
-	if slices.ContainsFunc(m.Parts, func(p a2a.Part) bool { return p.File != nil }) && !slices.ContainsFunc(m.Parts, func(p a2a.Part) bool { return p.Data != nil }) {
+	if hasFilesButNoData(m.Parts) {
 		err = a2a.Recode(err, api.InvalidInput, a2a.CodeContentType)
 	}
 	return Sent{TaskRef: TaskRef{letter.To, ack.InvocationID}, Queued: call.Target.Mode() == api.Pull}, err
+}
+
+// referencedContext returns the context of the first reference that is a task between the
+// same two agents. The ids themselves go no further: a gateway has other names for its
+// tasks, and would look up another partner's as readily as this one's.
+func referencedContext(v *registry.Viewer, call grants.Call, references []string) string {
+	for _, id := range references[:min(len(references), maxReferences)] {
+		if inv, err := find(v, id); err == nil && inv.Caller == call.Caller.ID && inv.Target == call.Target.ID {
+			return contextOf(&inv)
+		}
+	}
+	return ""
+}
+
+func hasFilesButNoData(parts []a2a.Part) bool {
+	return slices.ContainsFunc(parts, func(p a2a.Part) bool { return p.File != nil }) &&
+		!slices.ContainsFunc(parts, func(p a2a.Part) bool { return p.Data != nil })
 }
 
 // isStructured tells JSON from text such as "42", where no schema says which is wanted.

@@ -1,8 +1,8 @@
 package relay
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,48 +12,67 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// listedCalls is how far back through a caller's calls a list of tasks looks.
+// listedCalls is how far back a list of tasks looks, among a caller's open calls and again among its finished ones.
 const listedCalls = 5000
 
 // Tasks lists the actor's own tasks at an endpoint, the most recently changed first.
 func (r *Relay) Tasks(ctx context.Context, actor registry.Actor, at Address, q a2a.TaskQuery, view TaskView) (a2a.TaskPage, error) {
-	position := func(inv *store.Invocation) string { return store.SortableTime(changedAt(inv)) + "_" + inv.ID }
 	if _, id, _ := strings.Cut(q.PageToken, "_"); q.PageToken != "" && !store.IsID(id) {
 		return a2a.TaskPage{}, api.Errorf(api.InvalidRequest, "pageToken is not one that this agent gave")
 	}
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (page a2a.TaskPage, err error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (a2a.TaskPage, error) {
 		target, err := v.Agent(at.Agent)
 		if err != nil {
-			return page, err
+			return a2a.TaskPage{}, err
 		}
 		only, _ := registry.FindCapability(v, target, at.Capability)
-		query := store.HistoryQuery{Statuses: api.Statuses, Limit: listedCalls}
-		for _, own := range v.OwnAgents() {
-			query.Callers = append(query.Callers, own.ID)
-		}
-		invs := slices.DeleteFunc(v.History(query), func(inv store.Invocation) bool {
-			return inv.Target != target.ID || inv.Detail.Refused || (at.Capability != "" && inv.CapabilityID != only.ID) ||
-				(q.ContextID != "" && contextOf(&inv) != q.ContextID) || (q.State != "" && stateOf(&inv) != q.State) || changedAt(&inv).Before(q.Since)
+		tasks := latestCalls(v, func(inv *store.Invocation) bool {
+			return inv.Target == target.ID && !inv.Detail.Refused && (at.Capability == "" || inv.CapabilityID == only.ID) &&
+				(q.ContextID == "" || contextOf(inv) == q.ContextID) && (q.State == "" || stateOf(inv) == q.State) && !changedAt(inv).Before(q.Since)
 		})
-		slices.SortFunc(invs, func(a, b store.Invocation) int {
-			return cmp.Or(changedAt(&b).Compare(changedAt(&a)), cmp.Compare(b.ID, a.ID))
-		})
-		page.Total = len(invs)
-		var last string
-		size := 0
-		for i := range invs {
-			inv := &invs[i]
-			if q.PageToken != "" && position(inv) >= q.PageToken {
-				continue
-			}
-			if len(page.Tasks) == q.PageSize || size > api.MaxPayload {
-				page.Next = last
-				break
-			}
-			if page.Tasks, last = append(page.Tasks, taskOf(v, inv, view)), position(inv); !view.NoArtifacts || view.History > 0 {
-				size += inv.PayloadBytes()
-			}
-		}
-		return page, nil
+		return pageOfTasks(v, tasks, q, view), nil
 	})
+}
+
+// latestCalls returns the wanted calls of the actor's agents, by their page tokens. Open
+// calls are read apart, so that no number of finished ones hides a task that still waits.
+func latestCalls(v *registry.Viewer, wanted func(*store.Invocation) bool) map[string]*store.Invocation {
+	query := store.HistoryQuery{Limit: listedCalls}
+	for _, own := range v.OwnAgents() {
+		query.Callers = append(query.Callers, own.ID)
+	}
+	byID := map[string]*store.Invocation{} // a call that ends between the two reads is in both
+	for _, final := range []bool{false, true} {
+		query.Statuses = slices.DeleteFunc(slices.Clone(api.Statuses), func(s api.Status) bool { return s.Final() != final })
+		for _, inv := range v.History(query) {
+			byID[inv.ID] = &inv
+		}
+	}
+	byToken := map[string]*store.Invocation{}
+	for _, inv := range byID {
+		if wanted(inv) {
+			byToken[store.SortableTime(changedAt(inv))+"_"+inv.ID] = inv
+		}
+	}
+	return byToken
+}
+
+// pageOfTasks ends a page early once it holds as much as one payload may.
+func pageOfTasks(r store.Reader, byToken map[string]*store.Invocation, q a2a.TaskQuery, view TaskView) a2a.TaskPage {
+	page := a2a.TaskPage{Total: len(byToken)}
+	last, size := "", 0
+	for _, token := range slices.Backward(slices.Sorted(maps.Keys(byToken))) {
+		if q.PageToken != "" && token >= q.PageToken {
+			continue
+		}
+		if len(page.Tasks) == q.PageSize || size > api.MaxPayload {
+			page.Next = last
+			break
+		}
+		page.Tasks, last = append(page.Tasks, taskOf(r, byToken[token], view)), token
+		if !view.NoArtifacts || view.History > 0 {
+			size += byToken[token].PayloadBytes()
+		}
+	}
+	return page
 }

@@ -44,12 +44,18 @@ func (x *exchange) perform() (any, error) {
 		return worded(webhooks, err, in.Webhooks)
 	case a2a.OpDeleteWebhook:
 		return in.Nothing(), r.DeleteWebhook(x.Ctx, x.Actor, ref, in.WebhookID)
+	default:
+		return x.extendedCard()
 	}
+}
+
+func (x *exchange) extendedCard() (any, error) {
 	card, err := x.Grants.Card(x.Ctx, x.Actor, grants.CardQuery{Agent: x.at.Agent, Capability: x.at.Capability, Extended: true})
 	x.Response().Header().Set("Cache-Control", "private, no-cache")
 	return card.JSON, err
 }
 
+// worded puts a value in the request's dialect, unless there is an error instead.
 func worded[T any](value T, err error, word func(T) any) (any, error) {
 	if err != nil {
 		return nil, err
@@ -65,7 +71,7 @@ func (x *exchange) send(view relay.TaskView) (any, error) {
 	}
 	hurried := in.Blocking != nil && !*in.Blocking
 	sent, err := x.Relay.Send(x.Ctx, x.Actor, relay.Letter{
-		To: x.at, Message: in.Message, Routing: in.Routing, Webhook: in.Webhook,
+		To: x.at, Message: in.Message, Routing: in.Routing, References: in.References, Webhook: in.Webhook,
 		Followed: hurried || in.Op == a2a.OpStream, Traceparent: x.Request().Header.Get("Traceparent"),
 	})
 	if x.Release(); err != nil {
