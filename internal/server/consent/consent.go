@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -78,8 +79,10 @@ func (c *pages) reviewed(handler func(*console.Page, *signin.Request) error) con
 // callback often leads on to its desktop application, at an address that the relay cannot know.
 func allowRedirects(p *console.Page) {
 	header := p.Response().Header()
-	policy, _, _ := strings.Cut(header.Get(echo.HeaderContentSecurityPolicy), "; form-action")
-	header.Set(echo.HeaderContentSecurityPolicy, policy)
+	policy := slices.DeleteFunc(strings.Split(header.Get(echo.HeaderContentSecurityPolicy), "; "), func(directive string) bool {
+		return strings.HasPrefix(directive, "form-action ")
+	})
+	header.Set(echo.HeaderContentSecurityPolicy, strings.Join(policy, "; "))
 }
 
 func (c *pages) authorizePage(p *console.Page, request *signin.Request) error {

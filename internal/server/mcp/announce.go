@@ -3,8 +3,6 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -12,14 +10,13 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
 )
 
-const (
-	keepAlive  = 10 * time.Second // keeps proxies from closing a quiet stream
-	maxStreams = 100              // of one credential on one node, since each rechecks its tools
-)
+// maxStreams is for one credential on one node, since each stream rechecks its tools.
+const maxStreams = 100
 
 // streams counts the open streams of each credential.
 type streams struct {
@@ -44,37 +41,32 @@ func (s *server) announce(b *agentBox, subscription json.RawMessage) error {
 	b.Release()
 	defer s.streams.add(b.Actor.CredentialID, -1)
 	if s.streams.add(b.Actor.CredentialID, 1) > maxStreams {
-		return api.Errorf(api.RateLimited, "the credential has %d streams open, which is the limit", maxStreams).WithHint("close some").RetryIn(keepAlive)
+		return api.Errorf(api.RateLimited, "the credential has %d streams open, which is the limit", maxStreams).WithHint("close some").RetryIn(10 * time.Second)
 	}
 	known, err := b.listing()
 	if err != nil {
 		return err
 	}
-	header := b.Response().Header()
-	header.Set("Content-Type", "text/event-stream")
-	header.Set("Cache-Control", "no-cache, no-transform")
-	header.Set("X-Accel-Buffering", "no")
-
-	params := map[string]any{}
+	stream, params := b.Events(), map[string]any{}
 	if subscription != nil {
 		params["_meta"] = map[string]any{sdk.MetaKeySubscriptionID: subscription}
-		err = b.notify("notifications/subscriptions/acknowledged", map[string]any{"_meta": params["_meta"], "notifications": map[string]bool{"toolsListChanged": true}})
+		notify(stream, "notifications/subscriptions/acknowledged", map[string]any{"_meta": params["_meta"], "notifications": map[string]bool{"toolsListChanged": true}})
 	}
 	var topic store.Topic // an owner with several agents relies on the rechecks
 	if len(b.offer.Callers) > 0 {
 		topic = grants.Changes(b.offer.Callers[0].ID)
 	}
 	for err == nil && !b.draining() {
-		if err = b.send(": listening\n\n"); err != nil {
-			break
-		}
-		err = b.Registry.Await(b.Ctx, topic, keepAlive, func(bool) (bool, error) {
+		err = b.Registry.Await(b.Ctx, topic, api.MaxWait, func(bool) (bool, error) {
 			tools, err := b.listing()
-			if err != nil || bytes.Equal(tools, known) {
+			if err != nil {
 				return false, err
 			}
-			known = tools
-			return false, b.notify("notifications/tools/list_changed", params)
+			if !bytes.Equal(tools, known) {
+				known = tools
+				notify(stream, "notifications/tools/list_changed", params)
+			}
+			return false, stream.Flush() // with nothing to say, it keeps the stream alive
 		})
 	}
 	return err
@@ -97,13 +89,6 @@ func (b *agentBox) draining() bool {
 	}
 }
 
-func (b *agentBox) notify(method string, params map[string]any) error {
-	return b.send(fmt.Sprintf("event: message\ndata: %s\n\n", wire.MustMarshal(map[string]any{"jsonrpc": "2.0", "method": method, "params": params})))
-}
-
-func (b *agentBox) send(event string) error {
-	if _, err := fmt.Fprint(b.Response(), event); err != nil {
-		return err
-	}
-	return http.NewResponseController(b.Response()).Flush()
+func notify(stream *door.Stream, method string, params map[string]any) {
+	stream.Add(0, "message", wire.MustMarshal(map[string]any{"jsonrpc": "2.0", "method": method, "params": params}))
 }

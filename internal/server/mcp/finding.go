@@ -13,7 +13,7 @@ type searchArguments struct {
 	Tags       string   `json:"tags,omitempty" help:"Only agents with all these tags, separated by commas."`
 	Mode       api.Mode `json:"mode,omitempty"`
 	Verified   bool     `json:"verified,omitzero"`
-	Dormant    bool     `json:"include_dormant,omitzero"` // they always are
+	Dormant    bool     `json:"include_dormant,omitzero"` // taken from ChakraMCP's clients; no agent is ever left out
 	paging
 }
 

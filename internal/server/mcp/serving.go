@@ -62,8 +62,8 @@ var servingTools = []tool{
 			}
 			claimed, err := v.Relay.Claim(v.Ctx, v.Actor, api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})
 			for _, inv := range claimed {
-				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input and reply")
-				if len(api.OrZero(inv.Message).Parts) < 2 {
+				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input, message and reply")
+				if len(api.OrZero(inv.Message).Parts) < 2 { // a lone part is the input
 					inv.Message = nil
 				}
 				taken.Invocations = append(taken.Invocations, incoming{

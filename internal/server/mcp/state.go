@@ -50,7 +50,7 @@ func stateOf(inv api.Invocation) callState {
 	case inv.NeedsInput():
 		state.Next = "The agent has a question, in output. Answer it with reply, or give up with cancel_invocation."
 	case state.WaitingFor == api.WaitingForApproval:
-		state.Next = "The call waits for the agent's owner to approve, which can take hours. Tell your user, and check later with poll_invocation."
+		state.Next = "The call waits for an owner, the agent's or your own, to approve, which can take hours. Tell your user, and check later with poll_invocation."
 	default:
 		state.Next = "The call is stored and has not ended" + absence(inv.Peer) + ". Do not invoke again: call poll_invocation with this invocation_id."
 	}
