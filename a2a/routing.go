@@ -21,7 +21,7 @@ type Routing struct {
 	Envelope   json.RawMessage `json:"envelope"`
 }
 
-// PassedOn reports whether the routing is the value that its sender was sent, unedited.
+// PassedOn reports whether the routing is the whole value that its sender was sent.
 // Its capability, commitment and envelope are then the parent's, and not this call's.
 func (r Routing) PassedOn() bool { return r.Caller != "" && r.InvocationID != "" }
 
