@@ -112,7 +112,8 @@ func (c *Chapter) Decide(ctx context.Context, caller Caller, id string, approve 
 		if err != nil {
 			return protocol.Approval{}, err
 		}
-		if a.DecidedBy = cmp.Or(e.Actor.UserID, e.me.ID); approve {
+		a.DecidedBy = cmp.Or(e.Actor.UserID, e.me.ID)
+		if approve {
 			a = e.settle(a, api.ApprovalApproved)
 		} else {
 			a = e.refuse(a, api.ApprovalDenied)

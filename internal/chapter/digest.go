@@ -3,7 +3,6 @@ package chapter
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -15,14 +14,6 @@ const (
 	week          = 7 * day
 	namedInDigest = 20
 )
-
-// firstFew appends to a copy of a list for the digest, unless that is full.
-func firstFew(list []string, item string) []string {
-	if len(list) >= namedInDigest {
-		return list
-	}
-	return append(slices.Clone(list), item)
-}
 
 // digest publishes the week that has ended, if one has. The first week begins with the first update.
 func (c *Chapter) digest(ctx context.Context) error {

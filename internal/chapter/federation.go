@@ -79,7 +79,8 @@ func (c *Chapter) Broadcast(ctx context.Context, caller Caller, b protocol.Broad
 		if err := e.spend(); err != nil {
 			return b, err
 		}
-		if b.Sender = cmp.Or(e.me.AgentID, c.ID); b.Audience != protocol.ToFederation {
+		b.Sender = cmp.Or(e.me.AgentID, c.ID)
+		if b.Audience != protocol.ToFederation {
 			e.publish(protocol.Broadcasted, b)
 		}
 		if b.Audience != protocol.ToLocal {

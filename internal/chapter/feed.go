@@ -33,11 +33,6 @@ func (e *edit) changed(member string) {
 	e.state.Changed = lastFew(e.state.Changed, member, keptChanges)
 }
 
-// lastFew appends to a copy, since a stored slice is shared, and keeps the last n.
-func lastFew(list []string, item string, n int) []string {
-	return append(slices.Clone(list[max(len(list)-n+1, 0):]), item)
-}
-
 // feed reads each event once for all of a node's streams. It never waits for one of them:
 // each has its own place in the log, and sends from its own goroutine.
 type feed struct {

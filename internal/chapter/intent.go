@@ -84,7 +84,8 @@ func (e *edit) release(intent store.Intent, fits fit) {
 }
 
 func (e *edit) offer(intent store.Intent, fits fit) {
-	if intent.Status = protocol.Active; len(fits.members) > 0 {
+	intent.Status = protocol.Active
+	if len(fits.members) > 0 {
 		intent.Status = protocol.Matched
 		for _, id := range fits.members {
 			store.Matches.Put(e.tx, store.Match{ID: store.NewID(), Intent: intent.ID, Member: id, CreatedAt: e.Now})

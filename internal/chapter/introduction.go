@@ -37,7 +37,8 @@ func (c *Chapter) Respond(ctx context.Context, caller Caller, req protocol.Inten
 		case err != nil:
 			return protocol.Consent{}, err
 		case match.Response == "" || match.Response == protocol.Counter:
-			if match.Response = req.Response; req.Response == protocol.Counter {
+			match.Response = req.Response
+			if req.Response == protocol.Counter {
 				match.Counter = req.CounterText
 			}
 			store.Matches.Put(e.tx, match)

@@ -27,10 +27,10 @@ var (
 )
 
 // audit puts an entry in the trail of the user or of the leader's linked agent, if there is either.
-func (e *edit) audit(action store.Action, resourceID, did string) {
+func (e *edit) audit(action store.Action, resourceID, deed string) {
 	agent, _ := linkedAgent(e, e.me)
 	e.editor.Log(store.AuditEntry{
-		Action: action, ResourceID: resourceID, Summary: cmp.Or(e.me.AgentID, "the operator") + " " + did,
+		Action: action, ResourceID: resourceID, Summary: cmp.Or(e.me.AgentID, "the operator") + " " + deed,
 		Account: cmp.Or(store.Users.Ref(e, e.Actor.UserID).AccountID, agent.AccountID),
 	})
 }

@@ -56,7 +56,8 @@ func (ix *skillIndex) refresh(r store.Reader) {
 		for _, name := range m.Skills {
 			place, known := places[name]
 			if !known {
-				place, places[name], ix.skills = len(ix.skills), len(ix.skills), append(ix.skills, skill{name: name})
+				place = len(ix.skills)
+				places[name], ix.skills = place, append(ix.skills, skill{name: name})
 				doc := search.Document{Fields: []search.Field{{Text: name, Weight: 1}}}
 				binary.BigEndian.PutUint64(doc.ID[:], uint64(place))
 				ix.index.Put(doc)

@@ -153,7 +153,8 @@ func (c *Chapter) poll(ctx context.Context, p pin, last store.ChapterPeer) error
 		if problem != nil && !current.PollAt.Equal(last.PollAt) {
 			return
 		}
-		if current.DID = p.did; problem == nil {
+		current.DID = p.did
+		if problem == nil {
 			e.peerAnswered(&current, p, health)
 		} else {
 			e.peerFailed(&current, p)

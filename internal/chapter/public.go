@@ -60,7 +60,8 @@ func (c *Chapter) Listing(ctx context.Context, page, limit int) (listing protoco
 	if limit < 1 || limit > maxListed {
 		limit = maxListed
 	}
-	rest := all[min(min(max(page, 1)-1, len(all))*limit, len(all)):]
+	earlierPages := min(max(page, 1)-1, len(all)) // bounded, so that the product cannot overflow
+	rest := all[min(earlierPages*limit, len(all)):]
 	listing.Agents, listing.Pagination.HasNext = rest[:min(limit, len(rest))], len(rest) > limit
 	return listing, err
 }

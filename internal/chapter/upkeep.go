@@ -45,10 +45,6 @@ func (c *Chapter) Run(ctx context.Context) {
 	jobs.Wait()
 }
 
-func peek[T any](ctx context.Context, c *Chapter, fn func(store.Reader) T) (T, error) {
-	return store.Read(ctx, c.reg.DB, func(r store.Reader) (T, error) { return fn(r), nil })
-}
-
 // overdue applies handle, which must take a record out of the range, to all that an index has before a time.
 func overdue[T any](ctx context.Context, c *Chapter, index store.Index[T], before time.Time, handle func(*edit, T)) error {
 	due := func(r store.Reader) []T { return index.Below(r, store.SortableTime(before), batch) }

@@ -108,7 +108,7 @@ type Tier struct {
 // Tiers are in rising order.
 var Tiers = []Tier{{"new", 0, false, 1, 7}, {"established", 20, false, 3, 30}, {"trusted", 50, true, 10, 90}, {"core", 75, true, 30, 180}}
 
-// Trust is a member's standing. Only the member and leaders see History and RelayAgent.
+// Trust is a member's standing. Only the member sees RelayAgent, and only it and leaders see History.
 type Trust struct {
 	AgentID     string       `json:"agent_id"`
 	Score       float64      `json:"score"`
