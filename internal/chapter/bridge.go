@@ -5,20 +5,23 @@ import (
 
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
+	"github.com/parley-relay/parley/internal/identity"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
 // linkedAgent returns the relay agent whose identity is the member's key. Both have proved
-// that they hold it. Nothing is stored, so the link ends when either changes its key,
-// or the user who registered it no longer acts for the agent.
+// that they hold it. Nothing is stored, so the link ends when the member changes its key,
+// or the identity stops being active.
 func linkedAgent(r store.Reader, m store.ChapterMember) (store.Agent, bool) {
 	if !m.Proven {
 		return store.Agent{}, false
 	}
-	identity, _ := store.IdentitiesByDID.One(r, m.DID)
-	agent := store.Agents.Ref(r, identity.AgentID)
-	return agent, registry.Owns(r, identity.RegisteredBy, agent)
+	id, _ := identity.Find(r, m.DID)
+	if !identity.Active(r, id) {
+		return store.Agent{}, false
+	}
+	return store.Agents.Ref(r, id.AgentID), true
 }
 
 func linkedPair(r store.Reader, i store.Introduction) (requester, responder store.Agent, linked bool) {

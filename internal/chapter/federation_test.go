@@ -126,6 +126,18 @@ func TestNamingAnothersKeyLinksNothing(t *testing.T) {
 	}
 }
 
+func TestALinkLastsWhileItsIdentityIsActive(t *testing.T) {
+	h := onBolt(t)
+	agent, ada := h.linked("ada")
+	Equal(t, h.trust(ada).RelayAgent, agent.Ref())
+	Must(h.Admin.SuspendUser(t.Context(), agent.Owner.Email))(t)
+	Equal(t, h.trust(ada).RelayAgent, "")
+	Must(h.Admin.ReinstateUser(t.Context(), agent.Owner.Email))(t)
+	Equal(t, h.trust(ada).RelayAgent, agent.Ref())
+	OK(t, agent.Owner.RetireIdentity(t.Context(), agent.ID))
+	Equal(t, h.trust(ada).RelayAgent, "")
+}
+
 func TestAPeerIsPinnedPolledAndCaughtUp(t *testing.T) {
 	key := newKey()
 	did := signed.DID(signed.Public(key))
