@@ -1,23 +1,14 @@
 package audit
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-
-	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
-// These bound one answer.
-const (
-	exportPage  = 1000 // entries
-	checkTiles  = 256
-	maxProblems = 100
-)
+const exportPage = 1000 // entries
 
 // Export returns a signed page of the entries in the trails of the actor's accounts, with their proofs.
 func (l *Log) Export(ctx context.Context, actor registry.Actor, req api.ExportRequest) (api.AuditExport, error) {
@@ -47,46 +38,4 @@ func (l *Log) Export(ctx context.Context, actor registry.Actor, req api.ExportRe
 		err = l.sign(v, api.ExportType, &page.Seal, &page)
 		return page, err
 	})
-}
-
-// Check compares a stretch of everyone's stored entries with the tree, for an admin. It names
-// entries and shows none. It finds what was done to the store behind the relay's back.
-func (l *Log) Check(ctx context.Context, actor registry.Actor, req api.AuditCheckRequest) (api.AuditCheck, error) {
-	return registry.Read(ctx, l.reg, actor, func(v *registry.Viewer) (check api.AuditCheck, err error) {
-		if err := v.RequireAdmin(); err != nil {
-			return check, err
-		}
-		t := openTree(v)
-		check.Size, check.To = t.head.Size, min(max(req.From, 0), t.head.Size)
-		for range checkTiles {
-			if check.To == check.Size || len(check.Problems) >= maxProblems {
-				break
-			}
-			number := check.To / tileWidth
-			check.To = min((number+1)*tileWidth, check.Size)
-			check.Problems = append(check.Problems, t.checkTile(number, check.To)...)
-		}
-		return check, nil
-	})
-}
-
-// checkTile checks a tile's hashes against the root, and its entries against its hashes.
-func (t *tree) checkTile(number, end int64) (problems []string) {
-	first, hashes, ids := number*tileWidth, t.tile(0, number).Hashes, t.entryIDs(number)
-	// The proof of a tile's first hash takes in all its others.
-	proof, err := tlog.ProveRecord(t.head.Size, first, t)
-	if err != nil || int64(len(ids)) != end-first || len(hashes) != len(ids)*tlog.HashSize ||
-		tlog.CheckRecord(proof, t.head.Size, toHash(t.head.Root), first, tlog.Hash(hashes)) != nil {
-		return []string{fmt.Sprintf("the hashes of entries %d to %d do not lead to the checkpoint's root", first, end-1)}
-	}
-	entries := t.r.AuditEntries(ids...)
-	for i, id := range ids {
-		entry, found := entries[id]
-		if hash := leafHash(entry); !found {
-			problems = append(problems, fmt.Sprintf("entry %d (%s) was removed", first+int64(i), id))
-		} else if !bytes.HasPrefix(hashes[i*tlog.HashSize:], hash[:]) {
-			problems = append(problems, fmt.Sprintf("entry %d (%s) was changed or moved", first+int64(i), id))
-		}
-	}
-	return problems
 }

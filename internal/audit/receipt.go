@@ -119,9 +119,10 @@ func findAfter(ctx context.Context, r store.Reader, start, invocationID string, 
 	for limit := 16; ctx.Err() == nil; limit = min(4*limit, sealBatch) {
 		entries := r.AuditAfter(start, limit)
 		for _, entry := range entries {
-			if start = entry.ID; entry.ResourceID == invocationID && slices.Contains(actions, entry.Action) {
+			if entry.ResourceID == invocationID && slices.Contains(actions, entry.Action) {
 				return entry, true
 			}
+			start = entry.ID
 		}
 		if len(entries) < limit {
 			break

@@ -84,15 +84,18 @@ func checkDelegation(req *api.DelegationRequest, now time.Time) (did string, err
 	return did, nil
 }
 
-func delegateDID(publicKey string) (did string, isKey bool) {
-	key, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(publicKey, "="))
-	return signed.DID(key[:min(len(key), ed25519.PublicKeySize)]), err == nil && len(key) == ed25519.PublicKeySize
+func delegateDID(base64URL string) (did string, isKey bool) {
+	key, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(base64URL, "="))
+	if err != nil || len(key) != ed25519.PublicKeySize {
+		return "", false
+	}
+	return signed.DID(key), true
 }
 
 // delegatedBy takes the token id as the record spells it.
 func delegatedBy(id store.Identity, tokenID string, req api.DelegationRequest) bool {
 	record := envelope.DelegationRecord(tokenID, req.DelegateID, req.SignedAt, req.PublicKey)
-	return signed.Verify(Key(id), record, strings.TrimRight(req.Signature, "=")) == nil
+	return signed.Verify(publicKey(id), record, strings.TrimRight(req.Signature, "=")) == nil
 }
 
 func statusOf(sub store.Subagent, now time.Time) api.GrantStatus {

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 
@@ -25,16 +26,19 @@ func (ids *Identities) Screen(req api.InvokeRequest) relay.Judge {
 	} else if m, field = envelope.Carried(req.Input); m == nil {
 		return refusePlain
 	}
-	if ids.checkSignatures(context.Background(), m) != nil {
+	key, err := ids.keyOf(context.Background(), m.Line.TokenID)
+	if err != nil {
 		return unavailable
 	}
+	m.CheckSignatures(key)
 	return func(e *registry.Editor, call grants.Call, detail *store.Detail) *api.Error {
 		sender, _ := Of(e, call.Caller.ID)
 		verdict := judge(e, onArrival, call.Target, m, sender.TokenID == m.Line.TokenID)
 		if !verdict.Trusted && call.Capability.RequireEnvelope {
 			return api.Errorf(api.EnvelopeRefused, "the envelope failed at the step %s: %s", verdict.Step, verdict.Reason)
 		}
-		if verdict.Field = field; verdict.Trusted && detached {
+		verdict.Field = field
+		if verdict.Trusted && detached {
 			verdict.Detached = req.Envelope
 		}
 		detail.Envelope = &verdict
@@ -54,11 +58,11 @@ func unavailable(*registry.Editor, grants.Call, *store.Detail) *api.Error {
 	return api.Errorf(api.Unavailable, "the relay could not read the key of the envelope's sender").RetryIn(0)
 }
 
-// checkSignatures can run before the transaction, because a token id's key never changes.
-func (ids *Identities) checkSignatures(ctx context.Context, m *envelope.Message) error {
-	sender, err := store.Read(ctx, ids.reg.DB, func(r store.Reader) (store.Identity, error) { return store.Identities.Ref(r, m.Line.TokenID), nil })
-	m.CheckSignatures(Key(sender))
-	return err
+// keyOf returns a token id's key, or nil. It never changes, so signatures can be checked before a transaction.
+func (ids *Identities) keyOf(ctx context.Context, tokenID string) (ed25519.PublicKey, error) {
+	return store.Read(ctx, ids.reg.DB, func(r store.Reader) (ed25519.PublicKey, error) {
+		return publicKey(store.Identities.Ref(r, tokenID)), nil
+	})
 }
 
 // judge runs the gate in the receiver's inbox scope. Only a message that passes is spent,
@@ -106,9 +110,11 @@ func (ids *Identities) Check(ctx context.Context, actor registry.Actor, req api.
 		return api.EnvelopeCheck{}, err
 	}
 	m := envelope.FromText([]byte(req.Message))
-	if err := ids.checkSignatures(ctx, m); err != nil {
+	key, err := ids.keyOf(ctx, m.Line.TokenID)
+	if err != nil {
 		return api.EnvelopeCheck{}, err
 	}
+	m.CheckSignatures(key)
 	return registry.Write(ctx, ids.reg, actor, store.Inbox(receiver.ID), func(e *registry.Editor) (api.EnvelopeCheck, error) {
 		return m.Result(judge(e, onRequest, receiver, m, req.AllowUnbound)), nil
 	})

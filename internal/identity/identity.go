@@ -52,8 +52,8 @@ func Find(r store.Reader, ref string) (store.Identity, bool) {
 	return store.IdentitiesByDID.One(r, ref)
 }
 
-// Key returns an identity's public key, or nil for the zero identity.
-func Key(id store.Identity) ed25519.PublicKey {
+// publicKey returns nil for the zero identity.
+func publicKey(id store.Identity) ed25519.PublicKey {
 	key, _ := signed.ParseDID(id.DID)
 	return key
 }

@@ -45,11 +45,11 @@ type LineCheck struct {
 // CheckLine verifies a line for the session's agent, which then cannot accept it again.
 // It says nothing of a task, nor of whether a subagent was delegated to.
 func (s Session) CheckLine(ctx context.Context, line envelope.Line, maxAge time.Duration) (LineCheck, error) {
-	sender, err := store.Read(ctx, s.ids.reg.DB, func(r store.Reader) (store.Identity, error) { return store.Identities.Ref(r, line.TokenID), nil })
+	key, err := s.ids.keyOf(ctx, line.TokenID)
 	if err != nil {
 		return LineCheck{}, err
 	}
-	signatureValid := line.SignedBy(line.Signer(Key(sender)))
+	signatureValid := line.SignedBy(line.Signer(key))
 	return registry.Write(ctx, s.ids.reg, registry.Nobody, store.Inbox(s.AgentID), func(e *registry.Editor) (LineCheck, error) {
 		nonce := onRequest.line(s.AgentID, line)
 		c := LineCheck{

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/hex"
 	"strings"
 	"time"
@@ -22,18 +23,14 @@ const (
 	sessionSecret = "identyclaw session"
 )
 
-// LoginMessage returns what a key signs to log in.
-func LoginMessage(identifier string, unixTime int64) []byte {
-	return []byte(identifier + envelope.Timestamp(time.Unix(unixTime, 0)))
-}
-
 // LogIn exchanges a signature, once, for a session's JWT. The identifier is the key in hex, or the token id.
 func (ids *Identities) LogIn(ctx context.Context, identifier string, unixTime int64, signature string) (string, error) {
-	if err := envelope.CheckFresh("the login", time.Unix(unixTime, 0), ids.reg.Clock.Now(), envelope.MaxAge); err != nil {
+	at := time.Unix(unixTime, 0)
+	if err := envelope.CheckFresh("the login", at, ids.reg.Clock.Now(), envelope.MaxAge); err != nil {
 		return "", api.Errorf(api.Unauthorized, "%v", err)
 	}
 	ref := identifier
-	if key, err := hex.DecodeString(identifier); err == nil && len(key) == 32 {
+	if key, err := hex.DecodeString(identifier); err == nil && len(key) == ed25519.PublicKeySize {
 		ref = signed.DID(key)
 	}
 	id, err := store.Read(ctx, ids.reg.DB, func(r store.Reader) (store.Identity, error) {
@@ -45,8 +42,8 @@ func (ids *Identities) LogIn(ctx context.Context, identifier string, unixTime in
 	if err != nil {
 		return "", err
 	}
-	message := LoginMessage(identifier, unixTime)
-	if signed.Verify(Key(id), message, strings.TrimRight(signature, "=")) != nil {
+	message := []byte(identifier + envelope.Timestamp(at))
+	if signed.Verify(publicKey(id), message, strings.TrimRight(signature, "=")) != nil {
 		return "", api.Errorf(api.Unauthorized, "the signature is not that of an active identity on this relay").
 			WithHint("register the key with `parley identity create --key FILE`")
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -95,8 +96,8 @@ func readBody(v *door.Visit, into any) error {
 }
 
 func (d identyclaw) loginTimestamp(*door.Visit) (object, error) {
-	now := d.Registry.Clock.Now().Unix()
-	return object{"timestamp": now, "timestamp_iso": string(identity.LoginMessage("", now))}, nil
+	now := d.Registry.Clock.Now().Truncate(time.Second)
+	return object{"timestamp": now.Unix(), "timestamp_iso": envelope.Timestamp(now)}, nil
 }
 
 func (d identyclaw) logIn(v *door.Visit) (object, error) {
