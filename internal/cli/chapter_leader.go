@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
 )
@@ -58,16 +56,8 @@ func (c *chapterApp) leaderCommands() []*cobra.Command {
 
 // roleCommand takes no chapter, since the relay's credential may go only to that relay.
 func (c *chapterApp) roleCommand() *cobra.Command {
-	return local(doc("role MEMBER ROLE", "As your relay's admin, make one of its chapter's members a leader, an admin or a member", "parley chapter role hermes leader"),
-		func(ctx context.Context, args []string) error {
-			_, n, err := c.choose()
-			if err != nil {
-				return err
-			}
-			trust, err := (&member.Client{Endpoint: n.URL, AdminToken: cmp.Or(strings.TrimSpace(os.Getenv("PARLEY_API_KEY")), n.Credential)}).SetRole(ctx, args[0], args[1])
-			if err != nil {
-				return err
-			}
-			return printJSON(trust)
+	return one(c.app, doc("role MEMBER ROLE", "As your relay's admin, make one of its chapter's members a leader, an admin or a member", "parley chapter role hermes leader"),
+		table[protocol.Trust]{}, func(ctx context.Context, relay *client.Client, args []string) (protocol.Trust, error) {
+			return (&member.Client{Endpoint: relay.URL(), AdminToken: relay.Credential()}).SetRole(ctx, args[0], args[1])
 		})
 }
