@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,21 +18,6 @@ import (
 
 func (a *app) envelopeCommand() *cobra.Command {
 	return group("envelope", "Sign a task, or check who signed one", a.buildEnvelopeCommand(), a.verifyEnvelopeCommand(), a.holaCommand())
-}
-
-// address returns the signer, and the token id or slot that a name stands for. A key's file
-// and a token id together need no relay.
-func (f *signerFlags) address(ctx context.Context, c *client.Client, to string) (envelope.Signer, string, error) {
-	s, err := f.signer(ctx, c)
-	literal := envelope.IsTokenID(to)
-	if err != nil || strings.EqualFold(to, envelope.Anyone) || (literal && f.path() != "") {
-		return s, strings.ToLower(to), err
-	}
-	if _, err := c.Agent(ctx, to); literal && api.CodeOf(err) == api.NotFound {
-		return s, strings.ToLower(to), nil
-	}
-	id, err := findIdentity(ctx, c, to)
-	return s, id.TokenID, err
 }
 
 func (a *app) buildEnvelopeCommand() *cobra.Command {
@@ -104,7 +88,8 @@ func (a *app) verifyEnvelopeCommand() *cobra.Command {
 				return err
 			}
 			var check api.EnvelopeCheck
-			if req.Message = string(text); signer != "" {
+			req.Message = string(text)
+			if signer != "" {
 				check, err = checkOffline(text, signer, recipient, req.AllowUnbound)
 			} else {
 				check, err = a.checkOnRelay(ctx, req)
@@ -156,50 +141,4 @@ func checkOffline(text []byte, signer, recipient string, allowUnbound bool) (api
 		gate.Delegation = errors.New("a subagent signed, and only the relay knows whether its delegation is live")
 	}
 	return m.Result(m.Judge(gate)), nil
-}
-
-// signFlags are the flags that sign a call.
-type signFlags struct {
-	signerFlags
-	wanted bool
-}
-
-func (f *signFlags) add(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.wanted, "sign", false, "sign the input with the calling agent's own key, as an envelope")
-	f.addKey(cmd)
-}
-
-// sign puts an envelope beside a call's input, if that was asked for.
-func (f *signFlags) sign(ctx context.Context, c *client.Client, req *api.InvokeRequest) error {
-	if !f.wanted && f.keyPath == "" {
-		return nil
-	}
-	target := req.Agent
-	if f.agent = req.From; req.GrantID != "" {
-		grant, err := c.Grant(ctx, req.GrantID)
-		if err != nil {
-			return err
-		}
-		target, f.agent = grant.Granter.ID, cmp.Or(req.From, grant.Grantee.ID)
-	}
-	if target == "" {
-		return badArgument("--sign has to know the receiver; give AGENT CAPABILITY, or --grant ID")
-	}
-	s, err := f.signer(ctx, c)
-	if err != nil {
-		return err
-	}
-	receiver, err := c.Identity(ctx, target)
-	if err != nil {
-		return err
-	}
-	if req.Input == nil {
-		req.Input = json.RawMessage("{}")
-	}
-	e, err := s.Seal(envelope.Envelope{To: &envelope.Party{TokenID: receiver.TokenID}, Task: envelope.Task{Type: envelope.TaskRequest, Payload: req.Input}}, time.Now())
-	if err != nil {
-		return badArgument("the input cannot be signed: %w", err)
-	}
-	req.Envelope = e.Detached()
-	return nil
 }

@@ -50,9 +50,10 @@ func (a *app) identityCommand() *cobra.Command {
 		one(a, doc("retire", "End an agent's identity, and its subagents'", "parley identity retire --agent hermes"), identityTable,
 			asOwnAgent(&f.agent, func(ctx context.Context, c *client.Client, agentID string, _ []string) (api.Identity, error) {
 				id, err := c.Identity(ctx, agentID)
-				if id.Active = false; err != nil {
+				if err != nil {
 					return id, err
 				}
+				id.Active = false
 				return id, c.RetireIdentity(ctx, agentID)
 			})),
 		many(a, doc("delegations", "List an identity's subagents", "parley identity delegations"), subagentsTable, &page,

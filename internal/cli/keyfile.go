@@ -3,21 +3,15 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/internal/envelope"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/internal/signed"
@@ -117,76 +111,4 @@ func readKey(path string) (s envelope.Signer, err error) {
 	}
 	s.TokenID, s.DelegateID = file.TokenID, file.DelegateID
 	return s, nil
-}
-
-// ownAgentID resolves one of the credential's agents. With no name, there must be only one.
-func ownAgentID(ctx context.Context, c *client.Client, ref string) (string, error) {
-	own, err := c.Agents(ctx, api.Page{})
-	if err != nil {
-		return "", err
-	}
-	matches := slices.DeleteFunc(own.Items, func(agent api.Agent) bool {
-		return !slices.Contains([]string{"", agent.ID, agent.Slug, agent.Ref()}, strings.ToLower(ref))
-	})
-	switch {
-	case len(matches) == 1:
-		return matches[0].ID, nil
-	case len(matches) > 1:
-		return "", badArgument("say which of your agents is meant, such as %s or %s", matches[0].Ref(), matches[1].Ref())
-	case ref == "":
-		return "", badArgument("you have no agent; run `parley agents create` first")
-	}
-	return "", badArgument("you have no agent %.80q; `parley agents list` shows yours", ref)
-}
-
-// signerFlags choose the key that signs.
-type signerFlags struct{ agent, keyPath string }
-
-func (f *signerFlags) addKey(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.keyPath, "key", "", "sign with the key in this file (PARLEY_IDENTITY_KEY); by default, the one that was saved for the agent")
-}
-
-func (f *signerFlags) add(cmd *cobra.Command, agentFlag string) *cobra.Command {
-	cmd.Flags().StringVar(&f.agent, agentFlag, "", "your agent; implied by an agent key, or if you have only one")
-	f.addKey(cmd)
-	return cmd
-}
-
-func (f *signerFlags) path() string { return cmp.Or(f.keyPath, os.Getenv("PARLEY_IDENTITY_KEY")) }
-
-// signer asks the relay only for what the key's file does not say.
-func (f *signerFlags) signer(ctx context.Context, c *client.Client) (s envelope.Signer, err error) {
-	if f.path() != "" {
-		if s, err = readKey(f.path()); err != nil || s.TokenID != "" {
-			return s, err
-		}
-		id, err := c.FindIdentity(ctx, signed.DID(signed.Public(s.Key)))
-		s.TokenID = id.TokenID
-		return s, err
-	}
-	agentID, err := ownAgentID(ctx, c, f.agent)
-	if err != nil {
-		return s, err
-	}
-	id, err := c.Identity(ctx, agentID)
-	if err != nil {
-		return s, err
-	}
-	return savedSigner(id)
-}
-
-func savedSigner(id api.Identity) (s envelope.Signer, err error) {
-	public, err := signed.ParseDID(id.DID)
-	if err != nil {
-		return s, err
-	}
-	path, err := savedKeyPath(public)
-	if err != nil {
-		return s, err
-	}
-	if s, err = readKey(path); errors.Is(err, fs.ErrNotExist) {
-		return s, fmt.Errorf("the private key of %s is not at %s; copy it there, or name its file with --key", id.Agent, path)
-	}
-	s.TokenID = id.TokenID // one key may have a token id on each of several relays
-	return s, err
 }
