@@ -69,9 +69,11 @@ func saveKey(path string, s envelope.Signer) error {
 // registerKey saves a key before the relay hears of it, so that none is registered and then
 // lost. If the relay refuses it, a file that this made goes again.
 func registerKey(path string, s envelope.Signer, register func() (tokenID string, err error)) (err error) {
-	there, err := readKey(path)
+	var there keyFile
+	data, err := os.ReadFile(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	if !isNew && !s.Key.Equal(there.Key) {
+	// The same key in another tool's format must not be rewritten either.
+	if !isNew && (wire.Unmarshal(wire.FileText(data), &there) != nil || there.DID != signed.DID(signed.Public(s.Key))) {
 		return badArgument("%s already exists; choose another name", path)
 	}
 	if isNew {
@@ -80,7 +82,7 @@ func registerKey(path string, s envelope.Signer, register func() (tokenID string
 		}
 	}
 	if s.TokenID, err = register(); err == nil {
-		say("The private key is in %s. It is nowhere else, so keep a copy.", path)
+		say("The private key is in %s. The relay has no copy, so keep one.", path)
 		return saveKey(path, s)
 	}
 	if code := api.CodeOf(err); isNew && code != "" && code != api.Unavailable {

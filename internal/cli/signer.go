@@ -139,6 +139,11 @@ func (f *signFlags) sign(ctx context.Context, c *client.Client, req *api.InvokeR
 	if err != nil {
 		return err
 	}
+	if f.path() != "" && s.DelegateID == "" { // the file may hold the token id of another relay, or a retired one
+		if id, err := c.FindIdentity(ctx, signed.DID(signed.Public(s.Key))); err == nil {
+			s.TokenID = id.TokenID
+		}
+	}
 	receiver, err := c.Identity(ctx, target)
 	if err != nil {
 		return err
