@@ -77,7 +77,8 @@ func (a *app) holaCommand() *cobra.Command {
 
 func (a *app) verifyEnvelopeCommand() *cobra.Command {
 	var req api.EnvelopeCheckRequest
-	var path, signer, recipient string
+	var path string
+	var offline offlineGate
 	cmd := local(doc("verify", "Run the receiver's gate on a message", "parley envelope verify --message-file message.txt --agent recipes",
 		"parley envelope verify --message-file message.txt --signer bkbvehbdcrgm=did:key:z6Mk... --recipient lncnsfsnskzr").
 		more("It prints {trusted, peerTokenId, taskPayload}, or the step that failed and then exits with 1.\n"+
@@ -89,8 +90,8 @@ func (a *app) verifyEnvelopeCommand() *cobra.Command {
 			}
 			var check api.EnvelopeCheck
 			req.Message = string(text)
-			if signer != "" {
-				check, err = checkOffline(text, signer, recipient, req.AllowUnbound)
+			if offline != (offlineGate{}) {
+				check, err = offline.check(text, req.AllowUnbound)
 			} else {
 				check, err = a.checkOnRelay(ctx, req)
 			}
@@ -106,8 +107,9 @@ func (a *app) verifyEnvelopeCommand() *cobra.Command {
 	flags.StringVar(&path, "message-file", "", "the message, as fenced text or JSON; - for stdin")
 	flags.StringVar(&req.Agent, "agent", "", "your agent that received it; implied by an agent key, or if you have only one")
 	flags.BoolVar(&req.AllowUnbound, "allow-unbound", false, "trust an envelope with no binding, because you know that it came straight from its signer")
-	flags.StringVar(&signer, "signer", "", "check with no relay, against this sender's `TOKEN_ID=DID`")
-	flags.StringVar(&recipient, "recipient", "", "with --signer, your own token id or slot")
+	flags.StringVar(&offline.signer, "signer", "", "check with no relay, against this sender's `TOKEN_ID=DID`")
+	flags.StringVar(&offline.recipient, "recipient", "", "with --signer, your own token id or slot")
+	flags.StringVar(&offline.at, "at", "", "with --signer, judge an old message as at this `TIME`, such as its receipt's created_at")
 	require(cmd, "message-file")
 	cmd.MarkFlagsRequiredTogether("signer", "recipient")
 	return cmd
@@ -124,16 +126,24 @@ func (a *app) checkOnRelay(ctx context.Context, req api.EnvelopeCheckRequest) (a
 	return c.CheckEnvelope(ctx, req)
 }
 
-// checkOffline needs the token id beside the key, or the key's holder could claim any.
-func checkOffline(text []byte, signer, recipient string, allowUnbound bool) (api.EnvelopeCheck, error) {
-	tokenID, did, _ := strings.Cut(signer, "=")
-	key, err := signed.ParseDID(did)
-	if err != nil || !envelope.IsTokenID(tokenID) {
+// offlineGate is what stands in for a relay. It has the token id beside the key, or the key's holder could claim any.
+type offlineGate struct{ signer, recipient, at string }
+
+func (g offlineGate) check(text []byte, allowUnbound bool) (api.EnvelopeCheck, error) {
+	tokenID, did, _ := strings.Cut(g.signer, "=")
+	key, badDID := signed.ParseDID(did)
+	now, badTime := time.Parse(time.RFC3339, cmp.Or(g.at, envelope.Timestamp(time.Now())))
+	switch {
+	case badDID != nil || !envelope.IsTokenID(tokenID):
 		return api.EnvelopeCheck{}, badArgument("--signer must be TOKEN_ID=DID, both as `parley identity show` prints them")
+	case !envelope.IsTokenID(g.recipient):
+		return api.EnvelopeCheck{}, badArgument("--recipient must be a token id or a slot, of 12 letters")
+	case badTime != nil:
+		return api.EnvelopeCheck{}, badArgument("--at must be a time such as 2030-01-31T09:00:00Z")
 	}
 	m := envelope.FromText(text)
 	m.CheckSignatures(key)
-	gate := envelope.Gate{Now: time.Now(), TokenID: recipient, AllowUnbound: allowUnbound}
+	gate := envelope.Gate{Now: now, TokenID: g.recipient, AllowUnbound: allowUnbound}
 	if !strings.EqualFold(m.Line.TokenID, tokenID) {
 		gate.Sender = fmt.Errorf("the line is from %s, not from %s", m.Line.TokenID, tokenID)
 	}
