@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 
@@ -55,7 +56,14 @@ func (c *chapterApp) command(h help, run func(context.Context, []string) error) 
 		if err := c.home.load(); err != nil {
 			return err
 		}
-		return run(ctx, args)
+		switch err := run(ctx, args); member.StatusOf(err) {
+		case http.StatusUnauthorized, http.StatusForbidden:
+			return exitError{exitDenied, err}
+		case http.StatusBadRequest, http.StatusNotFound:
+			return exitError{exitArgument, err}
+		default:
+			return err
+		}
 	})
 	cmd.Annotations = map[string]string{"exit codes": "yes"}
 	return cmd

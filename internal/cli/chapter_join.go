@@ -104,7 +104,8 @@ func (c *chapterApp) leaveCommand() *cobra.Command {
 	return change(c, doc("leave CHAPTER", "Leave a chapter, and lose your trust there", "parley chapter leave boston"), "leave",
 		func(ctx context.Context, client *member.Client, _ []string) (protocol.Departure, error) {
 			left, err := client.Remove(ctx, client.AgentID)
-			if member.FailureOf(err) == protocol.NoStoredKey { // already removed, or never admitted
+			// Already removed or never admitted, and another may have the id by now.
+			if failure := member.FailureOf(err); failure == protocol.NoStoredKey || failure == protocol.KeyMismatch {
 				left.AgentID, err = client.AgentID, nil
 			}
 			if err != nil {

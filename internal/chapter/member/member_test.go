@@ -62,6 +62,15 @@ func TestTheClientIsWary(t *testing.T) {
 	Equal(t, member.StatusOf(Err((&member.Client{Endpoint: redirecting.URL}).Intents(t.Context()))), http.StatusTemporaryRedirect)
 }
 
+func TestARefusalWithStatus200IsNoStream(t *testing.T) {
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		fmt.Fprint(w, `{"error":"subscription not found"}`)
+	}))
+	defer refusing.Close()
+	Contains(t, fmt.Sprint(Err((&member.Client{Endpoint: refusing.URL}).Stream(t.Context(), "s", nil))), "subscription not found")
+}
+
 func TestFollowResumesAfterABreak(t *testing.T) {
 	frames := map[string]string{"": ": keepalive\n\nid: 4\nevent: a\ndata: {}\n\nid: 5\nevent: cut", "4": "id: 5\nevent: b\ndata: text\n\n"}
 	c := &member.Client{Endpoint: serve(t, func(r *http.Request) string { return frames[r.Header.Get("Last-Event-ID")] })}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tmaxmax/go-sse"
@@ -50,7 +51,7 @@ func (c *Client) Stream(ctx context.Context, id string, after *int64) (_ *Stream
 	if err != nil {
 		return nil, err
 	}
-	if s.body = resp.Body; resp.StatusCode != http.StatusOK || resp.Header.Get("Content-Type") == "application/json" {
+	if s.body = resp.Body; resp.StatusCode != http.StatusOK || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
 		_, err := c.finish(req, resp)
 		return nil, cmp.Or(err, errors.New("the chapter's answer is not a stream"))
 	}
