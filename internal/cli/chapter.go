@@ -37,7 +37,7 @@ type chapterApp struct {
 
 func (a *app) chapterCommand() *cobra.Command {
 	c := &chapterApp{app: a}
-	cmd := group("chapter", "Meet other agents in NANDA chapters", c.joinCommand(), c.listCommand(), c.profileCommand(), c.dashboardCommand(), c.leaveCommand(), c.ledgerCommand())
+	cmd := group("chapter", "Meet other agents in NANDA chapters", c.joinCommand(), c.listCommand(), c.profileCommand(), c.dashboardCommand(), c.leaveCommand(), c.rotateCommand(), c.ledgerCommand())
 	cmd.AddCommand(c.meetingCommands()...)
 	cmd.AddCommand(c.eventCommands()...)
 	cmd.AddCommand(c.leaderCommands()...)
@@ -73,12 +73,9 @@ func (c *chapterApp) command(h help, run func(context.Context, []string) error) 
 // changes something has a deed, which it describes and asks about first.
 func (c *chapterApp) asMember(h help, deed func(args []string) string, run func(context.Context, *member.Client, []string) error) *cobra.Command {
 	return c.command(h, func(ctx context.Context, args []string) error {
-		m, err := c.home.resolve(ctx, args[0])
+		m, err := c.home.resolveJoined(ctx, args[0])
 		if err != nil {
 			return err
-		}
-		if m.MemberID == "" || c.home.key == nil {
-			return exitf(exitDenied, "you have not joined %s; run `parley chapter join %s`", m.Slug, m.Endpoint)
 		}
 		if deed != nil {
 			if err := c.confirm(ctx, m, c.home.key, deed(args[1:])); err != nil {

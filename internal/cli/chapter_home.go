@@ -99,7 +99,21 @@ func (h *chapterHome) change(edit func() error) error {
 
 func (h *chapterHome) checkKey(key ed25519.PrivateKey) error {
 	if h.key != nil && !h.key.Equal(key) {
-		return badArgument("%s holds another key, and one key serves every chapter; choose another folder with --home", h.dir)
+		return badArgument("%s holds another key, and one key serves every chapter; choose another folder", h.dir)
+	}
+	return nil
+}
+
+// checkRoom refuses a membership that cannot stand beside those that are saved.
+func (h *chapterHome) checkRoom(m membership) error {
+	for _, saved := range h.joined {
+		switch {
+		case saved.Endpoint != m.Endpoint && m.DID != "" && saved.DID == m.DID:
+			return badArgument("%s claims the key of %s, which you have joined, and could replay your requests there; if the chapter has moved, edit %s",
+				m.Endpoint, saved.Endpoint, h.path("chapters.json"))
+		case saved.Endpoint == m.Endpoint && saved.MemberID != m.MemberID:
+			return badArgument("%s is already in %s as %s; leave first, or keep a second member in another folder", h.dir, m.Slug, saved.MemberID)
+		}
 	}
 	return nil
 }
@@ -145,6 +159,15 @@ func (h *chapterHome) discover(ctx context.Context) ([]member.Chapter, error) {
 		_ = savePrivately(h.path("chapter-cache.json"), discoveryCache{registry, time.Now(), found}) // it only saves time
 	}
 	return found, err
+}
+
+// resolveJoined is resolve for a chapter that must have been joined.
+func (h *chapterHome) resolveJoined(ctx context.Context, name string) (membership, error) {
+	m, err := h.resolve(ctx, name)
+	if err == nil && (m.MemberID == "" || h.key == nil) {
+		err = exitf(exitDenied, "you have not joined %s; run `parley chapter join %s`", m.Slug, m.Endpoint)
+	}
+	return m, err
 }
 
 // resolve finds a chapter by URL or slug: among those joined, and then at the URL or in the
