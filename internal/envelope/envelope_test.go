@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/envelope"
@@ -65,6 +66,7 @@ func TestMalformedLinesAreNamed(t *testing.T) {
 		{"BKBVEHBDCRGM", "BKBVEHBDCRG1", "token id"},
 		{"BKBVEHBDCRGM", "B\u212aBVEHBDCRGM", "ASCII"}, // the Kelvin sign folds to K
 		{"2026-06-07T", "2026-13-07T", "time"},
+		{"00.000Z", "00.000+02:00", "time"},
 		{"0E0F", "0E", "nonce"},
 		{"IDENTYCLAW.COM", "EXAMPLE.COM", "domain"},
 		{"X3TF", "X1TF", "signature"},
@@ -169,7 +171,7 @@ func TestPlainInputIsNotParsed(t *testing.T) {
 	Equal(t, testing.AllocsPerRun(10, func() { envelope.Carried(input) }), 0)
 }
 
-// Only the fields that were signed can ever verify.
+// What a line says survives its case and being signed again, and only the fields that were signed ever verify.
 func FuzzParseLine(f *testing.F) {
 	f.Add(standardLine)
 	f.Add(strings.ToLower(subagentLine))
@@ -178,29 +180,54 @@ func FuzzParseLine(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for want, s := range map[string]envelope.Signer{standardLine: parent, subagentLine: subagent} {
+		says := func(l envelope.Line) []string {
+			return []string{l.Recipient, l.TokenID, l.DelegateID, envelope.Timestamp(l.Time), l.Nonce}
+		}
+		lower := Must(envelope.ParseLine(strings.ToLower(text)))(t)
+		Equal(t, []any{says(lower), lower.ChecksumValid}, []any{says(line), line.ChecksumValid})
+
+		for genuine, s := range map[string]envelope.Signer{standardLine: parent, subagentLine: subagent} {
+			s.TokenID, s.DelegateID = line.TokenID, line.DelegateID
+			resigned := s.Line(line.Recipient, line.Time, line.Nonce)
+			again := Must(envelope.ParseLine(resigned))(t)
+			Equal(t, []any{says(again), again.ChecksumValid, again.SignedBy(signed.Public(s.Key))}, []any{says(line), true, true})
 			if line.SignedBy(signed.Public(s.Key)) {
-				s.TokenID, s.DelegateID = line.TokenID, line.DelegateID
-				Equal(t, s.Line(line.Recipient, line.Time, line.Nonce), want)
+				Equal(t, resigned, genuine)
 			}
 		}
 	})
 }
 
-// Any text survives the fence as a payload, and none is trusted for a payload that was not signed.
+// asOtherReadersTakeIt returns what lies between the first opener and the next three backticks, or else the whole text.
+func asOtherReadersTakeIt(text string) []byte {
+	if _, rest, fenced := strings.Cut(text, "```identyclaw"); fenced {
+		text, _, _ = strings.Cut(rest, "```")
+	}
+	return []byte(text)
+}
+
+// No text is trusted for a payload that was not signed, and any text survives as a payload, for every reader.
 func FuzzFence(f *testing.F) {
 	f.Add("```identyclaw\n{}\n```")
 	f.Add("\\` \\\\`` \u2028")
 	f.Add(sealed(f, `{"pay":1}`).Text())
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := judge(envelope.FromText([]byte(text)), gate); got.Trusted {
-			Equal(t, string(Must(signed.Canonical(got.TaskPayload))(t)), `{"pay":1}`)
+		trustedPayload := func(text string) (payload json.RawMessage) {
+			if payload = judge(envelope.FromText([]byte(text)), gate).TaskPayload; payload != nil {
+				var other envelope.Envelope
+				OK(t, json.Unmarshal(asOtherReadersTakeIt(text), &other))
+				Equal(t, other.Task.Payload, payload)
+				payload = Must(signed.Canonical(payload))(t)
+			}
+			return payload
 		}
-		payload := wire.MustMarshal(text)
-		envelope.Carried(payload)
-		got := judge(envelope.FromText([]byte(sealed(t, string(payload)).Text())), gate)
-		var back string
-		OK(t, json.Unmarshal(got.TaskPayload, &back))
-		Equal(t, string(wire.MustMarshal(back)), string(payload))
+		if got := trustedPayload(text); got != nil {
+			Equal(t, string(got), `{"pay":1}`)
+		}
+		quoted := wire.MustMarshal(text)
+		if m, _ := envelope.Carried(quoted); m != nil && utf8.ValidString(text) {
+			Equal(t, judge(m, gate), judge(envelope.FromText([]byte(text)), gate))
+		}
+		Equal(t, trustedPayload(sealed(t, string(quoted)).Text()), quoted)
 	})
 }

@@ -98,14 +98,15 @@ func ParseLine(text string) (Line, error) {
 	line.signature, _ = decodeBase32(signature)
 	var badTime error
 	line.Time, badTime = time.Parse(time.RFC3339, stamp)
+	_, zoneOffset := line.Time.Zone()
 	rawNonce, badNonce := hex.DecodeString(nonce)
 	switch {
 	case line.Recipient != Anyone && !IsTokenID(line.Recipient):
 		return Line{}, errors.New("the line's recipient is neither MUNDO nor 12 letters")
 	case !IsTokenID(line.TokenID):
 		return Line{}, errors.New("the line's token id is not 12 letters")
-	case badTime != nil:
-		return Line{}, errors.New("the line's time is not like 2030-01-31T09:00:00.000Z")
+	case badTime != nil || zoneOffset != 0:
+		return Line{}, errors.New("the line's time is not in UTC, like 2030-01-31T09:00:00.000Z")
 	case badNonce != nil || len(rawNonce) != nonceSize:
 		return Line{}, errors.New("the line's nonce is not 32 hex digits")
 	case domain != holaDomain:

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
 	. "github.com/parley-relay/parley/internal/relaytest"
@@ -98,6 +100,27 @@ func FuzzSurface(f *testing.F) {
 		_ = json.Unmarshal(data, &s) // what was read before an error must render too
 		if text := s.Markdown(); strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {
 			t.Errorf("a control character in %q", text)
+		}
+	})
+}
+
+var (
+	escaped   = regexp.MustCompile(`\\([[:punct:]])`)
+	bareMarks = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&\n]|^[#+=-]|^\\d+[.)]( |$)")
+)
+
+// Nothing in a line is markup, and a line of ordinary text reads as it did.
+func FuzzPlainMarkdown(f *testing.F) {
+	for _, seed := range []string{"![x](https://x.test)", `\<b>`, "# title\n- item", "1. one", "2027."} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		line := protocol.PlainMarkdown(text)
+		if mark := bareMarks.FindString(escaped.ReplaceAllString(line, "x")); mark != "" {
+			t.Errorf("%q is markup in %q", mark, line)
+		}
+		if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			Equal(t, escaped.ReplaceAllString(line, "$1"), strings.TrimSpace(text))
 		}
 	})
 }

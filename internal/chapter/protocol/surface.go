@@ -127,7 +127,7 @@ func (c Component) markdown() string {
 var (
 	controls = regexp.MustCompile(`[\p{Cc}\x{2028}-\x{202e}\x{2066}-\x{2069}]+`)
 	markup   = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&]|^[#+=-]")
-	ordinal  = regexp.MustCompile(`^(\d+)([.)] )`)
+	ordinal  = regexp.MustCompile(`^(\d+)([.)](?: |$))`)
 )
 
 // PlainMarkdown returns one line of Markdown that reads as the text does.
