@@ -5,25 +5,33 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/crypto/argon2"
 )
 
-// ArgonMemoryKiB is OWASP's recommended cost for two passes of Argon2id. Each hash records
-// its own, so this can rise. Only tests, which sign up thousands of users, lower it.
-var ArgonMemoryKiB uint32 = 19 << 10
-
+// OWASP's recommended cost of Argon2id. Each hash records its own, so these can rise.
 const (
-	argonPasses = 2
-	argonHeader = "$argon2id$v=19$m=%d,t=%d,p=1"
+	argonMemoryKiB = 19 << 10
+	argonPasses    = 2
 )
+
+const argonHeader = "$argon2id$v=19$m=%d,t=%d,p=1"
+
+var cheapHashes atomic.Bool
+
+// WeakenPasswordsForTests makes every later hash in this process cheap, for tests that sign up thousands of users.
+func WeakenPasswordsForTests() { cheapHashes.Store(true) }
 
 // hashing bounds the memory and processors that a burst of sign-ins can take.
 var hashing = make(chan struct{}, 2)
 
 // HashPassword returns the form of a password to store, as a PHC string.
 func HashPassword(password string) string {
-	return hashPassword(password, Random(16), ArgonMemoryKiB, argonPasses)
+	if cheapHashes.Load() {
+		return hashPassword(password, Random(16), 64, 1)
+	}
+	return hashPassword(password, Random(16), argonMemoryKiB, argonPasses)
 }
 
 func hashPassword(password string, salt []byte, memory, passes uint32) string {

@@ -47,7 +47,7 @@ func (c *Clock) Now() time.Time { return time.Now().Add(time.Duration(c.ahead.Lo
 // Advance moves the clock on.
 func (c *Clock) Advance(d time.Duration) { c.ahead.Add(int64(d)) }
 
-func init() { auth.ArgonMemoryKiB = 64 }
+func init() { auth.WeakenPasswordsForTests() }
 
 // Each runs a test in a new world on every engine.
 func Each(t *testing.T, test func(t *testing.T, w *World), options ...Option) {
