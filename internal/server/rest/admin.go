@@ -5,18 +5,12 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server/door"
+	"github.com/parley-relay/parley/store/archive"
 )
 
-// mountAdmin adds passwords, the admin's view of users, and call statistics.
+// mountAdmin adds what only the relay's admins can do.
 func (a *API) mountAdmin() {
 	reg := a.Registry
-	handle(a, "POST /v1/auth/password", "Change your password, and end your other sessions", func(v *door.Visit, req api.PasswordChange) (nothing, error) {
-		return door.Guess(v, v.Actor.UserID, func() (nothing, error) { return nothing{}, reg.ChangePassword(v.Ctx, v.Actor, req) })
-	}).Status = http.StatusNoContent
-	handle(a, "POST /v1/auth/password/recover", "Choose a new password with a reset code", func(v *door.Visit, req api.PasswordRecovery) (api.Session, error) {
-		return door.Guess(v, "", func() (api.Session, error) { return reg.RecoverPassword(v.Ctx, req) })
-	}).open()
-
 	list(a, "GET /v1/admin/users", "List the relay's users", func(v *door.Visit, filter api.UserFilter) (api.List[api.RelayUser], error) {
 		return reg.Users(v.Ctx, v.Actor, filter)
 	})
@@ -30,7 +24,29 @@ func (a *API) mountAdmin() {
 		return reg.ResetPassword(v.Ctx, v.Actor, v.PathValue("user"), req)
 	})
 
-	handle(a, "GET /v1/stats", "Count your agents' calls, failures and latency over time", func(v *door.Visit, q api.StatsQuery) (api.Stats, error) {
-		return a.Relay.Stats(v.Ctx, v.Actor, q)
+	handle(a, "POST /v1/admin/signup-codes", "Issue a code that lets one person sign up", func(v *door.Visit, req api.SignupCodeRequest) (api.SignupCode, error) {
+		return reg.InviteUser(v.Ctx, v.Actor, req)
 	})
+	list(a, "GET /v1/admin/origins", "List the private addresses that accounts hold", func(v *door.Visit, page api.Page) (api.List[api.Origin], error) {
+		return reg.Origins(v.Ctx, v.Actor, page)
+	})
+	handle(a, "POST /v1/admin/origins", "Let another account use a private address", func(v *door.Visit, req api.OriginRequest) ([]api.Origin, error) {
+		return reg.AllowOrigin(v.Ctx, v.Actor, req)
+	})
+	handle(a, "POST /v1/admin/signing-keys/rotate", "Replace the signing keys", func(v *door.Visit, req api.RotateRequest) ([]api.SigningKey, error) {
+		return reg.RotateSigningKey(v.Ctx, v.Actor, req)
+	})
+	handle(a, "GET /v1/admin/backup", "Download a backup", a.backup)
+}
+
+func (a *API) backup(v *door.Visit, _ nothing) (nothing, error) {
+	if err := a.Registry.NoteBackup(v.Ctx, v.Actor); err != nil {
+		return nothing{}, err
+	}
+	v.Response().Header().Set("Content-Type", "application/gzip")
+	if err := archive.Write(v.Ctx, a.Registry.DB, v.Response()); err != nil {
+		a.Log.Error("a backup was cut short", "error", err)
+		panic(http.ErrAbortHandler) // breaks the connection, so that no client takes the part for the whole
+	}
+	return nothing{}, nil
 }

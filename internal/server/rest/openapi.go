@@ -17,8 +17,8 @@ import (
 
 // MountOpenAPI adds a description of every route, those that are added later included.
 func (a *API) MountOpenAPI() {
-	document := sync.OnceValue(func() json.RawMessage { return wire.MustMarshal(a.describe()) })
-	handle(a, "GET /openapi.json", "Describe the REST API", func(*door.Visit, nothing) (json.RawMessage, error) { return document(), nil }).open()
+	document := sync.OnceValues(a.describe)
+	handle(a, "GET /openapi.json", "Describe the REST API", func(*door.Visit, nothing) (json.RawMessage, error) { return document() }).open()
 }
 
 var (
@@ -26,8 +26,12 @@ var (
 	word          = regexp.MustCompile(`[A-Za-z0-9]+`)
 )
 
-func (a *API) describe() object {
-	types, paths := newSchemas(), map[string]object{}
+func (a *API) describe() (json.RawMessage, error) {
+	types, err := newSchemas()
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]object{}
 	for _, route := range a.Routes {
 		path := pathParameter.ReplaceAllString(route.Path, "{$1}")
 		if paths[path] == nil {
@@ -36,7 +40,7 @@ func (a *API) describe() object {
 		paths[path][strings.ToLower(route.Method)] = route.describe(types)
 	}
 	refusal := jsonBody("A refusal. Its code is stable, and its hint says what to do.", types.of(reflect.TypeFor[api.ErrorEnvelope]()))
-	return object{
+	return wire.Marshal(object{
 		"openapi":  "3.0.3",
 		"info":     object{"title": "Parley", "version": buildinfo.Version(), "description": "A relay through which one owner's agents call another's."},
 		"servers":  []object{{"url": a.Registry.PublicURL}},
@@ -47,7 +51,7 @@ func (a *API) describe() object {
 			"responses":       object{"Refusal": refusal},
 			"securitySchemes": object{"bearer": object{"type": "http", "scheme": "bearer", "description": "An owner's or an agent's key, or a login token."}},
 		},
-	}
+	})
 }
 
 func (r *Route) describe(types *schemas) *operation {
@@ -71,8 +75,12 @@ func (r *Route) describe(types *schemas) *operation {
 	}
 	if r.Method == http.MethodGet {
 		o.query(r.In)
-	} else if r.In != reflect.TypeFor[nothing]() {
+	} else if r.In != reflect.TypeFor[nothing]() && r.In != reflect.TypeFor[file]() {
 		o.Body = jsonBody("", types.of(r.In))
+		o.Body["required"] = types.fields(r.In)["required"] != nil
+	}
+	if r.In == reflect.TypeFor[api.Filter]() {
+		o.filtersBy(r.Out.Elem())
 	}
 	if amend := amendments[r.Method+" "+r.Path]; amend != nil {
 		amend(o)
@@ -86,6 +94,14 @@ var amendments = map[string]func(*operation){
 		o.query(reflect.TypeFor[api.Wait]())
 		o.header(api.IdempotencyKeyHeader, "Makes a retry the same call.")
 		o.header("Traceparent", "A W3C trace context, which goes on to the worker or the gateway.")
+	},
+	"POST /v1/invocations/:id/reply": func(o *operation) {
+		o.query(reflect.TypeFor[api.Wait]())
+		o.header(api.IdempotencyKeyHeader, "Makes a retry the same reply.")
+	},
+	"PUT /v1/agents/:agent/manifest": func(o *operation) {
+		mandate := object{"schema": object{"type": "object", "properties": o.types.fields(reflect.TypeFor[api.Mandate]())["properties"]}}
+		o.Body = object{"required": true, "content": object{"application/json": mandate, "application/yaml": mandate}}
 	},
 	"POST /v1/invocations/:id/result": func(o *operation) {
 		o.header("Prefer", api.PreferMinimal+" asks for a bare 204.")
@@ -122,6 +138,16 @@ func (o *operation) query(t reflect.Type) {
 	for _, field := range reflect.VisibleFields(t) {
 		if name := field.Tag.Get("query"); name != "" {
 			o.Parameters = append(o.Parameters, object{"name": name, "in": "query", "schema": o.types.of(field.Type)})
+		}
+	}
+}
+
+// filtersBy gives the parameter "status" the values that the listed type has.
+func (o *operation) filtersBy(listed reflect.Type) {
+	status, found := listed.FieldByName("Status")
+	for _, parameter := range o.Parameters {
+		if found && parameter["name"] == "status" {
+			parameter["schema"] = o.types.of(status.Type)
 		}
 	}
 }

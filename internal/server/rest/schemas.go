@@ -1,14 +1,17 @@
 package rest
 
 import (
+	_ "embed"
 	"encoding/json"
 	"maps"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
 )
 
 type object = map[string]any
@@ -18,11 +21,19 @@ type object = map[string]any
 type schemas struct {
 	named map[string]object
 	names map[reflect.Type]string
+	enums map[string][]any // by the type's name
 }
 
-func newSchemas() *schemas {
-	return &schemas{named: map[string]object{}, names: map[reflect.Type]string{}}
+func newSchemas() (*schemas, error) {
+	s := &schemas{named: map[string]object{}, names: map[reflect.Type]string{}}
+	return s, wire.Unmarshal(enumsJSON, &s.enums)
 }
+
+// enumsJSON holds the constants of package api by type, which reflection cannot find.
+// `go test ./internal/server/rest -run Enums -update` writes it from the source.
+//
+//go:embed enums.json
+var enumsJSON []byte
 
 var anyValue = object{"nullable": true, "description": "Any JSON value."}
 
@@ -44,6 +55,9 @@ func (s *schemas) of(t reflect.Type) object {
 		if schema["$ref"] != nil { // which admits no sibling
 			schema = object{"allOf": []object{schema}}
 		}
+		if values, isEnum := schema["enum"].([]any); isEnum { // which nullable does not widen
+			schema["enum"] = append(slices.Clone(values), nil)
+		}
 		schema["nullable"] = true
 		return schema
 	case reflect.Struct:
@@ -55,6 +69,9 @@ func (s *schemas) of(t reflect.Type) object {
 	case reflect.Interface:
 		return anyValue
 	case reflect.String:
+		if values := s.enums[t.String()]; values != nil {
+			return object{"type": "string", "enum": values}
+		}
 		return object{"type": "string"}
 	case reflect.Bool:
 		return object{"type": "boolean"}
@@ -80,13 +97,34 @@ func (s *schemas) reference(t reflect.Type) object {
 	return object{"$ref": "#/components/schemas/" + s.names[t]}
 }
 
-// fields marks nothing as required: the same types are read, where a missing field is a zero one.
+// fields requires each field that is written even when it is empty.
 func (s *schemas) fields(t reflect.Type) object {
-	properties := object{}
+	properties, required := object{}, []string(nil)
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			properties[name] = s.of(field.Type)
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" || name == "-" {
+			continue
+		}
+		properties[name] = s.of(field.Type)
+		if !strings.Contains(options, "omit") {
+			required = append(required, name)
 		}
 	}
-	return object{"type": "object", "properties": properties}
+	s.amend(t, properties)
+	if required == nil {
+		return object{"type": "object", "properties": properties}
+	}
+	return object{"type": "object", "properties": properties, "required": required}
+}
+
+// amend describes the fields of requests that take other values than their type's.
+func (s *schemas) amend(t reflect.Type, properties object) {
+	switch t {
+	case reflect.TypeFor[api.Result]():
+		properties["status"] = object{"type": "string", "enum": []api.Status{api.Succeeded, api.Failed, api.NeedsInput}}
+	case reflect.TypeFor[api.CapabilityEdit](), reflect.TypeFor[api.CapabilityRequest]():
+		tier := s.of(reflect.TypeFor[*api.Tier]())
+		tier["enum"] = append(tier["enum"].([]any), "")
+		properties["min_tier"] = tier
+	}
 }
