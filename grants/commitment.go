@@ -35,7 +35,8 @@ func Rule(v *registry.Viewer, call Call, committer store.Agent, given *api.Commi
 	if found && contractStatus(v, contract) == api.ContractActive && c.Mandates != nil {
 		side := contract.Side(committer.ID)
 		pinned, _ := store.ManifestsByHash.One(v, contract.Document.Parties[side].ManifestHash)
-		c.Mandates, c.Contract, c.Kept = append(c.Mandates, pinned.Document.Mandate), &contract.Document, store.TrackRecords.Ref(v, store.Pair(committer.ID, contract.Agent(1-side))).Kept
+		c.Mandates, c.Contract = append(c.Mandates, pinned.Document.Mandate), &contract.Document
+		c.Kept = store.TrackRecords.Ref(v, store.Pair(committer.ID, contract.Agent(1-side))).Kept
 		c.Commitment.ContractID = contract.Document.ID
 	} else {
 		_, acquainted := store.Acquaintances.Get(v, acquaintance(call, committer.ID).Key())

@@ -161,8 +161,12 @@ func (g *Grants) EndContract(ctx context.Context, actor registry.Actor, id strin
 }
 
 func endContract(e *registry.Editor, c store.Contract) store.Contract {
-	status := contractStatus(e.Viewer, c)
-	c.Status = cmp.Or(map[api.ContractStatus]api.ContractStatus{api.ContractProposed: api.ContractRejected, api.ContractActive: api.ContractRevoked}[status], status)
+	switch c.Status = contractStatus(e.Viewer, c); c.Status {
+	case api.ContractProposed:
+		c.Status = api.ContractRejected
+	case api.ContractActive:
+		c.Status = api.ContractRevoked
+	}
 	c.EndedAt = e.Now
 	saveContract(e, c, contractEnded, string(c.Status))
 	return c
@@ -187,14 +191,13 @@ func (g *Grants) Contract(ctx context.Context, actor registry.Actor, id string) 
 
 // Contracts lists the actor's, newest first.
 func (g *Grants) Contracts(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Contract], error) {
-	status := api.ContractStatus(filter.Status)
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Contract], error) {
-		found, err := gather(v, filter, store.ContractsByProposer, store.ContractsByTarget)
-		found = slices.DeleteFunc(found, func(c store.Contract) bool { return status != "" && contractStatus(v, c) != status })
-		order := registry.Order[store.Contract]{Key: func(c store.Contract) string { return c.Document.ID }, Desc: true}
-		return registry.Paginate(found, order, filter.Page, func(c store.Contract) api.Contract { return showContract(v, c) }),
-			cmp.Or(err, registry.CheckChoice("status", status, api.ContractProposed, api.ContractActive, api.ContractRejected, api.ContractRevoked, api.ContractExpired))
-	})
+	return list[store.Contract, api.Contract, api.ContractStatus]{
+		outbound: store.ContractsByProposer.Scan, inbound: store.ContractsByTarget.Scan,
+		id:       func(c store.Contract) string { return c.Document.ID },
+		statuses: []api.ContractStatus{api.ContractProposed, api.ContractActive, api.ContractRejected, api.ContractRevoked, api.ContractExpired},
+		status:   contractStatus,
+		show:     showContract,
+	}.read(ctx, g.reg, actor, filter)
 }
 
 func findContract(v *registry.Viewer, id string) (store.Contract, error) {

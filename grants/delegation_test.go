@@ -102,7 +102,7 @@ func TestContractTakesBothPrincipalsAndTheRightHash(t *testing.T) {
 		Refused(t, Err(s.ann.ProposeContract(t.Context(), req)), api.NoCommonProfile)
 		Contains(t, w.HTTP(s.ann.Key, "POST /v1/contracts", `{"constraints":{"max_minutes":5}}`).Body, "can have only")
 
-		req.Profiles = []string{"fancy", "ical", "pan.json.v1"}
+		req.Profiles = []string{"fancy", "iCal", "pan.json.v1"}
 		c := Must(s.ann.ProposeContract(t.Context(), req))(t)
 		Equal(t, []any{c.Profile, c.Differences}, []any{"ical", []api.Difference{{Topic: "Longest meeting", Proposer: "60 minutes", Target: "90 minutes"}}})
 		Refused(t, Err(s.bob.Owner.ApproveContract(t.Context(), c.ID, "another")), api.Conflict)

@@ -38,15 +38,39 @@ func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.Frie
 		if err = cmp.Or(err, checkProposal(e.Viewer, f)); err != nil {
 			return api.Friendship{}, err
 		}
-		if f = offer(e, f); !f.Accepted() {
+		if f = initiate(e, f); !f.Accepted() {
 			e.Tell(target, api.FriendshipProposal, f.ID)
 		}
 		return showFriendship(e.Viewer, f), nil
 	})
 }
 
-// offer proposes a friendship, which is accepted at once within an account that has asked for that.
-func offer(e *registry.Editor, f store.Friendship) store.Friendship {
+// Befriend makes two agents friends, accepting a proposal between them if there is one.
+// Its caller has established that both owners want it.
+func Befriend(e *registry.Editor, a, b store.Agent) store.Friendship {
+	if f, friends := friendshipOf(e, a, b); friends {
+		return f
+	}
+	live := store.FriendshipsBetween(e, a.ID, b.ID)
+	if len(live) == 0 {
+		live = append(live, store.Friendship{ID: store.NewID(), Proposer: a.ID, Target: b.ID, CreatedAt: e.Now})
+	}
+	return decide(e, live[0], api.FriendshipAccepted, "")
+}
+
+// Introduce proposes a friendship between two agents that have met elsewhere, unless they
+// have one. The target's owner still decides. It needs the Authority scope.
+func Introduce(e *registry.Editor, proposer, target store.Agent, message string) store.Friendship {
+	if live := store.FriendshipsBetween(e, proposer.ID, target.ID); len(live) > 0 {
+		return live[0]
+	}
+	f := propose(e, store.Friendship{Proposer: proposer.ID, Target: target.ID, Message: message})
+	e.Tell(target, api.FriendshipProposal, f.ID)
+	return f
+}
+
+// initiate proposes a friendship, which is accepted at once within an account that has asked for that.
+func initiate(e *registry.Editor, f store.Friendship) store.Friendship {
 	f = propose(e, f)
 	if accountID := store.Agents.Ref(e, f.Target).AccountID; accountID == store.Agents.Ref(e, f.Proposer).AccountID && store.Accounts.Ref(e, accountID).AutoFriendship {
 		return decide(e, f, api.FriendshipAccepted, "")
@@ -169,16 +193,20 @@ func (g *Grants) Friendship(ctx context.Context, actor registry.Actor, id string
 
 func friendshipTopic(id string) store.Topic { return store.Topic("friendship/" + id) }
 
-// Friendships lists the actor's, the latest to change first.
+// Friendships lists the actor's. Pages are newest first, so that a change moves none from one
+// page to another. The whole list has the latest to change first, as ChakraMCP's has.
 func (g *Grants) Friendships(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Friendship], error) {
-	status := api.FriendshipStatus(filter.Status)
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Friendship], error) {
-		found, err := gather(v, filter, store.FriendshipsByProposer, store.FriendshipsByTarget)
-		found = slices.DeleteFunc(found, func(f store.Friendship) bool { return status != "" && f.Status != status })
-		order := registry.Order[store.Friendship]{Key: func(f store.Friendship) string { return store.SortableTime(f.UpdatedAt) + f.ID }, Desc: true}
-		return registry.Paginate(found, order, filter.Page, func(f store.Friendship) api.Friendship { return showFriendship(v, f) }),
-			cmp.Or(err, registry.CheckChoice("status", status, slices.Sorted(maps.Keys(friendshipActions))...))
-	})
+	found, err := list[store.Friendship, api.Friendship, api.FriendshipStatus]{
+		outbound: store.FriendshipsByProposer.Having(filter.Status), inbound: store.FriendshipsByTarget.Having(filter.Status),
+		id:       func(f store.Friendship) string { return f.ID },
+		statuses: slices.Sorted(maps.Keys(friendshipActions)),
+		status:   func(_ *registry.Viewer, f store.Friendship) api.FriendshipStatus { return f.Status },
+		show:     showFriendship,
+	}.read(ctx, g.reg, actor, filter)
+	if filter.Page == (api.Page{}) {
+		slices.SortStableFunc(found.Items, func(a, b api.Friendship) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
+	}
+	return found, err
 }
 
 func findFriendship(v *registry.Viewer, id string) (store.Friendship, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
@@ -69,19 +68,6 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 	return showGrant(e.Viewer, grant), nil
 }
 
-// Befriend makes two agents friends, accepting a proposal between them if there is one.
-// Its caller has established that both owners want it.
-func Befriend(e *registry.Editor, a, b store.Agent) store.Friendship {
-	if f, friends := friendshipOf(e, a, b); friends {
-		return f
-	}
-	live := store.FriendshipsBetween(e, a.ID, b.ID)
-	if len(live) == 0 {
-		live = append(live, store.Friendship{ID: store.NewID(), Proposer: a.ID, Target: b.ID, CreatedAt: e.Now})
-	}
-	return decide(e, live[0], api.FriendshipAccepted, "")
-}
-
 // saveGrant takes a summary with a place each for the granter, the capability and the grantee.
 func saveGrant(e *registry.Editor, grant store.Grant, action store.Action, summary string) {
 	store.Grants.Put(e.Tx, grant)
@@ -127,13 +113,32 @@ func (g *Grants) Grant(ctx context.Context, actor registry.Actor, id string) (ap
 
 // List lists the grants that the actor gave or holds, newest first.
 func (g *Grants) List(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Grant], error) {
-	status := api.GrantStatus(filter.Status)
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Grant], error) {
-		found, err := gather(v, filter, store.GrantsByGranter, store.GrantsByGrantee)
-		found = slices.DeleteFunc(found, func(g store.Grant) bool { return status != "" && g.Status(v.Now) != status })
-		order := registry.Order[store.Grant]{Key: func(g store.Grant) string { return g.ID }, Desc: true}
-		return registry.Paginate(found, order, filter.Page, func(g store.Grant) api.Grant { return showGrant(v, g) }),
-			cmp.Or(err, registry.CheckChoice("status", status, api.GrantStatusActive, api.GrantStatusRevoked, api.GrantStatusExpired))
+	written := filter.Status
+	if written == string(api.GrantStatusExpired) { // expiry is never written down
+		written = string(api.GrantStatusActive)
+	}
+	return list[store.Grant, api.Grant, api.GrantStatus]{
+		outbound: store.GrantsByGranter.Having(written), inbound: store.GrantsByGrantee.Having(written),
+		id:       func(grant store.Grant) string { return grant.ID },
+		statuses: []api.GrantStatus{api.GrantStatusActive, api.GrantStatusRevoked, api.GrantStatusExpired},
+		status:   func(v *registry.Viewer, grant store.Grant) api.GrantStatus { return grant.Status(v.Now) },
+		show:     showGrant,
+	}.read(ctx, g.reg, actor, filter)
+}
+
+// HeldFrom returns the active grants that the actor's agents hold from one agent.
+func (g *Grants) HeldFrom(ctx context.Context, actor registry.Actor, granterID string) ([]api.Grant, error) {
+	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (held []api.Grant, _ error) {
+		for _, own := range v.LiveAgents() {
+			for _, f := range store.FriendshipsBetween(v, own.ID, granterID) {
+				for _, grant := range store.GrantsByFriendship.All(v, f.ID) {
+					if grant.Grantee == own.ID && grant.Status(v.Now) == api.GrantStatusActive {
+						held = append(held, showGrant(v, grant))
+					}
+				}
+			}
+		}
+		return held, nil
 	})
 }
 

@@ -1,9 +1,9 @@
-// Package grants owns who may call what: friendships, grants, and [Authorize], the one
-// decision that every call passes through whichever door it came in by.
+// Package grants owns who may call what: friendships and grants, the access requests and
+// share links that make them, manifests and contracts, and [Authorize], the one decision
+// that every call passes through whichever door it came in by.
 package grants
 
 import (
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -46,16 +46,4 @@ func audit(e *registry.Editor, action store.Action, resourceID, fromID, toID str
 		Action: action, Account: from.AccountID, PeerAccount: to.AccountID,
 		ResourceID: resourceID, TargetID: to.ID, Summary: summary(from.Ref(), to.Ref()),
 	})
-}
-
-// gather returns the records that a filter asks for, from an index for each side.
-func gather[T any](v *registry.Viewer, filter api.Filter, outboundIndex, inboundIndex store.Index[T]) (records []T, err error) {
-	outbound, inbound, err := v.Sides(filter)
-	for _, agentID := range outbound {
-		records = append(records, outboundIndex.All(v, agentID)...)
-	}
-	for _, agentID := range inbound {
-		records = append(records, inboundIndex.All(v, agentID)...)
-	}
-	return records, err
 }

@@ -1,8 +1,6 @@
 package grants
 
 import (
-	"slices"
-
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -20,7 +18,7 @@ type Offer struct {
 // OfferOf finds what an agent offers to one of the actor's agents or, with no from, to any of them.
 func OfferOf(v *registry.Viewer, from, agentRef string) (offer Offer, err error) {
 	if from == "" {
-		offer.Callers = slices.DeleteFunc(v.OwnAgents(), func(a store.Agent) bool { return !a.Live() })
+		offer.Callers = v.LiveAgents()
 		offer.Target, err = v.Agent(agentRef)
 	} else {
 		offer.Callers = make([]store.Agent, 1)

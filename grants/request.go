@@ -45,7 +45,7 @@ func (g *Grants) RequestAccess(ctx context.Context, actor registry.Actor, ask ap
 		}
 		if len(store.FriendshipsBetween(e, r.Requester, r.Target)) == 0 {
 			message := cmp.Or(r.Reason, "I would like to call "+r.Capability+".")
-			r.FriendshipID = offer(e, store.Friendship{Proposer: r.Requester, Target: r.Target, Message: message}).ID
+			r.FriendshipID = initiate(e, store.Friendship{Proposer: r.Requester, Target: r.Target, Message: message}).ID
 		}
 		r.ID, r.Status, r.CreatedAt = store.NewID(), api.RequestPending, e.Now
 		saveRequest(e, r)
@@ -170,6 +170,8 @@ func (g *Grants) CancelRequest(ctx context.Context, actor registry.Actor, id str
 	})
 }
 
+// abandon closes a request that gets no grant. Its proposal of friendship passes to another
+// request that needs it, or else closes too.
 func abandon(e *registry.Editor, r store.AccessRequest, status api.RequestStatus, friendshipStatus api.FriendshipStatus) {
 	closeRequest(e, r, status)
 	f := store.Friendships.Ref(e, r.FriendshipID)
@@ -222,14 +224,13 @@ func (g *Grants) AccessRequest(ctx context.Context, actor registry.Actor, id str
 
 // AccessRequests lists the requests that the actor made or received, newest first.
 func (g *Grants) AccessRequests(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.AccessRequest], error) {
-	status := api.RequestStatus(filter.Status)
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.AccessRequest], error) {
-		found, err := gather(v, filter, store.RequestsByRequester, store.RequestsByTarget)
-		found = slices.DeleteFunc(found, func(r store.AccessRequest) bool { return status != "" && r.Status != status })
-		order := registry.Order[store.AccessRequest]{Key: func(r store.AccessRequest) string { return r.ID }, Desc: true}
-		return registry.Paginate(found, order, filter.Page, func(r store.AccessRequest) api.AccessRequest { return showRequest(v, r) }),
-			cmp.Or(err, registry.CheckChoice("status", status, slices.Sorted(maps.Keys(requestActions))...))
-	})
+	return list[store.AccessRequest, api.AccessRequest, api.RequestStatus]{
+		outbound: store.RequestsByRequester.Having(filter.Status), inbound: store.RequestsByTarget.Having(filter.Status),
+		id:       func(r store.AccessRequest) string { return r.ID },
+		statuses: slices.Sorted(maps.Keys(requestActions)),
+		status:   func(_ *registry.Viewer, r store.AccessRequest) api.RequestStatus { return r.Status },
+		show:     showRequest,
+	}.read(ctx, g.reg, actor, filter)
 }
 
 func findRequest(v *registry.Viewer, id string) (store.AccessRequest, error) {

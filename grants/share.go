@@ -102,18 +102,16 @@ func (g *Grants) RevokeShare(ctx context.Context, actor registry.Actor, id strin
 
 // Shares lists the links to the actor's agents, newest first.
 func (g *Grants) Shares(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Share], error) {
-	status := api.ShareStatus(filter.Status)
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.Share], error) {
-		agents, _, err := v.Sides(filter)
-		var found []store.Share
-		for _, agentID := range agents {
-			found = append(found, store.SharesByAgent.All(v, agentID)...)
-		}
-		found = slices.DeleteFunc(found, func(s store.Share) bool { return status != "" && shareStatus(v, s) != status })
-		order := registry.Order[store.Share]{Key: func(s store.Share) string { return s.ID }, Desc: true}
-		return registry.Paginate(found, order, filter.Page, func(s store.Share) api.Share { return showShare(v, s) }),
-			cmp.Or(actor.RequireOwner(), err, registry.CheckChoice("status", status, api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked))
-	})
+	if err := actor.RequireOwner(); err != nil {
+		return api.List[api.Share]{}, err
+	}
+	return list[store.Share, api.Share, api.ShareStatus]{
+		outbound: store.SharesByAgent.Scan,
+		id:       func(s store.Share) string { return s.ID },
+		statuses: []api.ShareStatus{api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked},
+		status:   shareStatus,
+		show:     showShare,
+	}.read(ctx, g.reg, actor, filter)
 }
 
 func shareStatus(v *registry.Viewer, share store.Share) api.ShareStatus {

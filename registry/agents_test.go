@@ -146,6 +146,7 @@ func TestBadEditsChangeNothing(t *testing.T) {
 			{"", `{"slug":"abc","slug":"abd"}`, "repeated"},
 			{"", `{"slug":"abc",}`, "not valid JSON"},
 			{"", `{"slug":"abc","upstream_auth":{"bearer":"x"}}`, "push agents"},
+			{"", `{"slug":"abc","upstream_auth":{"bearer":"\n"}}`, "cannot be blank"},
 			{"", `{"slug":"abc","agent_card_url":"file:///etc/passwd"}`, "http or https"},
 			{"/bob-bot/capabilities", `{"name":"a b"}`, "name must be"},
 			{"/bob-bot/capabilities", `{"name":"c","input_schema":{"type":"text"}}`, "at /type"},

@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -107,7 +106,7 @@ func (reg *Registry) UsualAgent(ctx context.Context, actor Actor) (string, error
 		if chosen := store.Agents.Ref(v, store.Connections.Ref(v, actor.CredentialID).AgentID); chosen.Live() {
 			return chosen.ID, nil
 		}
-		if live := slices.DeleteFunc(v.OwnAgents(), func(a store.Agent) bool { return !a.Live() }); len(live) == 1 {
+		if live := v.LiveAgents(); len(live) == 1 {
 			return live[0].ID, nil
 		}
 		return "", nil
@@ -117,12 +116,8 @@ func (reg *Registry) UsualAgent(ctx context.Context, actor Actor) (string, error
 // Connections lists what is signed in as the actor's user or as one of its agents, newest first.
 func (reg *Registry) Connections(ctx context.Context, actor Actor, page api.Page) (api.List[api.Connection], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Connection], error) {
-		var found []store.Connection
-		for _, m := range v.Memberships() {
-			found = append(found, store.ConnectionsByAccount.All(v, m.AccountID)...)
-		}
-		found = slices.DeleteFunc(found, func(c store.Connection) bool { return !v.managesConnection(c) })
 		newestFirst := Order[store.Connection]{Key: func(c store.Connection) string { return c.CredentialID }, Desc: true}
+		found := newestFirst.Gather(v, store.ConnectionsByAccount.Scan, v.accountIDs(), page, v.managesConnection)
 		return Paginate(found, newestFirst, page, v.showConnection), actor.RequireOwner()
 	})
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/parley-relay/parley/api"
@@ -21,9 +22,17 @@ func (reg *Registry) Agent(ctx context.Context, actor Actor, ref string) (api.Ag
 // Agents lists the actor's own agents, newest first.
 func (reg *Registry) Agents(ctx context.Context, actor Actor, page api.Page) (api.List[api.Agent], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Agent], error) {
-		live := slices.DeleteFunc(v.OwnAgents(), func(a store.Agent) bool { return !a.Live() })
+		if actor.AgentID != "" {
+			return Paginate(v.LiveAgents(), newestAgentFirst, page, v.showAgent), nil
+		}
+		live := newestAgentFirst.Gather(v, store.AgentsByAccount.Scan, v.accountIDs(), page, store.Agent.Live)
 		return Paginate(live, newestAgentFirst, page, v.showAgent), nil
 	})
+}
+
+// LiveAgents is [Viewer.OwnAgents] without the deleted ones.
+func (v *Viewer) LiveAgents() []store.Agent {
+	return slices.DeleteFunc(v.OwnAgents(), func(a store.Agent) bool { return !a.Live() })
 }
 
 // Network lists the agents that are shown to the network or to the actor's organizations, newest first.
@@ -32,18 +41,9 @@ func (reg *Registry) Network(ctx context.Context, actor Actor, page api.Page) (a
 		if err := v.RefuseGuest("browse"); err != nil {
 			return api.List[api.Agent]{}, err
 		}
-		run := store.Range{After: page.Cursor, Desc: true}
-		if page.Limit > 0 {
-			run.Limit = min(page.Limit, MaxPage) + 1
-		}
-		agents := store.AgentsByVisibility.Scan(v, string(api.Network), run)
-		for accountID := range v.neighbours() {
-			for _, agent := range store.AgentsByAccount.All(v, accountID) {
-				if agent.Live() && agent.Visibility == api.InOrg {
-					agents = append(agents, agent)
-				}
-			}
-		}
+		agents := slices.Concat(
+			store.AgentsByVisibility.Scan(v, string(api.Network), newestAgentFirst.run(page)),
+			newestAgentFirst.Gather(v, store.AgentsShownInOrg.Scan, slices.Collect(maps.Keys(v.neighbours())), page, nil))
 		return Paginate(agents, newestAgentFirst, page, v.showAgent), nil
 	})
 }

@@ -28,8 +28,9 @@ const (
 // Discover searches the agents that the actor can see, by what it can see of them. With no
 // words it lists them, newest first. The actor may be Nobody where sign-up is open.
 func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
+	q.Scope = strings.ToLower(strings.TrimSpace(q.Scope)) // as manifests hold them
 	query, err := parseQuery(q)
-	if err = cmp.Or(reg.checkBrowser(actor), err); err == nil {
+	if err = cmp.Or(reg.checkSearcher(actor), err); err == nil {
 		err = reg.updateCatalogue(ctx)
 	}
 	if err != nil {
@@ -40,7 +41,7 @@ func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQ
 		if err := v.RefuseGuest("browse"); err != nil || unmatchable {
 			return page, err
 		}
-		reader := v.browser()
+		reader := v.searcher()
 		query.Audiences, query.Known = slices.Collect(maps.Keys(reader.audiences)), reader.known
 		var found []*listing
 		var next string
@@ -55,7 +56,7 @@ func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQ
 
 // Profile returns an agent as a search would show it, with all its capabilities and their schemas.
 func (reg *Registry) Profile(ctx context.Context, actor Actor, ref string) (api.Profile, error) {
-	if err := reg.checkBrowser(actor); err != nil {
+	if err := reg.checkSearcher(actor); err != nil {
 		return api.Profile{}, err
 	}
 	if err := reg.updateCatalogue(ctx); err != nil {
@@ -68,14 +69,14 @@ func (reg *Registry) Profile(ctx context.Context, actor Actor, ref string) (api.
 		}
 		l := readListing(v, agent)
 		l.capabilities = slices.SortedFunc(slices.Values(v.Capabilities(agent)), byCapabilityName)
-		return v.browser().show(l, len(l.capabilities)), nil
+		return v.searcher().show(l, len(l.capabilities)), nil
 	})
 }
 
 func byCapabilityName(a, b store.Capability) int { return cmp.Compare(a.Name, b.Name) }
 
-// checkBrowser keeps the directory from strangers, unless any of them could sign up and read it anyway.
-func (reg *Registry) checkBrowser(actor Actor) error {
+// checkSearcher keeps the directory from strangers, unless any of them could sign up and read it anyway.
+func (reg *Registry) checkSearcher(actor Actor) error {
 	if actor == Nobody && !reg.OpenSignup {
 		return api.Errorf(api.Unauthorized, "the directory of this relay is for its users").WithHint("run `parley login`, or set PARLEY_API_KEY")
 	}
@@ -107,7 +108,7 @@ func parseQuery(q api.DiscoveryQuery) (query search.Query, err error) {
 	}
 	label(capabilityLabel, q.Capability)
 	label(modeLabel, string(q.Mode))
-	label(resourceLabel, resourceOf(q.Scope))
+	label(resourceLabel, manifest.ResourceOf(q.Scope))
 	if q.Scope != "" && (!strings.Contains(q.Scope, ":") || len(q.Scope) > maxQuery) {
 		return query, api.Errorf(api.InvalidRequest, "scope must be resource:level, as in calendar:rw")
 	}
@@ -141,85 +142,4 @@ func (c *catalogue) search(query search.Query, scope string, now time.Time) (fou
 		found = append(found, c.listings[hit.ID])
 	}
 	return found, next, total
-}
-
-// browser is [Viewer.Sees] and [Viewer.SeesCapability] turned inside out: it lists what
-// the actor may see, where they judge one thing at a time.
-type browser struct {
-	*Viewer
-	audiences map[search.Audience]bool
-	known     []search.ID
-	asked     map[string]bool // Pair(agent, capability name)
-}
-
-func (v *Viewer) browser() browser {
-	b := browser{Viewer: v, audiences: map[search.Audience]bool{"": true}, asked: map[string]bool{}}
-	for accountID := range v.neighbours() {
-		b.audiences[audienceOf(accountID, api.InOrg)] = true
-	}
-	for _, m := range v.Memberships() {
-		b.audiences[audienceOf(m.AccountID, api.Private)] = true
-	}
-	for _, agentID := range v.socialAgents() {
-		for _, f := range store.FriendshipsOf(v, agentID) {
-			if f.Live() {
-				b.known = append(b.known, searchID(f.Proposer), searchID(f.Target))
-			}
-		}
-		for _, grant := range store.GrantsByGrantee.All(v, agentID) {
-			if grant.Status(v.Now) == api.GrantStatusActive {
-				b.audiences[granteesOf(grant.CapabilityID)] = true
-			}
-		}
-		for _, r := range store.PendingRequests.All(v, agentID) {
-			b.asked[store.Pair(r.Target, r.Capability)] = true
-		}
-	}
-	return b
-}
-
-// socialAgents returns those of the actor's agents that may have friends. One account can have very many that do not.
-func (v *Viewer) socialAgents() (agentIDs []string) {
-	if v.Actor.AgentID != "" {
-		return []string{v.Actor.AgentID}
-	}
-	memberships, c := v.Memberships(), &v.registry.catalogue
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, m := range memberships {
-		agentIDs = slices.AppendSeq(agentIDs, maps.Keys(c.social[m.AccountID]))
-	}
-	return agentIDs
-}
-
-func (b browser) show(l *listing, maxOffers int) api.Profile {
-	agent, presence := l.agent, b.Presence(l.agent)
-	profile := api.Profile{
-		AgentSummary: summarize(agent, l.accountName), AgentSlug: agent.Slug, Description: agent.Description, Mode: agent.Mode(), Tags: agent.Tags,
-		FriendCount: l.friends, IsMine: b.ActsAs(agent), Online: presence.Online, LastSeenAt: presence.LastSeenAt, CreatedAt: agent.CreatedAt,
-	}
-	for _, c := range l.capabilities {
-		if !b.audiences[audienceOf(agent.AccountID, c.Visibility)] && !b.audiences[granteesOf(c.ID)] {
-			continue
-		}
-		if profile.CapabilityCount++; profile.CapabilityCount <= maxOffers {
-			profile.Capabilities = append(profile.Capabilities, api.Offer{
-				ID: c.ID, Name: c.Name, Description: c.Description, Semantics: c.Semantics, Access: b.standing(agent, c),
-				InputSchema: c.InputSchema, OutputSchema: c.OutputSchema,
-			})
-		}
-	}
-	return profile
-}
-
-func (b browser) standing(agent store.Agent, c store.Capability) api.Standing {
-	switch {
-	case b.audiences[granteesOf(c.ID)]:
-		return api.StandingGranted
-	case c.PublicQuota > 0 && agent.Visibility == api.Network:
-		return api.StandingPublic
-	case b.asked[store.Pair(agent.ID, c.Name)]:
-		return api.StandingRequested
-	}
-	return api.StandingAsk
 }

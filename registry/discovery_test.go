@@ -160,7 +160,7 @@ func TestSearchByDelegatedScope(t *testing.T) {
 		Must(w.Admin.SetManifest(t.Context(), w.Admin.NewAgent(slug, api.AgentEdit{}).ID, mandate))(t)
 	}
 	with := func(scope string) string { return discover(t, w.Admin.Client, api.DiscoveryQuery{Scope: scope}) }
-	Equal(t, with("calendar:rw"), "writer")
+	Equal(t, []string{with("calendar:rw"), with("Calendar:RW")}, []string{"writer", "writer"})
 	w.Restart()
 	Contains(t, with("calendar:read"), "reader", "writer")
 	w.Clock.Advance(time.Hour)

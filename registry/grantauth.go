@@ -1,8 +1,6 @@
 package registry
 
 import (
-	"strings"
-
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/store"
 )
@@ -28,7 +26,5 @@ func (reg *Registry) CallAuth(agent store.Agent, own store.GrantSecret) (name, v
 	if own.Sealed == nil || own.Origin != originOf(agent.Gateway) {
 		return reg.UpstreamAuth(agent)
 	}
-	header, err := reg.Master.Open(own.Sealed, own.GrantID)
-	name, value, _ = strings.Cut(string(header), ":")
-	return name, value, err
+	return reg.openAuth(own.Sealed, own.GrantID)
 }

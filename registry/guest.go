@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"encoding/hex"
-	"slices"
 	"strings"
 
 	"github.com/parley-relay/parley/api"
@@ -47,7 +46,7 @@ func (e *Editor) ChooseAgent(ref string) (store.Agent, error) {
 	if ref != "" {
 		return e.OwnAgent(ref)
 	}
-	switch own := slices.DeleteFunc(e.OwnAgents(), func(a store.Agent) bool { return !a.Live() }); len(own) {
+	switch own := e.LiveAgents(); len(own) {
 	case 0:
 		account, err := e.account("")
 		if err != nil {
@@ -69,16 +68,4 @@ func (e *Editor) addFirstAgent(account store.Account) store.Agent {
 	store.Agents.Put(e.Tx, agent)
 	e.note(agentCreated, account.ID, agent.ID, "saved the pull agent "+agent.Ref())
 	return agent
-}
-
-// NewAgentKey mints a key for one of the actor's agents, and returns its secret.
-func (e *Editor) NewAgentKey(agent store.Agent, name string) (string, error) {
-	key, err := e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, api.KeyRequest{Name: name})
-	return key.Plaintext, err
-}
-
-// Owns reports whether a user, who need not be the actor, can still act for an agent.
-func Owns(r store.Reader, userID string, agent store.Agent) bool {
-	_, member := store.Members.Get(r, store.Pair(agent.AccountID, userID))
-	return member && agent.Live() && store.Users.Ref(r, userID).SuspendedAt.IsZero()
 }

@@ -30,8 +30,9 @@ func (e *Editor) spend(invite store.Invite) {
 	store.Invites.Put(e.Tx, invite)
 }
 
-func usable(invite store.Invite, now time.Time) bool {
-	return invite.UsedAt.IsZero() && !store.Passed(invite.ExpiresAt, now)
+// usable is false while the sender is suspended, or they could come back as someone new.
+func (v *Viewer) usable(invite store.Invite) bool {
+	return invite.UsedAt.IsZero() && !store.Passed(invite.ExpiresAt, v.Now) && store.Users.Ref(v, invite.InvitedBy).SuspendedAt.IsZero()
 }
 
 // InviteMember issues a token with which the user with that email can join an organization.
@@ -92,7 +93,7 @@ func (v *Viewer) orgInvite(token string) (store.Invite, error) {
 	}
 	// An invite is worth no more than its sender, or a removed admin could let themselves back in.
 	sender := &Viewer{Reader: v, Actor: Actor{UserID: invite.InvitedBy}}
-	if !usable(invite, v.Now) || sender.mayAssign(invite.AccountID, invite.Role) != nil {
+	if !v.usable(invite) || sender.mayAssign(invite.AccountID, invite.Role) != nil {
 		return invite, api.Errorf(api.Conflict, "the invite has been used, or is no longer valid").WithHint("ask for a new one")
 	}
 	return invite, nil

@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/auth"
@@ -80,20 +79,32 @@ func (v *Viewer) homeOf(c store.Credential) string {
 
 // Keys lists the keys that the actor's user minted or, with an agentRef, that agent's keys.
 func (reg *Registry) Keys(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
+	return reg.keys(ctx, actor, agentRef, page, func(store.Credential) bool { return true })
+}
+
+// UnrevokedKeys is [Registry.Keys] without those that were revoked.
+func (reg *Registry) UnrevokedKeys(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
+	return reg.keys(ctx, actor, agentRef, page, func(c store.Credential) bool { return c.RevokedAt.IsZero() })
+}
+
+func (reg *Registry) keys(ctx context.Context, actor Actor, agentRef string, page api.Page, keep func(store.Credential) bool) (api.List[api.Key], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (list api.List[api.Key], err error) {
 		if err := actor.RequireOwner(); err != nil {
 			return list, err
 		}
-		keys := store.CredentialsByUser.All(v, actor.UserID)
+		index, holderID := store.CredentialsByUser, actor.UserID
 		if agentRef != "" {
 			agent, err := v.OwnAgent(agentRef)
 			if err != nil {
 				return list, err
 			}
-			keys = store.CredentialsByAgent.All(v, agent.ID)
+			index, holderID = store.CredentialsByAgent, agent.ID
 		}
-		keys = slices.DeleteFunc(keys, func(c store.Credential) bool { return c.Kind != store.APIKey || !v.manages(c) })
-		return Paginate(keys, Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}, page, v.showKey), nil
+		newestFirst := Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}
+		keys := newestFirst.Gather(v, index.Scan, []string{holderID}, page, func(c store.Credential) bool {
+			return c.Kind == store.APIKey && v.manages(c) && keep(c)
+		})
+		return Paginate(keys, newestFirst, page, v.showKey), nil
 	})
 }
 
@@ -130,4 +141,10 @@ func (v *Viewer) showKey(c store.Credential) api.Key {
 		ID: c.ID, Name: c.Name, Prefix: c.Prefix, AccountID: api.OrNil(c.AccountID), AgentID: api.OrNil(c.AgentID),
 		LastUsedAt: api.OrNil(v.lastSeen(c.ID)), ExpiresAt: api.OrNil(c.ExpiresAt), RevokedAt: api.OrNil(c.RevokedAt), CreatedAt: c.CreatedAt,
 	}
+}
+
+// NewAgentKey mints a key for one of the actor's agents, and returns its secret.
+func (e *Editor) NewAgentKey(agent store.Agent, name string) (string, error) {
+	key, err := e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, api.KeyRequest{Name: name})
+	return key.Plaintext, err
 }

@@ -2,11 +2,11 @@ package registry
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/internal/search"
 	"github.com/parley-relay/parley/store"
 )
@@ -77,7 +77,7 @@ func (l *listing) document() search.Document {
 		doc.Fields, doc.Labels = append(doc.Fields, search.Field{Text: tag, Weight: inTag}), append(doc.Labels, search.Label{Name: tagLabel + tag})
 	}
 	for _, scope := range api.OrZero(l.mandate).Scopes {
-		doc.Labels = append(doc.Labels, search.Label{Name: resourceLabel + resourceOf(scope)})
+		doc.Labels = append(doc.Labels, search.Label{Name: resourceLabel + manifest.ResourceOf(scope)})
 	}
 	for _, c := range l.capabilities {
 		audiences := []search.Audience{audienceOf(agent.AccountID, c.Visibility)}
@@ -101,11 +101,6 @@ const (
 	capabilityLabel = "capability:"
 	resourceLabel   = "resource:" // of a scope, whose level and expiry are judged at the time of a search
 )
-
-func resourceOf(scope string) string {
-	resource, _, _ := strings.Cut(scope, ":")
-	return resource
-}
 
 func audienceOf(accountID string, visibility api.Visibility) search.Audience {
 	if visibility == api.Network {

@@ -18,8 +18,8 @@ var (
 // Members lists the members of one of the actor's accounts.
 func (reg *Registry) Members(ctx context.Context, actor Actor, accountRef string, page api.Page) (api.List[api.Member], error) {
 	return readAccount(ctx, reg, actor, accountRef, func(v *Viewer, account store.Account) api.List[api.Member] {
-		byUser := Order[store.Member]{Key: func(m store.Member) string { return m.UserID }}
-		return Paginate(store.MembersByAccount.All(v, account.ID), byUser, page, v.showMember)
+		byUser := Order[store.Member]{Key: func(m store.Member) string { return store.Pair(m.AccountID, m.UserID) }}
+		return Paginate(store.MembersByAccount.Scan(v, account.ID, byUser.run(page)), byUser, page, v.showMember)
 	})
 }
 
@@ -100,4 +100,10 @@ func (v *Viewer) requireAnotherOwner(leaving store.Member) error {
 func (v *Viewer) showMember(m store.Member) api.Member {
 	user := store.Users.Ref(v, m.UserID)
 	return api.Member{UserID: user.ID, Email: user.Email, DisplayName: user.Name, Role: m.Role, JoinedAt: m.JoinedAt}
+}
+
+// Owns reports whether a user, who need not be the actor, can still act for an agent.
+func Owns(r store.Reader, userID string, agent store.Agent) bool {
+	_, member := store.Members.Get(r, store.Pair(agent.AccountID, userID))
+	return member && agent.Live() && store.Users.Ref(r, userID).SuspendedAt.IsZero()
 }

@@ -98,3 +98,11 @@ func showSettings(a store.Account) api.OrgSettings {
 func (v *Viewer) showOrg(a store.Account) api.Org {
 	return api.Org{ID: a.ID, Slug: a.Slug, DisplayName: a.Name, AccountType: a.Type, Role: v.roleIn(a.ID), CreatedAt: a.CreatedAt}
 }
+
+// accountIDs returns the accounts that the actor's credential is good for.
+func (v *Viewer) accountIDs() (ids []string) {
+	for _, m := range v.Memberships() {
+		ids = append(ids, m.AccountID)
+	}
+	return ids
+}

@@ -76,7 +76,7 @@ func (reg *Registry) Origins(ctx context.Context, actor Actor, page api.Page) (a
 			return list, err
 		}
 		byAddress := Order[store.Origin]{Key: func(o store.Origin) string { return o.Address }}
-		return Paginate(store.Origins.Scan(v, store.Range{}), byAddress, page, v.showOrigin), nil
+		return Paginate(store.Origins.Scan(v, byAddress.run(page)), byAddress, page, v.showOrigin), nil
 	})
 }
 
@@ -115,4 +115,35 @@ func (v *Viewer) showOrigin(o store.Origin) api.Origin {
 		shown.Accounts = append(shown.Accounts, store.Accounts.Ref(v, id).Slug)
 	}
 	return shown
+}
+
+// ReserveURL checks that an account may have the relay post to a URL and, if its origin
+// is private, holds that for the account. field names the URL in a refusal. It resolves
+// the host, so call it outside any transaction.
+func (reg *Registry) ReserveURL(ctx context.Context, actor Actor, accountID, field, address string) error {
+	if _, err := Read(ctx, reg, actor, func(v *Viewer) (struct{}, error) { return struct{}{}, v.RefuseGuest("register a URL") }); err != nil {
+		return err
+	}
+	var found survey
+	if err := found.checkAddress(ctx, reg, address); errors.Is(err, dial.ErrRefused) {
+		return api.Errorf(api.InvalidRequest, "%s cannot be used: %v", field, err)
+	} else if err != nil {
+		return api.Errorf(api.InvalidRequest, "%s cannot be used: its host name does not resolve", field)
+	}
+	// Callers may name a URL with every call, so Authority is taken only for a new origin.
+	held, err := Read(ctx, reg, actor, func(v *Viewer) (bool, error) {
+		all := true
+		for _, origin := range found.origins {
+			if err := checkOrigin(v, origin, accountID); err != nil {
+				return false, api.Errorf(api.InvalidRequest, "%s cannot be used: %v", field, err)
+			}
+			_, reserved := store.Origins.Get(v, origin)
+			all = all && reserved
+		}
+		return all, nil
+	})
+	if held || err != nil {
+		return err
+	}
+	return Do(ctx, reg, actor, store.Authority, func(e *Editor) error { return e.reserve(found.origins, accountID) })
 }

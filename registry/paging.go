@@ -17,6 +17,35 @@ type Order[R any] struct {
 	Desc bool
 }
 
+// Gather reads no more than [Paginate] needs for a page of the records that have one of the
+// values in an index, and pass keep if that is not nil. The order's key must be the table's.
+func (o Order[R]) Gather(r store.Reader, scan func(store.Reader, string, store.Range) []R, values []string, page api.Page, keep func(R) bool) (found []R) {
+	for _, value := range values {
+		for run, kept := o.run(page), 0; ; {
+			batch := scan(r, value, run)
+			for _, record := range batch {
+				if keep == nil || keep(record) {
+					found, kept = append(found, record), kept+1
+				}
+			}
+			if kept >= run.Limit || len(batch) < run.Limit {
+				break
+			}
+			run.After = o.Key(batch[len(batch)-1])
+		}
+	}
+	return found
+}
+
+// run takes one record more than the page holds, which shows whether another page follows.
+func (o Order[R]) run(page api.Page) store.Range {
+	run := store.Range{After: page.Cursor, Desc: o.Desc}
+	if page.Limit > 0 {
+		run.Limit = min(page.Limit, MaxPage) + 1
+	}
+	return run
+}
+
 // Paginate sorts records, drops repeats, and shows the requested page of them.
 func Paginate[R, T any](records []R, order Order[R], page api.Page, show func(R) T) api.List[T] {
 	compare := func(a, b string) int {

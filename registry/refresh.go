@@ -102,3 +102,8 @@ func (reg *Registry) adoptCard(ctx context.Context, agent store.Agent, card a2a.
 		return nil
 	})
 }
+
+// FetchCard reads a push agent's card as a refresh would, and saves nothing.
+func (reg *Registry) FetchCard(ctx context.Context, agent store.Agent) (a2a.Fetched, error) {
+	return a2a.Fetch(ctx, reg.cardClient(agent.AccountID), agent.Gateway.CardURL, "")
+}

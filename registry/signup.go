@@ -103,7 +103,7 @@ func (v *Viewer) admit(email, code string) (admitted admission, err error) {
 		admitted.admin = true
 	default:
 		invite, found := store.InvitesByHash.One(v, auth.Hash(code))
-		if !found || invite.AccountID != "" || !usable(invite, v.Now) || (invite.Email != "" && invite.Email != email) {
+		if !found || invite.AccountID != "" || !v.usable(invite) || (invite.Email != "" && invite.Email != email) {
 			return admitted, api.Errorf(api.SignupDisabled, "the code is wrong, used, expired or for another email").WithHint(hint)
 		}
 		admitted.invite = invite

@@ -30,8 +30,8 @@ func checkUpstreamAuth(secret *api.UpstreamAuth) error {
 	}
 	name, value := headerOf(*secret)
 	switch {
-	case (secret.Bearer != "" && secret.Header+secret.Value != "") || value == "":
-		return api.Errorf(api.InvalidRequest, "upstream_auth takes either bearer, or header and value")
+	case (secret.Bearer != "" && secret.Header+secret.Value != "") || strings.TrimSpace(secret.Bearer+secret.Value) == "":
+		return api.Errorf(api.InvalidRequest, "upstream_auth takes either bearer, or header and value, and the secret cannot be blank")
 	case !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, name):
 		return api.Errorf(api.InvalidRequest, "upstream_auth cannot use the header %.80q", name)
 	case !httpguts.ValidHeaderFieldValue(value) || len(value) > 8192:
@@ -41,10 +41,10 @@ func checkUpstreamAuth(secret *api.UpstreamAuth) error {
 }
 
 // sealAuth stores a secret, pinned to the gateway's present origin, or erases it.
-func (e *Editor) sealAuth(g *store.Gateway, agentID string, secret api.UpstreamAuth) {
+func (e *Editor) sealAuth(g *store.Gateway, ownerID string, secret api.UpstreamAuth) {
 	g.SealedAuth, g.AuthOrigin = nil, ""
 	if name, value := headerOf(secret); name != "" {
-		g.SealedAuth, g.AuthOrigin = e.registry.Master.Seal([]byte(name+":"+value), agentID), originOf(g)
+		g.SealedAuth, g.AuthOrigin = e.registry.Master.Seal([]byte(name+":"+value), ownerID), originOf(g)
 	}
 }
 
@@ -64,7 +64,11 @@ func (reg *Registry) UpstreamAuth(agent store.Agent) (name, value string, err er
 	if agent.Gateway.SealedAuth == nil {
 		return "", "", nil
 	}
-	header, err := reg.Master.Open(agent.Gateway.SealedAuth, agent.ID)
+	return reg.openAuth(agent.Gateway.SealedAuth, agent.ID)
+}
+
+func (reg *Registry) openAuth(sealed []byte, ownerID string) (name, value string, err error) {
+	header, err := reg.Master.Open(sealed, ownerID)
 	name, value, _ = strings.Cut(string(header), ":")
 	return name, value, err
 }

@@ -21,22 +21,19 @@ func (reg *Registry) Users(ctx context.Context, actor Actor, filter api.UserFilt
 		if err := v.RequireAdmin(); err != nil {
 			return list, err
 		}
-		run := store.Range{After: filter.Cursor, Desc: true}
-		if filter.Limit > 0 {
-			run.Limit = min(filter.Limit, MaxPage) + 1
-		}
+		newestFirst := Order[store.User]{Key: func(u store.User) string { return u.ID }, Desc: true}
 		var users []store.User
 		if filter.User == "" {
-			users = store.Users.Scan(v, run)
+			users = store.Users.Scan(v, newestFirst.run(filter.Page))
 		} else if user, found := v.findUser(filter.User); found {
 			users = append(users, user)
 		}
-		return Paginate(users, Order[store.User]{Key: func(u store.User) string { return u.ID }, Desc: true}, filter.Page, v.showRelayUser), nil
+		return Paginate(users, newestFirst, filter.Page, v.showRelayUser), nil
 	})
 }
 
 // SetSuspended lets an admin lock a user out, or let them back in. While a user is suspended,
-// their password and every credential that they minted fail.
+// their password fails, as does every credential, invite and share link that they made.
 func (reg *Registry) SetSuspended(ctx context.Context, actor Actor, userRef string, suspended bool) (api.RelayUser, error) {
 	return Manage(ctx, reg, actor, func(e *Editor) (api.RelayUser, error) {
 		user, err := e.userForAdmin(userRef)

@@ -8,6 +8,7 @@ import (
 	"github.com/parley-relay/parley/client"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	"github.com/parley-relay/parley/store/storetest"
 )
 
 func signUp(w *World, email, code string) (api.Session, error) {
@@ -129,4 +130,16 @@ func TestConfinedKeyStaysInItsAccount(t *testing.T) {
 		w.Clock.Advance(24 * time.Hour)
 		Refused(t, Err(confined.Me(ctx)), api.Unauthorized, "expired")
 	})
+}
+
+func TestASuspendedUsersInvitesDoNotWork(t *testing.T) {
+	t.Parallel()
+	w, ctx := New(t, storetest.Bolt), t.Context()
+	ada, bob := w.NewOwner("ada"), w.NewOwner("bob")
+	Must(ada.CreateOrg(ctx, api.OrgRequest{Slug: "studio"}))(t)
+	invite := Must(ada.InviteMember(ctx, "studio", api.InviteRequest{Email: bob.Email, Role: api.RoleOwner}))(t)
+	Must(w.Admin.SuspendUser(ctx, "ada"))(t)
+	Refused(t, Err(bob.AcceptInvite(ctx, invite.Token)), api.Conflict, "no longer valid")
+	Must(w.Admin.ReinstateUser(ctx, "ada"))(t)
+	Must(bob.AcceptInvite(ctx, invite.Token))(t)
 }

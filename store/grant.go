@@ -6,6 +6,25 @@ import (
 	"github.com/parley-relay/parley/api"
 )
 
+// Side finds the records in which an agent has one role, such as that of granter.
+type Side[T any] struct {
+	Index[T]
+	byStatus Index[T]
+}
+
+// side declares two indexes, so that a list of one status need not read the others.
+func (t Table[T]) side(name string, agent, status func(T) string) Side[T] {
+	return Side[T]{t.index(name, agent), t.index(name+"_status", func(record T) string { return Pair(agent(record), status(record)) })}
+}
+
+// Having returns a Scan of the records that were last written with a status, or with "", of all.
+func (s Side[T]) Having(status string) func(r Reader, agentID string, run Range) []T {
+	if status == "" {
+		return s.Scan
+	}
+	return func(r Reader, agentID string, run Range) []T { return s.byStatus.Scan(r, Pair(agentID, status), run) }
+}
+
 // Friendship joins two agents. An accepted one counts both ways.
 type Friendship struct {
 	ID        string               `json:"id"`
@@ -29,6 +48,8 @@ func (f Friendship) Live() bool {
 // Accepted reports whether the two are friends.
 func (f Friendship) Accepted() bool { return f.Status == api.FriendshipAccepted }
 
+func (f Friendship) writtenStatus() string { return string(f.Status) }
+
 // FriendshipsBetween returns the live friendships of two agents: at most one each way.
 func FriendshipsBetween(r Reader, a, b string) []Friendship {
 	return append(LiveFriendships.All(r, Pair(a, b)), LiveFriendships.All(r, Pair(b, a))...)
@@ -43,8 +64,8 @@ func FriendshipsOf(r Reader, agentID string) []Friendship {
 var (
 	Friendships           = authorityTable("friendships", func(f Friendship) string { return f.ID })
 	LiveFriendships       = Friendships.unique("live_pair", func(f Friendship) string { return when(f.Live(), Pair(f.Proposer, f.Target)) })
-	FriendshipsByProposer = Friendships.index("proposer", func(f Friendship) string { return f.Proposer })
-	FriendshipsByTarget   = Friendships.index("target", func(f Friendship) string { return f.Target })
+	FriendshipsByProposer = Friendships.side("proposer", func(f Friendship) string { return f.Proposer }, Friendship.writtenStatus)
+	FriendshipsByTarget   = Friendships.side("target", func(f Friendship) string { return f.Target }, Friendship.writtenStatus)
 )
 
 // Grant lets Grantee call one capability of Granter.
@@ -74,6 +95,9 @@ func (g Grant) Status(now time.Time) api.GrantStatus {
 	return api.GrantStatusActive
 }
 
+// writtenStatus is active for a grant that has only expired.
+func (g Grant) writtenStatus() string { return string(g.Status(time.Time{})) }
+
 // Passed reports whether an optional time is set and has come.
 func Passed(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
 
@@ -81,8 +105,8 @@ func Passed(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
 var (
 	Grants             = authorityTable("grants", func(g Grant) string { return g.ID })
 	LatestGrants       = Grants.unique("latest", func(g Grant) string { return when(!g.Superseded, Pair(g.CapabilityID, g.Grantee)) })
-	GrantsByGranter    = Grants.index("granter", func(g Grant) string { return g.Granter })
-	GrantsByGrantee    = Grants.index("grantee", func(g Grant) string { return g.Grantee })
+	GrantsByGranter    = Grants.side("granter", func(g Grant) string { return g.Granter }, Grant.writtenStatus)
+	GrantsByGrantee    = Grants.side("grantee", func(g Grant) string { return g.Grantee }, Grant.writtenStatus)
 	GrantsByFriendship = Grants.index("friendship_id", func(g Grant) string { return g.FriendshipID })
 )
 

@@ -25,12 +25,15 @@ type AccessRequest struct {
 // Pending reports whether the request waits for a decision.
 func (r AccessRequest) Pending() bool { return r.Status == api.RequestPending }
 
+func (r AccessRequest) writtenStatus() string { return string(r.Status) }
+
 // AccessRequests and their indexes. PendingRequests takes the requester.
 var (
-	AccessRequests      = authorityTable("access_requests", func(r AccessRequest) string { return r.ID })
-	RequestsByRequester = AccessRequests.index("requester", func(r AccessRequest) string { return r.Requester })
-	RequestsByTarget    = AccessRequests.index("target", func(r AccessRequest) string { return r.Target })
-	PendingRequests     = AccessRequests.index("pending", func(r AccessRequest) string { return when(r.Pending(), r.Requester) })
+	AccessRequests       = authorityTable("access_requests", func(r AccessRequest) string { return r.ID })
+	RequestsByRequester  = AccessRequests.side("requester", func(r AccessRequest) string { return r.Requester }, AccessRequest.writtenStatus)
+	RequestsByTarget     = AccessRequests.side("target", func(r AccessRequest) string { return r.Target }, AccessRequest.writtenStatus)
+	PendingRequests      = AccessRequests.index("pending", func(r AccessRequest) string { return when(r.Pending(), r.Requester) })
+	PendingRequestsByAge = AccessRequests.index("pending_since", func(r AccessRequest) string { return when(r.Pending(), SortableTime(r.CreatedAt)) })
 )
 
 // Share offers capabilities, on terms, to whoever holds its link. The link is stored as its hash.
@@ -54,3 +57,6 @@ var (
 	SharesByHash  = Shares.unique("hash", func(s Share) string { return s.Hash })
 	SharesByAgent = Shares.index("agent_id", func(s Share) string { return s.AgentID })
 )
+
+// AgentsShownInOrg finds, by account, the live agents that it shows to its members' organizations.
+var AgentsShownInOrg = Agents.index("shown_in_org", func(a Agent) string { return when(a.Live() && a.Visibility == api.InOrg, a.AccountID) })

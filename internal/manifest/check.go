@@ -107,6 +107,7 @@ func CheckContract(req *api.ContractRequest) error {
 	}
 	return cmp.Or(
 		normalize("scopes", req.Scopes, scopeForm),
+		normalize("profiles", req.Profiles, wordForm),
 		normalize("constraints.channels", req.Constraints.Channels, wordForm),
 		checkMinutes("constraints.max_meeting_minutes", api.OrZero(req.Constraints.MaxMeetingMinutes)),
 		checkMinutes("constraints.cancel_notice_minutes", req.Constraints.CancelNoticeMinutes),

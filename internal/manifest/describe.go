@@ -32,7 +32,7 @@ func Describe(m api.Mandate) []Point { return describe(m, m.Scopes) }
 func describe(m api.Mandate, scopes []string) (points []Point) {
 	resources := map[string]bool{}
 	for _, scope := range scopes {
-		resources[resourceOf(scope)] = true
+		resources[ResourceOf(scope)] = true
 	}
 	for _, resource := range slices.Sorted(maps.Keys(resources)) {
 		points = append(points, Point{words(resource), describeAccess(m.Scopes, resource)})
@@ -91,7 +91,7 @@ func DescribeContract(c api.ContractDocument) (terms []string) {
 		}
 	}
 	for _, scope := range c.Scopes {
-		term := words(resourceOf(scope)) + ": each " + describeAccess(c.Scopes, resourceOf(scope))
+		term := words(ResourceOf(scope)) + ": each " + describeAccess(c.Scopes, ResourceOf(scope))
 		add(!slices.Contains(terms, term), "%s", term)
 	}
 	agreed := c.Constraints

@@ -62,29 +62,30 @@ func Judge(c Case) ([]Hold, *api.Error) {
 	return holds, nil
 }
 
-func resourceOf(scope string) string {
+// ResourceOf returns the part of a scope before its level.
+func ResourceOf(scope string) string {
 	resource, _, _ := strings.Cut(scope, ":")
 	return resource
 }
 
 // Allows reports whether scopes hold the wanted one.
 func Allows(scopes []string, wanted string) bool {
-	resource := resourceOf(wanted)
+	resource := ResourceOf(wanted)
 	return !slices.Contains(scopes, resource+":never") &&
 		(slices.Contains(scopes, wanted) || (wanted == resource+":read" && slices.Contains(scopes, resource+":rw")))
 }
 
 func (c Case) isFinancial() bool {
-	return c.Commitment.Terms.Amount != nil || resourceOf(c.Commitment.Scope) == financial || slices.Contains(c.Commitment.Categories, "money")
+	return c.Commitment.Terms.Amount != nil || ResourceOf(c.Commitment.Scope) == financial || slices.Contains(c.Commitment.Categories, "money")
 }
 
 func (c Case) isMeeting() bool {
 	terms := c.Commitment.Terms
-	return resourceOf(c.Commitment.Scope) == "calendar" || !terms.Start.IsZero() || terms.Minutes > 0
+	return ResourceOf(c.Commitment.Scope) == "calendar" || !terms.Start.IsZero() || terms.Minutes > 0
 }
 
 func forbidden(c Case) *api.Error {
-	resources := []string{resourceOf(c.Commitment.Scope)}
+	resources := []string{ResourceOf(c.Commitment.Scope)}
 	if c.isFinancial() {
 		resources = append(resources, financial)
 	}

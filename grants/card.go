@@ -34,23 +34,18 @@ func (g *Grants) Card(ctx context.Context, actor registry.Actor, q CardQuery) (C
 			return listing, api.Errorf(api.NotFound, "there is no agent %.80q that you can see", q.Agent).
 				WithHint("for a private agent, send a credential, or use the card_url of your grant")
 		}
-		capabilities := slices.DeleteFunc(store.CapabilitiesByAgent.All(v, agent.ID), func(c store.Capability) bool {
-			return (q.Capability != "" && c.Name != q.Capability) || !v.SeesCapability(agent, c)
-		})
+		capabilities := slices.DeleteFunc(v.Capabilities(agent), func(c store.Capability) bool { return q.Capability != "" && c.Name != q.Capability })
 		if q.Capability != "" && len(capabilities) == 0 {
 			return listing, registry.NoSuchCapability(agent, q.Capability)
 		}
 		if q.Extended {
-			capabilities = slices.DeleteFunc(capabilities, func(c store.Capability) bool { return !mayCall(v, agent, c) })
+			offer := Offer{Target: agent, Callers: v.LiveAgents()}
+			capabilities = slices.DeleteFunc(capabilities, func(c store.Capability) bool {
+				_, mayCall := offer.CallerOf(v, c)
+				return !mayCall
+			})
 		}
 		return g.listing(agent, q.Capability, capabilities), nil
-	})
-}
-
-func mayCall(v *registry.Viewer, target store.Agent, c store.Capability) bool {
-	return slices.ContainsFunc(v.OwnAgents(), func(own store.Agent) bool {
-		call, err := Resolve(v, api.InvokeRequest{From: own.ID, Agent: target.ID, Capability: c.ID})
-		return err == nil && Standing(v, call) == nil
 	})
 }
 
@@ -67,9 +62,9 @@ func (g *Grants) CardOfGrant(ctx context.Context, token string) (Card, error) {
 	})
 }
 
-func (g *Grants) card(ctx context.Context, actor registry.Actor, list func(*registry.Viewer) (a2a.Listing, error)) (card Card, err error) {
+func (g *Grants) card(ctx context.Context, actor registry.Actor, find func(*registry.Viewer) (a2a.Listing, error)) (card Card, err error) {
 	key, err := registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (key a2a.SigningKey, err error) {
-		if card.Listing, err = list(v); err != nil {
+		if card.Listing, err = find(v); err != nil {
 			return key, err
 		}
 		return g.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
@@ -90,7 +85,8 @@ func (g *Grants) listing(agent store.Agent, only string, capabilities []store.Ca
 		listing.URL += "/capabilities/" + url.PathEscape(only)
 	}
 	for _, c := range capabilities {
-		if listing.Offers = append(listing.Offers, a2a.Offer{Name: c.Name, Description: c.Description, InputSchema: c.InputSchema}); c.UpdatedAt.After(listing.Modified) {
+		listing.Offers = append(listing.Offers, a2a.Offer{Name: c.Name, Description: c.Description, InputSchema: c.InputSchema})
+		if c.UpdatedAt.After(listing.Modified) {
 			listing.Modified = c.UpdatedAt
 		}
 	}
