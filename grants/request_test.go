@@ -2,8 +2,10 @@ package grants_test
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
@@ -102,4 +104,23 @@ func TestAskingRevealsNothingAndHasLimits(t *testing.T) {
 		ask(t, ada, bob, fmt.Sprint("c", i))
 	}
 	Refused(t, Err(ada.RequestAccess(ctx, api.AccessAsk{Agent: bob.Ref(), Capability: "more"})), api.Conflict, "10 with any one agent")
+}
+
+func TestUnansweredRequestsLapseWithTheirProposal(t *testing.T) {
+	t.Parallel()
+	w, ctx := New(t, storetest.Bolt), t.Context()
+	ada, bob := w.NewAgent("ada"), w.NewAgent("bob")
+	ask(t, ada, bob, "book")
+	old := ask(t, ada, bob, "cook")
+	w.Clock.Advance(time.Hour)
+	eve := w.NewAgent("eve")
+	recent := ask(t, eve, bob, "book")
+	w.Clock.Advance(30*24*time.Hour - time.Minute)
+	go w.Server.Grants.Run(ctx, slog.New(slog.DiscardHandler))
+
+	old = Must(ada.AccessRequest(ctx, old.ID, Patience))(t)
+	Equal(t, []any{old.Status, api.OrZero(old.ResponseMessage)}, []any{api.RequestCancelled, "Nobody answered within 30 days."})
+	Equal(t, Must(ada.Friendships(ctx, api.Filter{}))(t).Items[0].Status, api.FriendshipCancelled)
+	Equal(t, reread(t, eve, recent).Status, api.RequestPending)
+	Equal(t, ask(t, ada, bob, "book").Status, api.RequestPending)
 }
