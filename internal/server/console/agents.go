@@ -59,14 +59,22 @@ type offer struct {
 
 func (c *Console) agentPage(p *Page) error {
 	agent, noAgent := c.agentOf(p)
-	capabilities, noCapabilities := c.Registry.Capabilities(p.Ctx, p.Actor, agent.ID, api.Page{})
-	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, api.Filter{Status: string(api.GrantStatusActive)})
-	err := cmp.Or(noAgent, noCapabilities, noGrants)
-	var keys api.List[api.Key]
-	if err == nil && agent.IsMine {
-		keys, err = c.Registry.Keys(p.Ctx, p.Actor, agent.ID, api.Page{})
+	capabilities, err := c.Registry.Capabilities(p.Ctx, p.Actor, agent.ID, api.Page{})
+	if err = cmp.Or(noAgent, err); err != nil {
+		return err
 	}
-	if err != nil {
+	var grants api.List[api.Grant]
+	var keys api.List[api.Key]
+	var noGrants, noKeys error
+	if agent.IsMine {
+		given := having(api.GrantStatusActive, api.Outbound, api.Page{Limit: perPage})
+		given.Agent = agent.ID
+		grants, noGrants = c.Grants.List(p.Ctx, p.Actor, given)
+		keys, noKeys = c.Registry.UnrevokedKeys(p.Ctx, p.Actor, agent.ID, p.page(perPage))
+	} else {
+		grants.Items, noGrants = c.Grants.HeldFrom(p.Ctx, p.Actor, agent.ID)
+	}
+	if err := cmp.Or(noGrants, noKeys); err != nil {
 		return err
 	}
 	offers := make([]offer, len(capabilities.Items))
@@ -75,9 +83,10 @@ func (c *Console) agentPage(p *Page) error {
 	}
 	return p.show("agent", agent.DisplayName, struct {
 		api.Agent
-		Offers []offer
-		Keys   []api.Key
-	}{agent, offers, only(keys.Items, unrevoked)})
+		Offers     []offer
+		MoreGrants bool
+		Keys       api.List[api.Key]
+	}{agent, offers, grants.Next != "", keys})
 }
 
 type agentForm struct {

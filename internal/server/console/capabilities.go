@@ -90,11 +90,11 @@ func (c *Console) saveCapability(p *Page) error {
 func (c *Console) tryPage(p *Page) error {
 	s, noSubject := c.subjectOf(p)
 	own, noAgents := c.ownAgents(p)
-	held, noGrants := c.Grants.List(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.GrantStatusActive)})
+	held, noGrants := c.Grants.HeldFrom(p.Ctx, p.Actor, s.Agent.ID)
 	if err := cmp.Or(noSubject, noAgents, noGrants); err != nil {
 		return err
 	}
-	grants := only(held.Items, func(g api.Grant) bool { return g.CapabilityID == s.ID })
+	grants := only(held, func(g api.Grant) bool { return g.CapabilityID == s.ID })
 	var callers []api.AgentSummary
 	for _, agent := range own {
 		if granted := only(grants, func(g api.Grant) bool { return g.Grantee.ID == agent.ID }); s.PublicInvoke || granted != nil {

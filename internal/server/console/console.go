@@ -65,11 +65,12 @@ func Mount(e *echo.Echo, house *door.House) error {
 	c.mountCalls()
 	c.mountSharing()
 	c.mountShareLinks()
-	c.mountAccount()
+	c.mountKeys()
 	c.mountMembers()
 	c.mountSettings()
 	c.mountUsers()
 	c.mountDelegation()
+	c.Handle("GET /audit", c.auditPage)
 	c.Handle("GET /map", c.mapPage)
 	c.Handle("GET /directory", c.directoryPage)
 

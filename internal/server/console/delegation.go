@@ -17,20 +17,14 @@ func (c *Console) mountDelegation() {
 	c.Handle("POST /manifests/:agent", OrBack(c.manifestPage, c.signManifest))
 	c.Handle("POST /manifests/:agent/revoke", OrBack(c.manifestPage, func(p *Page) error {
 		revoked, err := c.Grants.RevokeManifest(p.Ctx, p.Actor, p.PathValue("agent"))
-		if err != nil {
-			return err
-		}
-		return p.Done("/manifests/"+revoked.AgentID, "The manifest is revoked.")
+		return p.after(err, "/manifests/"+revoked.AgentID, "The manifest is revoked.")
 	}))
 	c.Handle("GET /contracts", c.contractsPage)
 	c.Handle("GET /contracts/:id", c.contractPage)
 	decide := func(verb, message string, action func(*Page, string) (api.Contract, error)) {
 		c.Handle("POST /contracts/:id/"+verb, OrBack(c.contractPage, func(p *Page) error {
 			contract, err := action(p, p.PathValue("id"))
-			if err != nil {
-				return err
-			}
-			return p.Done("/contracts/"+contract.ID, message)
+			return p.after(err, "/contracts/"+contract.ID, message)
 		}))
 	}
 	decide("approve", "You have agreed to the contract.", func(p *Page, id string) (api.Contract, error) {
@@ -49,7 +43,7 @@ func (c *Console) latestManifest(p *Page) (api.Manifest, error) {
 }
 
 func (c *Console) manifestPage(p *Page) error {
-	agent, err := c.Registry.Agent(p.Ctx, p.Actor, p.PathValue("agent"))
+	agent, err := c.agentOf(p)
 	if err != nil {
 		return err
 	}
@@ -109,14 +103,11 @@ func (c *Console) signManifest(p *Page) error {
 		file["expires_at"] = last.ExpiresAt
 	}
 	signed, err := c.Grants.SetManifest(p.Ctx, p.Actor, p.PathValue("agent"), wire.MustMarshal(file))
-	if err != nil {
-		return err
-	}
-	return p.Done("/manifests/"+signed.AgentID, fmt.Sprintf("Version %d is signed, and applies now.", signed.Version))
+	return p.after(err, "/manifests/"+signed.AgentID, fmt.Sprintf("Version %d is signed, and applies now.", signed.Version))
 }
 
 func (c *Console) contractsPage(p *Page) error {
-	contracts, err := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Page: api.Page{Limit: 50, Cursor: p.QueryParam("cursor")}})
+	contracts, err := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Page: p.page(perPage)})
 	if err != nil {
 		return err
 	}

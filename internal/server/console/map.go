@@ -20,21 +20,29 @@ type tie struct {
 
 func (c *Console) mapPage(p *Page) error {
 	focus := p.QueryParam("agent_id")
+	newest := func(status string) api.Filter {
+		return api.Filter{Agent: focus, Status: status, Page: api.Page{Limit: maxTies}}
+	}
 	all, noAgents := c.ownAgents(p)
-	friendships, noFriendships := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{Agent: focus})
-	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, api.Filter{Agent: focus, Status: string(api.GrantStatusActive)})
-	if err := cmp.Or(noAgents, noFriendships, noGrants); err != nil {
+	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, newest(string(api.GrantStatusActive)))
+	friends, noFriends := c.Grants.Friendships(p.Ctx, p.Actor, newest(string(api.FriendshipAccepted)))
+	proposed, noProposed := c.Grants.Friendships(p.Ctx, p.Actor, newest(string(api.FriendshipProposed)))
+	if err := cmp.Or(noAgents, noGrants, noFriends, noProposed); err != nil {
 		return err
+	}
+	var friendships []api.Friendship
+	if grants.Next == "" { // or one could be drawn as having no grant when it has
+		friendships = slices.Concat(friends.Items, proposed.Items)
 	}
 	own := only(all, func(a api.Agent) bool { return focus == "" || a.ID == focus })
 	slices.Reverse(own) // oldest first, so that a new agent moves nothing
-	ties := tiesOf(own, friendships.Items, grants.Items)
+	ties := tiesOf(own, friendships, grants.Items)
 	drawn := ties[:min(len(ties), maxTies)]
 	return p.show("map", "Map", struct {
 		Agents   []api.Agent
 		Drawings []drawing
-		LeftOut  int
-	}{all, []drawing{wide.draw(own, drawn), narrow.draw(own, drawn)}, len(ties) - len(drawn)})
+		More     bool
+	}{all, []drawing{wide.draw(own, drawn), narrow.draw(own, drawn)}, len(ties) > maxTies || cmp.Or(grants.Next, friends.Next, proposed.Next) != ""})
 }
 
 // tiesOf returns a tie for each grant, and for each friendship that has none. A peer's ties
@@ -63,7 +71,7 @@ func tiesOf(own []api.Agent, friendships []api.Friendship, grants []api.Grant) (
 		if f.Status == api.FriendshipProposed {
 			t.Kind, t.Label = "proposed", "proposed"
 		}
-		if (f.Status == api.FriendshipProposed || f.Status == api.FriendshipAccepted) && !tied[[2]string{t.Own.ID, t.Peer.ID}] {
+		if !tied[[2]string{t.Own.ID, t.Peer.ID}] {
 			add(t)
 		}
 	}

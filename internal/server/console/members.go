@@ -40,15 +40,15 @@ func (c *Console) mountMembers() {
 func (c *Console) membersPage(p *Page) error {
 	type org struct {
 		api.Membership
-		Members []api.Member
+		Members api.List[api.Member]
 	}
 	var orgs []org
 	for _, account := range only(p.Me.Memberships, func(m api.Membership) bool { return m.AccountType == api.Organization }) {
-		members, err := c.Registry.Members(p.Ctx, p.Actor, account.AccountID, api.Page{})
+		members, err := c.Registry.Members(p.Ctx, p.Actor, account.AccountID, p.pageOf(account.AccountID))
 		if err != nil {
 			return err
 		}
-		orgs = append(orgs, org{account, members.Items})
+		orgs = append(orgs, org{account, members})
 	}
 	return p.show("members", "Members", orgs)
 }

@@ -71,9 +71,17 @@ func (p *Page) after(err error, path, message string) error {
 	return p.Done(path, message)
 }
 
+// perPage is the usual length of a list.
+const perPage = 50
+
 // page selects the part of a list that the request asks for.
 func (p *Page) page(limit int) api.Page {
 	return api.Page{Limit: limit, Cursor: p.QueryParam("cursor")}
+}
+
+// pageOf is page for one of several lists, each of which has its cursor in a parameter of its own.
+func (p *Page) pageOf(parameter string) api.Page {
+	return api.Page{Limit: perPage, Cursor: p.QueryParam(parameter)}
 }
 
 // refreshing reports whether the script is asking, which uses only the page's live parts.

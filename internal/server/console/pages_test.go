@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"html"
 	"net/http"
 	"regexp"
@@ -205,4 +206,22 @@ func TestAnOwnerTriesTheirOwnCapability(t *testing.T) {
 	call := owner.submit(try, "from", sibling.ID, "input", `[1.10]`)
 	Equal(t, string(bot.Next(0).Input), `[1.10]`)
 	Contains(t, owner.read(owner.submit(call+"/cancel")), "Cancelled")
+}
+
+func TestLongListsComeAPageAtATime(t *testing.T) {
+	w := newWorld(t)
+	ada, bob := w.Friends("ada", "bob")
+	for i := range 81 {
+		bob.Allow(ada, fmt.Sprintf("work-%02d", i))
+	}
+	owner := signedIn(w, bob.Owner)
+	first := owner.read("/sharing")
+	Contains(t, first, "work-80", "work-31")
+	Lacks(t, first, "work-30")
+	second := owner.read("/sharing" + regexp.MustCompile(`href="(\?given=[^"]+)" rel="next"`).FindStringSubmatch(first)[1])
+	Contains(t, second, "work-30", "work-00", "First page", "/sharing/friendships/")
+	Lacks(t, second, "work-31", "Next page")
+	Contains(t, owner.read("/agent/"+bob.ID), "only its newest grants")
+	Contains(t, owner.read("/map"), "Not every line fits")
+	Contains(t, signedIn(w, ada.Owner).read("/agent/"+bob.ID+"/try/work-00"), "Send the call")
 }

@@ -82,6 +82,7 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 	OK(t, travel.Respond(ctx, asking, api.Result{Status: api.NeedsInput, Output: JSON(fmt.Sprintf("%q", say("Which of the three?")))}))
 	Must(reviewer.RequestAccess(ctx, api.AccessAsk{Agent: library.Ref(), Capability: "summarize", Reason: say("I would like to cite your notes in reviews.")}))(t)
 	Must(recipes.ProposeFriendship(ctx, api.FriendshipRequest{Target: laptop.ID, Message: say("So that I can plan dinners around your week.")}))(t)
+	Must(home.RequestAccess(ctx, api.AccessAsk{Agent: scout.Ref(), Capability: "digest"}))(t)
 	Must(ada.SetManifest(ctx, laptop.ID, api.Mandate{Scopes: []string{"calendar:rw", "commit_financial:never"}}))(t)
 	Must(carol.SetManifest(ctx, travel.ID, api.Mandate{Scopes: []string{"calendar:rw"}}))(t)
 	contract := Must(travel.ProposeContract(ctx, api.ContractRequest{Target: laptop.ID, Purpose: say("Put booked trains in the calendar."), Scopes: []string{"calendar:rw"}}))(t)

@@ -46,26 +46,25 @@ func (c *Console) ask(p *Page) error {
 }
 
 func (c *Console) sharingPage(p *Page) error {
-	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, api.Filter{Status: string(api.GrantStatusActive)})
-	links, noLinks := c.Grants.Shares(p.Ctx, p.Actor, api.Filter{Status: string(api.ShareActive)})
-	friendships, noFriendships := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{})
-	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, api.Filter{Direction: api.Outbound, Status: string(api.RequestPending)})
-	if err := cmp.Or(noGrants, noLinks, noFriendships, noRequests); err != nil {
+	given, noGiven := c.Grants.List(p.Ctx, p.Actor, having(api.GrantStatusActive, api.Outbound, p.pageOf("given")))
+	held, noHeld := c.Grants.List(p.Ctx, p.Actor, having(api.GrantStatusActive, api.Inbound, p.pageOf("held")))
+	links, noLinks := c.Grants.Shares(p.Ctx, p.Actor, having(api.ShareActive, api.Outbound, p.pageOf("links")))
+	asked, noAsked := c.Grants.AccessRequests(p.Ctx, p.Actor, having(api.RequestPending, api.Outbound, p.pageOf("asked")))
+	proposed, noProposed := c.Grants.Friendships(p.Ctx, p.Actor, having(api.FriendshipProposed, api.Outbound, p.pageOf("proposed")))
+	friends, noFriends := c.Grants.Friendships(p.Ctx, p.Actor, having(api.FriendshipAccepted, api.AllDirections, p.pageOf("friends")))
+	if err := cmp.Or(noGiven, noHeld, noLinks, noAsked, noProposed, noFriends); err != nil {
 		return err
 	}
 	return p.show("sharing", "Sharing", struct {
-		Given, Held []api.Grant
-		Links       []api.Share
-		Friendships []api.Friendship
-		Requests    []api.AccessRequest
-	}{
-		Given: only(grants.Items, func(g api.Grant) bool { return g.IGranted }),
-		Held:  only(grants.Items, func(g api.Grant) bool { return g.IReceived }),
-		Links: links.Items, Requests: requests.Items,
-		Friendships: only(friendships.Items, func(f api.Friendship) bool {
-			return f.Status == api.FriendshipAccepted || (f.Status == api.FriendshipProposed && f.IProposed)
-		}),
-	})
+		Given, Held       api.List[api.Grant]
+		Links             api.List[api.Share]
+		Asked             api.List[api.AccessRequest]
+		Proposed, Friends api.List[api.Friendship]
+	}{given, held, links, asked, proposed, friends})
+}
+
+func having[S ~string](status S, direction api.Direction, page api.Page) api.Filter {
+	return api.Filter{Status: string(status), Direction: direction, Page: page}
 }
 
 func (c *Console) shareFormPage(p *Page) error {
@@ -105,12 +104,4 @@ func (c *Console) share(p *Page) error {
 		URL: link.URL, ExpiresAt: link.LinkExpiresAt, Terms: link.Terms.Describe(), Back: "/sharing",
 		Advice: "Send it to your friend. They need no account and no server.",
 	})
-}
-
-func (c *Console) directoryPage(p *Page) error {
-	found, err := c.Registry.Discover(p.Ctx, p.Actor, api.DiscoveryQuery{Text: p.QueryParam("q"), Tags: p.QueryParam("tags"), Page: p.page(24)})
-	if err != nil {
-		return err
-	}
-	return p.show("directory", "Directory", found)
 }

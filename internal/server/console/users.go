@@ -46,7 +46,7 @@ func (c *Console) mountUsers() {
 }
 
 func (c *Console) usersPage(p *Page) error {
-	users, err := c.Registry.Users(p.Ctx, p.Actor, api.UserFilter{User: p.QueryParam("user"), Page: p.page(50)})
+	users, err := c.Registry.Users(p.Ctx, p.Actor, api.UserFilter{User: p.QueryParam("user"), Page: p.page(perPage)})
 	if err != nil {
 		return err
 	}

@@ -61,13 +61,13 @@ func (p *Page) waiting() (waiting, error) {
 	}
 	c, page := p.console, api.Page{Limit: registry.MaxPage}
 	approvals, noApprovals := c.Relay.Approvals(p.Ctx, p.Actor, api.Filter{Page: page})
-	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.RequestPending), Page: page})
-	proposals, noProposals := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.FriendshipProposed), Page: page})
-	contracts, noContracts := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Status: string(api.ContractProposed), Page: page})
+	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, having(api.RequestPending, api.Inbound, page))
+	proposals, noProposals := c.Grants.Friendships(p.Ctx, p.Actor, having(api.FriendshipProposed, api.Inbound, page))
+	contracts, noContracts := c.Grants.Contracts(p.Ctx, p.Actor, having(api.ContractProposed, api.AllDirections, page))
 	if err := cmp.Or(noApprovals, noRequests, noProposals, noContracts); err != nil {
 		return waiting{}, err
 	}
-	w := waiting{Approvals: approvals.Items, Requests: requests.Items, More: cmp.Or(approvals.Next, requests.Next, proposals.Next) != ""}
+	w := waiting{Approvals: approvals.Items, Requests: requests.Items, More: cmp.Or(approvals.Next, requests.Next, proposals.Next, contracts.Next) != ""}
 	w.Proposals = only(proposals.Items, func(f api.Friendship) bool { // one that came with a request is decided with it
 		return !slices.ContainsFunc(w.Requests, func(r api.AccessRequest) bool { return api.OrZero(r.FriendshipID) == f.ID })
 	})
@@ -83,8 +83,8 @@ func (p *Page) waiting() (waiting, error) {
 func (c *Console) waitingPage(p *Page) error {
 	decisions, noDecisions := p.waiting()
 	agents, noAgents := c.ownAgents(p)
-	queued, noQueue := c.Relay.History(p.Ctx, p.Actor, api.Filter{Direction: api.Inbound, Status: string(api.Pending), Page: api.Page{Limit: 50}})
-	made, noCalls := c.Relay.History(p.Ctx, p.Actor, api.Filter{Direction: api.Outbound, Status: string(api.InProgress), Page: api.Page{Limit: 50}})
+	queued, noQueue := c.Relay.History(p.Ctx, p.Actor, having(api.Pending, api.Inbound, api.Page{Limit: perPage}))
+	made, noCalls := c.Relay.History(p.Ctx, p.Actor, having(api.InProgress, api.Outbound, api.Page{Limit: perPage}))
 	if err := cmp.Or(noDecisions, noAgents, noQueue, noCalls); err != nil {
 		return err
 	}
