@@ -116,3 +116,8 @@ type Ending struct {
 	ErrorCode int      `json:"error_code,omitzero"` // JSON-RPC, if it refused the call
 	Events    []Event  `json:"events,omitempty"`    // not yet reported
 }
+
+// Resumption names the last event that a client has had, as Last-Event-ID does.
+type Resumption struct {
+	After int `query:"after"`
+}

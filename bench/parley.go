@@ -130,6 +130,20 @@ func (r *relay) roundTrip(ctx context.Context, target int, input []byte) ([]byte
 	return answer.Output, err
 }
 
+// shareSockets gives the callers one socket and the workers another, as NATS has a connection for each side.
+func (r *relay) shareSockets(l *lab) {
+	for _, side := range [][]member{r.callers[:], r.targets} {
+		socket := client.NewSocket(r.URL)
+		for i := range side {
+			side[i].client = socket.Client(side[i].key)
+		}
+		l.cleanup(func() error {
+			socket.Close()
+			return nil
+		})
+	}
+}
+
 func (r *relay) onlyTo(target int) roundTrip {
 	return func(ctx context.Context, _ int, input []byte) ([]byte, error) { return r.roundTrip(ctx, target, input) }
 }

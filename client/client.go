@@ -13,7 +13,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -29,14 +28,17 @@ type Client struct {
 
 	url        string
 	credential string
+	socket     *Socket // nil for a client that has none
 }
 
-// shared keeps enough idle connections for many waits at once, and gives up on a relay
-// that stays silent for longer than any wait.
+// longestSilence is longer than any wait, so a relay that takes it has gone.
+const longestSilence = api.MaxWait + 30*time.Second
+
+// shared keeps enough idle connections for many waits at once.
 var shared = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 2048
-	transport.ResponseHeaderTimeout = api.MaxWait + 30*time.Second
+	transport.ResponseHeaderTimeout = longestSilence
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }()
 
@@ -48,102 +50,98 @@ func New(relayURL, credential string) *Client {
 // URL returns the relay's URL.
 func (c *Client) URL() string { return c.url }
 
-// request is one HTTP request. Each {} in its path takes one of args.
-type request struct {
-	method, path string
-	args         []string
-	query        any // a struct with query tags
-	body         any
-	header       map[string]string
-}
-
-func get(path string, query any, args ...string) request {
-	return request{method: http.MethodGet, path: path, args: args, query: query}
-}
-
-func send(method, path string, body any, args ...string) request {
-	return request{method: method, path: path, args: args, body: body}
-}
-
-func post(path string, body any, args ...string) request {
-	return send(http.MethodPost, path, body, args...)
-}
-
 // do returns the response to a request that succeeded.
 func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
-	path := r.path
-	for _, arg := range r.args {
-		if arg == "" {
-			return nil, api.Errorf(api.InvalidRequest, "an id or a name is empty")
-		}
-		path = strings.Replace(path, "{}", url.PathEscape(arg), 1)
+	path, body, err := r.encode()
+	if err != nil {
+		return nil, err
 	}
-	address := c.url + path
-	if query := encodeQuery(r.query); len(query) > 0 {
-		address += "?" + query.Encode()
-	}
-	body, verbatim := r.body.([]byte)
-	if r.body != nil && !verbatim {
-		var err error
-		if body, err = wire.Marshal(r.body); err != nil {
-			return nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, r.method, address, bytes.NewReader(body))
+	return c.overHTTP(ctx, r, path, body)
+}
+
+func (c *Client) overHTTP(ctx context.Context, r request, path string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "the relay's URL cannot be used: %v", err)
 	}
-	if c.credential != "" {
-		req.Header.Set("Authorization", "Bearer "+c.credential)
-	}
-	if body != nil {
+	if req.Header = c.authorize(r.headers).HTTP(); body != nil {
 		req.Header.Set("Content-Type", "application/json")
-	}
-	for name, value := range r.header {
-		if value != "" {
-			req.Header.Set(name, value)
-		}
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from the relay at %s: %w", c.url, errors.Unwrap(err))
+		return nil, c.noAnswer(errors.Unwrap(err))
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
-		return nil, c.refusal(resp)
+		return nil, c.refusalIn(resp)
 	}
 	return resp, nil
 }
 
-func (c *Client) refusal(resp *http.Response) error {
+func (c *Client) authorize(headers api.Headers) api.Headers {
+	if c.credential != "" {
+		headers.Authorization = "Bearer " + c.credential
+	}
+	return headers
+}
+
+func (c *Client) noAnswer(cause error) error {
+	return fmt.Errorf("no answer from the relay at %s: %w", c.url, cause)
+}
+
+func (c *Client) refusalIn(resp *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // half an envelope counts as none
+	return c.refusal(resp.StatusCode, body)
+}
+
+func (c *Client) refusal(status int, body []byte) error {
 	var envelope api.ErrorEnvelope
-	if data, err := io.ReadAll(io.LimitReader(resp.Body, 1<<20)); err == nil && wire.Unmarshal(data, &envelope) == nil && envelope.Error != nil {
+	if wire.Unmarshal(body, &envelope) == nil && envelope.Error != nil {
 		return envelope.Error
 	}
 	return &api.Error{ // from a proxy, or from something that is no relay
-		Code: api.Unavailable, Message: fmt.Sprintf("%s answered HTTP %d, and not as a relay would", c.url, resp.StatusCode), Hint: "check the relay's URL",
-		Retryable: resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusTooManyRequests,
+		Code: api.Unavailable, Message: fmt.Sprintf("%s answered HTTP %d, and not as a relay would", c.url, status), Hint: "check the relay's URL",
+		Retryable: status >= http.StatusInternalServerError || status == http.StatusTooManyRequests,
 	}
 }
 
-// exchange makes a request and decodes its answer, if it has one.
+// exchange makes a request and decodes its answer, if it has one. Only HTTP gives a header.
 func (c *Client) exchange(ctx context.Context, r request, answer any) (http.Header, error) {
-	resp, err := c.do(ctx, r)
+	path, body, err := r.encode()
+	if err != nil {
+		return nil, err
+	}
+	if c.socket != nil && r.fitsSocket && len(body) <= api.MaxSocketBody {
+		head := api.SocketRequest{Method: r.method, Path: path, Headers: c.authorize(r.headers)}
+		got, err := c.socket.exchange(ctx, c, socketRequest{Head: head, Body: body})
+		if err != nil {
+			return nil, err
+		}
+		return nil, c.decode(got.Head.Status, got.Body, answer)
+	}
+	resp, err := c.overHTTP(ctx, r, path, body)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	var body bytes.Buffer
-	body.Grow(int(min(max(resp.ContentLength, 0), api.MaxPayload)) + bytes.MinRead)
-	if _, err := body.ReadFrom(resp.Body); err != nil {
+	var got bytes.Buffer
+	got.Grow(int(min(max(resp.ContentLength, 0), api.MaxPayload)) + bytes.MinRead)
+	if _, err := got.ReadFrom(resp.Body); err != nil {
 		return nil, fmt.Errorf("the answer from the relay at %s was cut short: %w", c.url, err)
 	}
-	if resp.StatusCode != http.StatusNoContent && answer != nil {
-		if err := wire.UnmarshalEnvelope(body.Bytes(), answer); err != nil {
-			return nil, api.Errorf(api.Unavailable, "%s did not answer as a relay would: %v", c.url, err).WithHint("check the relay's URL")
+	return resp.Header, c.decode(resp.StatusCode, got.Bytes(), answer)
+}
+
+func (c *Client) decode(status int, body []byte, answer any) error {
+	if status >= http.StatusMultipleChoices {
+		return c.refusal(status, body)
+	}
+	if status != http.StatusNoContent && answer != nil {
+		if err := wire.UnmarshalEnvelope(body, answer); err != nil {
+			return api.Errorf(api.Unavailable, "%s did not answer as a relay would: %v", c.url, err).WithHint("check the relay's URL")
 		}
 	}
-	return resp.Header, nil
+	return nil
 }
 
 func call[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
@@ -166,15 +164,3 @@ func list[T any](ctx context.Context, c *Client, r request) (page api.List[T], e
 	return page, err
 }
 
-func encodeQuery(query any) url.Values {
-	if query == nil {
-		return nil
-	}
-	values, v := url.Values{}, reflect.ValueOf(query)
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if name, value := field.Tag.Get("query"), v.FieldByIndex(field.Index); name != "" && !value.IsZero() {
-			values.Set(name, fmt.Sprint(value))
-		}
-	}
-	return values
-}

@@ -98,5 +98,5 @@ func callOAuth[T any](ctx context.Context, c *Client, path string, body any) (an
 	case wire.Unmarshal(data, &refusal) == nil && refusal.Code != "":
 		return answer, &refusal
 	}
-	return answer, c.refusal(resp)
+	return answer, c.refusalIn(resp)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/tmaxmax/go-sse"
 
@@ -16,7 +15,7 @@ import (
 // Reply answers a call's question. It returns once the reply is stored.
 func (c *Client) Reply(ctx context.Context, id string, reply api.Reply) (api.Invocation, error) {
 	r := post("/v1/invocations/{}/reply", reply, id)
-	r.header = map[string]string{api.IdempotencyKeyHeader: reply.IdempotencyKey}
+	r.headers.IdempotencyKey = reply.IdempotencyKey
 	return call[api.Invocation](ctx, c, r)
 }
 
@@ -40,9 +39,7 @@ func (c *Client) Follow(ctx context.Context, id string, after int, handle func(a
 
 // stream returns nil once there is no more to be had, or none is wanted.
 func (c *Client) stream(ctx context.Context, id string, after int, handle func(api.Event) bool) error {
-	r := get("/v1/invocations/{}/events", nil, id)
-	r.header = map[string]string{"Last-Event-ID": strconv.Itoa(after)}
-	resp, err := c.do(ctx, r)
+	resp, err := c.do(ctx, get("/v1/invocations/{}/events", api.Resumption{After: after}, id))
 	if err != nil {
 		return err
 	}

@@ -18,9 +18,9 @@ func waitFor(wait time.Duration) api.Wait {
 // Invoke makes a call, in one request. It returns once the call is stored or, with a
 // wait, once it has ended or needs input, or the wait is over.
 func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Duration) (api.InvokeAnswer, error) {
-	r := post("/v1/invoke", req)
+	r := post("/v1/invoke", &req).onSocket()
 	r.query = waitFor(wait)
-	r.header = map[string]string{api.IdempotencyKeyHeader: req.IdempotencyKey, "Traceparent": req.Traceparent}
+	r.headers = api.Headers{IdempotencyKey: req.IdempotencyKey, Traceparent: req.Traceparent}
 	return call[api.InvokeAnswer](ctx, c, r)
 }
 
@@ -66,7 +66,7 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 
 // Invocation returns a call, once it has ended or needs input, or the wait is over.
 func (c *Client) Invocation(ctx context.Context, id string, wait time.Duration) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, get("/v1/invocations/{}", waitFor(wait), id))
+	return call[api.Invocation](ctx, c, get("/v1/invocations/{}", waitFor(wait), id).onSocket())
 }
 
 // Wait returns a call once it has ended or needs input. It outlasts restarts of the relay.
@@ -91,20 +91,20 @@ func (c *Client) CancelInvocation(ctx context.Context, id string) (api.Invocatio
 
 // Claim takes calls from an inbox. Most programs want a [Worker] instead.
 func (c *Client) Claim(ctx context.Context, req api.ClaimRequest) ([]api.Invocation, error) {
-	return call[[]api.Invocation](ctx, c, get("/v1/inbox", req))
+	return call[[]api.Invocation](ctx, c, get("/v1/inbox", req).onSocket())
 }
 
 // Respond ends a claimed call with its result.
 func (c *Client) Respond(ctx context.Context, id string, result api.Result) error {
-	r := post("/v1/invocations/{}/result", result, id)
-	r.header = map[string]string{"Prefer": api.PreferMinimal}
+	r := post("/v1/invocations/{}/result", &result, id).onSocket()
+	r.headers.Prefer = api.PreferMinimal
 	_, err := c.exchange(ctx, r, nil)
 	return err
 }
 
 // Heartbeat renews a claim's lease.
 func (c *Client) Heartbeat(ctx context.Context, id string, req api.LeaseRequest) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/heartbeat", req, id))
+	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/heartbeat", req, id).onSocket())
 }
 
 // Release gives back a claim that was not worked on.

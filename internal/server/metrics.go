@@ -9,13 +9,22 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/internal/metrics"
-	"github.com/parley-relay/parley/store"
 )
 
-// measure serves metrics of the doors' requests, and of all that passes through the store it returns.
-func (s *Server) measure(e *echo.Echo, db store.Store) store.Store {
-	meter := metrics.New(db, s.config.Clock)
-	e.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+// measure has the meter's page served, and returns the middleware that counts the doors' requests.
+func (s *Server) measure(meter *metrics.Meter) echo.MiddlewareFunc {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", meter.Handler())
+	server := s.newHTTPServer(mux)
+	server.ReadTimeout, server.WriteTimeout = DefaultClientTimeout, DefaultClientTimeout
+	s.jobs = append(s.jobs, func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { _ = server.Close() }) // a scrape is not worth draining
+		s.Log.Info("serving metrics", "url", "http://"+s.config.Metrics.Addr().String()+"/metrics")
+		if err := server.Serve(s.config.Metrics); !errors.Is(err, http.ErrServerClosed) {
+			s.Log.Error("metrics are no longer served", "error", err)
+		}
+	})
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			req := c.Request()
 			route := req.Method + " " + c.Path()
@@ -28,17 +37,5 @@ func (s *Server) measure(e *echo.Echo, db store.Store) store.Store {
 			meter.Answered(cmp.Or(door, "none"), route, c.Response().Status)
 			return err
 		}
-	})
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", meter.Handler())
-	server := s.newHTTPServer(mux)
-	server.ReadTimeout, server.WriteTimeout = DefaultClientTimeout, DefaultClientTimeout
-	s.jobs = append(s.jobs, func(ctx context.Context) {
-		context.AfterFunc(ctx, func() { _ = server.Close() }) // a scrape is not worth draining
-		s.Log.Info("serving metrics", "url", "http://"+s.config.Metrics.Addr().String()+"/metrics")
-		if err := server.Serve(s.config.Metrics); !errors.Is(err, http.ErrServerClosed) {
-			s.Log.Error("metrics are no longer served", "error", err)
-		}
-	})
-	return meter
+	}
 }

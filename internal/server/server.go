@@ -23,6 +23,7 @@ import (
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/internal/metrics"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/server/rest"
 	"github.com/parley-relay/parley/registry"
@@ -85,9 +86,10 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 		return nil, err
 	}
 	s := &Server{config: config, listener: listener, draining: make(chan struct{})}
-	e := echo.New()
+	var middleware []echo.MiddlewareFunc
 	if config.Metrics != nil {
-		db = s.measure(e, db)
+		meter := metrics.New(db, config.Clock)
+		db, middleware = meter, append(middleware, s.measure(meter))
 	}
 	reg := registry.New(registry.Config{
 		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
@@ -95,9 +97,9 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	})
 	g := grants.New(reg)
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
-	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(config.TrustedProxies)
-	e.Use(s.Attend)
 	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) })
+	e := s.newRouter(middleware)
+	s.REST = rest.Mount(e, s.newRouter(middleware), s.House)
 	if err := s.mountDoors(ctx, e); err != nil {
 		return nil, err
 	}
@@ -106,9 +108,16 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	return s, nil
 }
 
+func (s *Server) newRouter(middleware []echo.MiddlewareFunc) *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler, e.IPExtractor = s.WriteError, clientAddress(s.config.TrustedProxies)
+	e.Use(middleware...)
+	e.Use(s.Attend)
+	return e
+}
+
 func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 	s.Doors = map[string]string{}
-	s.REST = rest.Mount(e, s.House)
 	s.REST.MountDiagnosis()
 	s.REST.MountOpenAPI()
 	for _, d := range []struct {
@@ -173,6 +182,7 @@ func (s *Server) Run(ctx context.Context) error {
 	if s.http.Shutdown(patience) != nil {
 		s.Log.Warn("some requests were cut off at shutdown", "error", s.http.Close())
 	}
+	s.AwaitSockets(patience)
 	parts.Wait()
 	if errors.Is(serveErr, http.ErrServerClosed) {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -35,6 +36,7 @@ type House struct {
 	guesses  *guessLimiter
 	room     *room
 	patience time.Duration
+	sockets  sync.WaitGroup
 	refusals *rate.Limiter  // paces their lines in the log
 	outages  rate.Sometimes // keeps an outage from flooding the log
 }

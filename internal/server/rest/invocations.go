@@ -12,11 +12,12 @@ import (
 
 func (a *API) mountInvocations() {
 	r := a.Relay
-	handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload().Status = http.StatusAccepted
+	invoke := handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload()
+	invoke.Status = http.StatusAccepted
 	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
 		return r.History(v.Ctx, v.Actor, filter)
 	})
-	handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
+	get := handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
 		return r.Invocation(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
 	})
 	handle(a, "POST /v1/invocations/:id/cancel", "Cancel a call that you made", func(v *door.Visit, _ nothing) (api.Invocation, error) {
@@ -26,11 +27,11 @@ func (a *API) mountInvocations() {
 	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayload()
 	handle(a, "GET /v1/invocations/:id/events", "Follow a call until it ends, as server-sent events; resume with Last-Event-ID", a.follow)
 
-	handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
+	claim := handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
 		return r.Claim(v.Ctx, v.Actor, req)
 	})
-	handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result, or ask its caller a question", func(v *door.Visit, result api.Result) (api.Invocation, error) {
+	respond := handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result, or ask its caller a question", func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
 		if err == nil && shown.ApprovalID != "" {
 			return shown, door.WriteJSON(v, http.StatusAccepted, api.Draft{
@@ -43,13 +44,18 @@ func (a *API) mountInvocations() {
 	handle(a, "POST /v1/invocations/:id/events", "Report progress on a claimed call", func(v *door.Visit, progress api.Progress) (api.Invocation, error) {
 		return r.Report(v.Ctx, v.Actor, v.PathValue("id"), progress)
 	}).withPayload()
-	handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
+	heartbeat := handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
 		return r.Heartbeat(v.Ctx, v.Actor, v.PathValue("id"), req)
 	})
 	handle(a, "POST /v1/invocations/:id/release", "Give back a claim that was not worked on", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
 		shown, err := r.Release(v.Ctx, v.Actor, v.PathValue("id"), req)
 		return a.withPayloads(v, shown, err)
 	})
+
+	a.onSocket(invoke, get, claim, respond, heartbeat)
+	handle(a, "GET "+api.SocketPath, "Open a WebSocket that carries many calls, claims and results at once", func(v *door.Visit, _ nothing) (nothing, error) {
+		return nothing{}, v.Socket(a.socket)
+	}).Status = http.StatusSwitchingProtocols
 }
 
 func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, error) {
@@ -83,12 +89,7 @@ func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
 	return shown, nil // the reply is stored, whatever became of the wait
 }
 
-// resumption names the last event that a client has had, if it cannot send Last-Event-ID.
-type resumption struct {
-	After int `query:"after"`
-}
-
-func (a *API) follow(v *door.Visit, from resumption) (_ api.Event, err error) {
+func (a *API) follow(v *door.Visit, from api.Resumption) (_ api.Event, err error) {
 	if last := v.Request().Header.Get("Last-Event-ID"); last != "" {
 		if from.After, err = strconv.Atoi(last); err != nil {
 			return api.Event{}, api.Errorf(api.InvalidRequest, "Last-Event-ID must be the id of an event, which is a number")

@@ -22,6 +22,7 @@ type Route struct {
 	Open                  bool // it needs no credential
 
 	bodyLimit int64
+	handler   echo.HandlerFunc
 }
 
 // API is the REST door.
@@ -29,12 +30,13 @@ type API struct {
 	*door.House
 	Routes []*Route
 
-	echo *echo.Echo
+	echo   *echo.Echo
+	socket *echo.Echo // has only the routes that a socket carries
 }
 
-// Mount adds the REST API to a server.
-func Mount(e *echo.Echo, house *door.House) *API {
-	a := &API{House: house, echo: e}
+// Mount adds the REST API to a server's router, and part of it to that of its sockets.
+func Mount(e, socket *echo.Echo, house *door.House) *API {
+	a := &API{House: house, echo: e, socket: socket}
 	a.mountOperations()
 	a.mountUsers()
 	a.mountOrgs()
@@ -61,7 +63,7 @@ func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, I
 	route := &Route{Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Status: http.StatusOK, bodyLimit: door.UsualBody}
 	route.Method, route.Path, _ = strings.Cut(pattern, " ")
 	a.Routes = append(a.Routes, route)
-	a.echo.Add(route.Method, route.Path, func(c echo.Context) error {
+	route.handler = func(c echo.Context) error {
 		v := a.Visit(c)
 		defer v.Release()
 		var in In
@@ -77,8 +79,21 @@ func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, I
 		}
 		v.Release()
 		return door.WriteJSON(c, route.Status, out)
-	})
+	}
+	a.echo.Add(route.Method, route.Path, route.handler)
 	return route
+}
+
+// onSocket lets sockets carry the routes too, and no others.
+func (a *API) onSocket(routes ...*Route) {
+	var names []string
+	for _, route := range routes {
+		a.socket.Add(route.Method, route.Path, route.handler)
+		names = append(names, route.Method+" "+route.Path)
+	}
+	a.socket.RouteNotFound("/*", func(echo.Context) error {
+		return api.Errorf(api.NotFound, "a socket carries only %s", strings.Join(names, ", ")).WithHint("send this request by HTTP")
+	})
 }
 
 // list adds a route that answers with an array, and names its next page in a Link header.
