@@ -48,6 +48,9 @@ var (
 	AgentsByVisibility = Agents.index("visibility", func(a Agent) string { return when(a.Live(), string(a.Visibility)) })
 )
 
+// AgentsShownInOrg finds, by account, the live agents that it shows to its members' organizations.
+var AgentsShownInOrg = Agents.index("shown_in_org", func(a Agent) string { return when(a.Live() && a.Visibility == api.InOrg, a.AccountID) })
+
 // Gateway is how the relay reaches a push agent, from its owner and its last good card.
 type Gateway struct {
 	GivenURL         string `json:"given_url"`

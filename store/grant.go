@@ -6,25 +6,6 @@ import (
 	"github.com/parley-relay/parley/api"
 )
 
-// Side finds the records in which an agent has one role, such as that of granter.
-type Side[T any] struct {
-	Index[T]
-	byStatus Index[T]
-}
-
-// side declares two indexes, so that a list of one status need not read the others.
-func (t Table[T]) side(name string, agent, status func(T) string) Side[T] {
-	return Side[T]{t.index(name, agent), t.index(name+"_status", func(record T) string { return Pair(agent(record), status(record)) })}
-}
-
-// Having returns a Scan of the records that were last written with a status, or with "", of all.
-func (s Side[T]) Having(status string) func(r Reader, agentID string, run Range) []T {
-	if status == "" {
-		return s.Scan
-	}
-	return func(r Reader, agentID string, run Range) []T { return s.byStatus.Scan(r, Pair(agentID, status), run) }
-}
-
 // Friendship joins two agents. An accepted one counts both ways.
 type Friendship struct {
 	ID        string               `json:"id"`

@@ -7,7 +7,8 @@ import (
 )
 
 // Invocation is the state of one call, in the scope Inbox(Target). It is rewritten at
-// each step, so it is small: bodies are payloads, and rare fields are in Detail.
+// each step, so it is small: bodies are payloads, and rare fields are in Detail. A copy
+// shares its slices and pointers with a cache: replace such a field, never write through it.
 type Invocation struct {
 	ID           string     `json:"id"`
 	Target       string     `json:"target"`

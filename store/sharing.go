@@ -57,6 +57,3 @@ var (
 	SharesByHash  = Shares.unique("hash", func(s Share) string { return s.Hash })
 	SharesByAgent = Shares.index("agent_id", func(s Share) string { return s.AgentID })
 )
-
-// AgentsShownInOrg finds, by account, the live agents that it shows to its members' organizations.
-var AgentsShownInOrg = Agents.index("shown_in_org", func(a Agent) string { return when(a.Live() && a.Visibility == api.InOrg, a.AccountID) })

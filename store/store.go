@@ -14,7 +14,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Format is the version of the stored data that this build reads and writes.
+// Format is the version of the records that this build reads and writes, as a backup and
+// PostgreSQL hold them. A bbolt file numbers its own layout.
 const Format = 1
 
 // ErrUnavailable wraps a failure of the disk or the database. A transaction that
@@ -22,9 +23,9 @@ const Format = 1
 var ErrUnavailable = errors.New("the store is unavailable")
 
 // CheckFormat refuses data that was written by a later build.
-func CheckFormat(found int) error {
-	if found != Format {
-		return fmt.Errorf("the data has format %d and this build reads format %d; run the newer parley that wrote it", found, Format)
+func CheckFormat(found, newest int) error {
+	if found < 1 || found > newest {
+		return fmt.Errorf("the data has format %d and this build reads up to format %d; run the newer parley that wrote it", found, newest)
 	}
 	return nil
 }

@@ -126,8 +126,10 @@ func (t Table[T]) unique(name string, value func(T) string) Index[T] {
 
 // One returns the first record with the value.
 func (ix Index[T]) One(r Reader, value string) (record T, found bool) {
-	if records := ix.Scan(r, value, Range{Limit: 1}); len(records) > 0 {
-		return records[0], true
+	if storable(value) {
+		if stored := r.Records(Query{Kind: ix.kind, Index: ix.index, Value: value, Range: Range{Limit: 1}}); len(stored) > 0 {
+			return stored[0].(T), true
+		}
 	}
 	return record, false
 }
@@ -146,6 +148,25 @@ func (ix Index[T]) Scan(r Reader, value string, run Range) []T {
 // Below returns records whose values sort before value, lowest first.
 func (ix Index[T]) Below(r Reader, value string, limit int) []T {
 	return query[T](r, Query{Kind: ix.kind, Index: ix.index, Value: value, Below: true, Range: Range{Limit: limit}})
+}
+
+// Side finds the records in which an agent has one role, such as that of granter.
+type Side[T any] struct {
+	Index[T]
+	byStatus Index[T]
+}
+
+// side declares two indexes, so that a list of one status need not read the others.
+func (t Table[T]) side(name string, agent, status func(T) string) Side[T] {
+	return Side[T]{t.index(name, agent), t.index(name+"_status", func(record T) string { return Pair(agent(record), status(record)) })}
+}
+
+// Having returns a Scan of the records that were last written with a status, or with "", of all.
+func (s Side[T]) Having(status string) func(r Reader, agentID string, run Range) []T {
+	if status == "" {
+		return s.Scan
+	}
+	return func(r Reader, agentID string, run Range) []T { return s.byStatus.Scan(r, Pair(agentID, status), run) }
 }
 
 func query[T any](r Reader, q Query) []T {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -11,37 +12,74 @@ import (
 	"slices"
 	"testing"
 
+	"go.etcd.io/bbolt"
+
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
 	"github.com/parley-relay/parley/store/storetest"
 )
 
-// testdata/format1 holds one relay's data three times: its bbolt file, a dump of its
-// PostgreSQL database, and a backup. They stand for users' data, so never regenerate them.
+// testdata/format1 holds one relay's data three times: its bbolt file, a dump of its PostgreSQL
+// database, and a backup. testdata/format2 has the bbolt file as it is laid out now, after one
+// more call. They stand for users' data, so never regenerate them.
 const format1MasterKey = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA="
 
-func TestFormat1OpensWhole(t *testing.T) {
+var frozenStores = map[storetest.Engine]map[string]func(t *testing.T, location string){
+	storetest.Postgres: {"format 1": func(t *testing.T, url string) {
+		testenv.SQL(t, url, string(unzipped(t, frozen(t, "format1/postgres.sql.gz"))))
+	}},
+	storetest.Bolt: {
+		"format 1": func(t *testing.T, path string) { thaw(t, "format1/parley.db.gz", path) },
+		"format 2": func(t *testing.T, path string) { thaw(t, "format2/parley.db.gz", path) },
+		"format 1, folded": func(t *testing.T, path string) {
+			thaw(t, "format1/parley.db.gz", path)
+			db := Must(bbolt.Open(path, 0o600, nil))(t)
+			OK(t, errors.Join(db.Update(foldFormat1), db.Close()))
+		},
+	},
+}
+
+func thaw(t *testing.T, name, path string) {
+	OK(t, os.WriteFile(path, unzipped(t, frozen(t, name)), 0o600))
+}
+
+// foldFormat1 does what a relay did once its journal was long: each posting became a key of history.
+func foldFormat1(tx *bbolt.Tx) (err error) {
+	for c := tx.Bucket([]byte("journal")).Cursor(); err == nil; err = c.Delete() {
+		key, postings := c.First()
+		if key == nil {
+			break
+		}
+		for posting := range slices.Chunk(postings, 36) {
+			if err := tx.Bucket([]byte("history")).Put(posting, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+func TestEveryFormatOpensWhole(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it runs the real binary, which the race detector does not see into")
 	}
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
-		t.Run("store", func(t *testing.T) {
-			place := storetest.NewPlace(t, engine)
-			if engine == storetest.Postgres {
-				testenv.SQL(t, place.Location, string(unzipped(t, frozen(t, "postgres.sql.gz"))))
-			} else {
-				OK(t, os.WriteFile(place.Location, unzipped(t, frozen(t, "parley.db.gz")), 0o600))
-			}
-			checkNothingIsLost(t, place)
-			checkItStillServes(t, place)
-		})
+		for name, fill := range frozenStores[engine] {
+			t.Run(name, func(t *testing.T) {
+				place := storetest.NewPlace(t, engine)
+				fill(t, place.Location)
+				checkNothingIsLost(t, place)
+				checkItStillServes(t, place)
+			})
+		}
 		t.Run("backup", func(t *testing.T) {
 			place := storetest.NewPlace(t, engine)
 			db := Must(place.TryOpen(t))(t)
-			Must(archive.Restore(t.Context(), db, bytes.NewReader(frozen(t, "backup.gz")), func() error { return nil }))(t)
+			Must(archive.Restore(t.Context(), db, bytes.NewReader(frozen(t, "format1/backup.gz")), func() error { return nil }))(t)
 			OK(t, db.Close())
 			checkNothingIsLost(t, place)
 			checkItStillServes(t, place)
@@ -50,33 +88,49 @@ func TestFormat1OpensWhole(t *testing.T) {
 }
 
 func frozen(t *testing.T, name string) []byte {
-	return Must(os.ReadFile(filepath.Join("testdata", "format1", name)))(t)
+	return Must(os.ReadFile(filepath.Join("testdata", name)))(t)
 }
 
 func unzipped(t *testing.T, zipped []byte) []byte {
 	return Must(io.ReadAll(Must(gzip.NewReader(bytes.NewReader(zipped)))(t)))(t)
 }
 
-// backupItems returns a backup's lines after its header, as plain JSON values.
+// backupItems returns a backup's lines between its header and its counts, as plain JSON values.
 func backupItems(t *testing.T, backup []byte) (items []any) {
 	for line := range bytes.Lines(unzipped(t, backup)) {
 		var item any
 		OK(t, json.Unmarshal(line, &item))
 		items = append(items, item)
 	}
-	return items[1:]
+	return items[1 : len(items)-1]
 }
 
 func checkNothingIsLost(t *testing.T, place storetest.Place) {
 	db := Must(place.TryOpen(t))(t)
 	var backup bytes.Buffer
 	OK(t, archive.Write(t.Context(), db, &backup))
+	OK(t, db.View(t.Context(), func(r store.Reader) error {
+		checkIndexes(t, r)
+		return nil
+	}))
 	OK(t, db.Close())
 	now := backupItems(t, backup.Bytes())
-	for _, then := range backupItems(t, frozen(t, "backup.gz")) {
+	for _, then := range backupItems(t, frozen(t, "format1/backup.gz")) {
 		if !slices.ContainsFunc(now, func(item any) bool { return keeps(item, then) }) {
 			t.Errorf("lost or changed: %v", then)
 		}
+	}
+}
+
+// checkIndexes looks for each call and each entry in the lists that should have it.
+func checkIndexes(t *testing.T, r store.Reader) {
+	for _, inv := range r.InvocationsAfter("", 1000) {
+		Equal(t, slices.ContainsFunc(r.History(store.HistoryQuery{Callers: []string{inv.Caller}, Statuses: []api.Status{inv.Status}, Limit: 1000}),
+			func(listed store.Invocation) bool { return listed.ID == inv.ID }), true)
+	}
+	for _, entry := range r.AuditAfter("", 1000) {
+		Equal(t, slices.ContainsFunc(r.Audit(store.AuditQuery{Accounts: []string{entry.Account}, Actions: []store.Action{entry.Action}, Limit: 1000}),
+			func(listed store.AuditEntry) bool { return listed.ID == entry.ID }), entry.Account != "")
 	}
 }
 

@@ -124,7 +124,7 @@ func readItems(r io.Reader, header *Header, yield func(item) bool) error {
 	if next(header) != nil || header.Format == 0 {
 		return errNotABackup
 	}
-	if err := store.CheckFormat(header.Format); err != nil {
+	if err := store.CheckFormat(header.Format, store.Format); err != nil {
 		return err
 	}
 	for counts := (Counts{}); ; {

@@ -1,15 +1,27 @@
 package bolt
 
-import "github.com/parley-relay/parley/store"
+import (
+	"bytes"
+	"iter"
+	"slices"
 
-// unsealed begins the keys, in the open bucket, of the entries that wait to be sealed.
-// Every call rewrites that bucket anyway, so the queue costs a commit at most a page more.
-var unsealed = []byte{'u'}
+	"github.com/parley-relay/parley/store"
+)
+
+// Entries are nearly always written and sealed in the order of their ids, so a mark stands
+// for most of the queue: all above it are unsealed. The exceptions below it have a bucket.
+var sealedKey = []byte("sealed")
+
+func (t *tx) sealedUpTo() []byte { return t.bucket(metaBucket).Get(sealedKey) }
 
 func (t *tx) AppendAudit(entry store.AuditEntry) {
-	id := idBytes(entry.ID)
-	t.put(auditBucket, id, encode(t, auditFields, &entry))
-	t.put(openBucket, concat(unsealed, id), nil)
+	id, c := idBytes(entry.ID), newWriter()
+	auditFields(&c, &entry)
+	t.fail(c.err)
+	t.put(logBucket, id, c.buf)
+	if bytes.Compare(id, t.sealedUpTo()) <= 0 {
+		t.put(unsealedBucket, id, nil)
+	}
 	for _, account := range [...]string{entry.Account, entry.PeerAccount} {
 		if account != "" {
 			t.post(historyList(account, string(entry.Action)), id)
@@ -17,8 +29,19 @@ func (t *tx) AppendAudit(entry store.AuditEntry) {
 	}
 }
 
+// entriesAfter yields the ids of the entries past one, which the log keeps among the payloads.
+func (t *tx) entriesAfter(id []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for key := range t.scan(logBucket, nil, id, false) {
+			if len(key) == idSize && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
 func (t *tx) Audit(q store.AuditQuery) []store.AuditEntry {
-	var lists [][]byte
+	var lists []list
 	for _, account := range q.Accounts {
 		for _, action := range q.Actions {
 			lists = append(lists, historyList(account, string(action)))
@@ -30,40 +53,64 @@ func (t *tx) Audit(q store.AuditQuery) []store.AuditEntry {
 }
 
 func (t *tx) AuditAfter(id string, limit int) []store.AuditEntry {
-	return t.auditEntries(t.ids(auditBucket, nil, idBytes(id), limit))
+	return t.auditEntries(firstIDs(t.entriesAfter(idBytes(id)), limit))
 }
 
 func (t *tx) AuditEntries(ids ...string) map[string]store.AuditEntry {
-	entries := make(map[string]store.AuditEntry, len(ids))
+	entries, log := make(map[string]store.AuditEntry, len(ids)), t.bucket(logBucket).Cursor()
 	for _, id := range ids {
-		if data := t.bucket(auditBucket).Get(idBytes(id)); data != nil {
-			entry := store.AuditEntry{ID: id}
-			decode(t, auditFields, data, &entry)
-			entries[id] = entry
+		if key, data := log.Seek(idBytes(id)); key != nil && bytes.Equal(key, idBytes(id)) {
+			entries[id] = t.auditEntry(id, data)
 		}
 	}
 	return entries
 }
 
 func (t *tx) Unsealed(limit int) []string {
+	waiting := append(firstIDs(t.keys(unsealedBucket, nil, nil), limit), firstIDs(t.entriesAfter(t.sealedUpTo()), limit)...)
 	var ids []string
-	for _, id := range t.ids(openBucket, unsealed, nil, limit) {
+	for _, id := range firstIDs(slices.Values(waiting), limit) {
 		ids = append(ids, idString(id))
 	}
 	return ids
 }
 
 func (t *tx) MarkSealed(ids ...string) {
-	for _, id := range ids {
-		t.delete(openBucket, concat(unsealed, idBytes(id)))
+	from := t.sealedUpTo()
+	sealed, upTo := make(map[string]bool, len(ids)), from
+	for _, text := range ids {
+		id := idBytes(text)
+		if sealed[string(id)] = true; bytes.Compare(id, from) <= 0 {
+			t.delete(unsealedBucket, id)
+		} else if bytes.Compare(id, upTo) > 0 {
+			upTo = id
+		}
 	}
+	if bytes.Equal(upTo, from) {
+		return
+	}
+	for id := range t.entriesAfter(from) {
+		if bytes.Compare(id, upTo) > 0 {
+			break
+		}
+		if !sealed[string(id)] {
+			t.put(unsealedBucket, id, nil)
+		}
+	}
+	t.put(metaBucket, sealedKey, upTo)
 }
 
 func (t *tx) auditEntries(ids [][]byte) []store.AuditEntry {
 	entries := make([]store.AuditEntry, len(ids))
 	for i, id := range ids {
-		entries[i].ID = idString(id)
-		decode(t, auditFields, t.bucket(auditBucket).Get(id), &entries[i])
+		entries[i] = t.auditEntry(idString(id), t.bucket(logBucket).Get(id))
 	}
 	return entries
+}
+
+func (t *tx) auditEntry(id string, data []byte) store.AuditEntry {
+	entry, c := store.AuditEntry{ID: id}, codec{buf: data, reading: true}
+	auditFields(&c, &entry)
+	t.fail(c.err)
+	return entry
 }

@@ -2,7 +2,7 @@
 //
 // bbolt has one writer, so every scope is exclusive already. What this package adds
 // is speed: commits are shared, hot rows are small and binary, big tables only grow at
-// their end, and the indexes of history are written in batches.
+// their end, open calls are indexed in memory, and history is indexed in batches.
 package bolt
 
 import (
@@ -17,22 +17,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/internal/engine"
-)
-
-// The buckets that are not declared tables.
-const (
-	metaBucket        = "meta"
-	invocationsBucket = "invocations" // id → row
-	payloadsBucket    = "payloads"    // id, chunk number → bytes
-	auditBucket       = "audit"       // id → entry
-	openBucket        = "open"        // see open.go
-	historyBucket     = "history"     // see history.go
-	journalBucket     = "journal"
 )
 
 // Store is a [store.Store] on bbolt.
@@ -41,6 +31,8 @@ type Store struct {
 	engine.Hub
 
 	db      *bbolt.DB
+	settled atomic.Pointer[settled]
+	recent  *recentCalls
 	cache   atomic.Pointer[engine.Cache] // nil while a change of authority commits
 	failing atomic.Bool                  // the last commit failed
 
@@ -62,10 +54,14 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := prepare(db); err != nil {
+	s := &Store{db: db}
+	s.recent, _ = lru.New[string, *store.Invocation](maxRecent) // only a size below 1 is an error
+	if err = prepare(db); err == nil {
+		err = s.reload()
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	s := &Store{db: db}
 	s.cache.Store(new(engine.Cache))
 	s.Committer = engine.StartCommitter(s.commit)
 	return s, nil
@@ -80,49 +76,20 @@ func initialMapSize() int {
 	return min(32<<30, math.MaxInt)
 }
 
-// prepare checks the format and adds what is missing. It writes only then, so a
-// relay on a full disk can still start and be read.
-func prepare(db *bbolt.DB) error {
-	btx, err := db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer btx.Rollback() //nolint:errcheck // it fails only after a commit
-
-	t := &tx{btx: btx}
-	if btx.Bucket([]byte(metaBucket)) == nil {
-		for _, name := range []string{metaBucket, invocationsBucket, payloadsBucket, auditBucket, openBucket, historyBucket, journalBucket} {
-			t.ensureBucket(name)
-		}
-		t.put(metaBucket, []byte("format"), []byte(strconv.Itoa(store.Format)))
-	}
-	format, _ := strconv.Atoi(string(t.bucket(metaBucket).Get([]byte("format"))))
-	if err := store.CheckFormat(format); err != nil {
-		return err
-	}
-	for _, kind := range store.Kinds() {
-		t.ensureTable(kind)
-	}
-	if t.err != nil || t.writes == 0 {
-		return t.err
-	}
-	return btx.Commit()
-}
-
 // View implements [store.Store]. Many views find all that they need in the cache, so
 // the bbolt transaction begins only when one does not.
 func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
 	// If authority changes meanwhile, this cache is retired before the commit. What this view
 	// then adds to it is newer than the rest, and only views that began earlier can see it.
-	return s.read(&tx{store: s, cache: s.cache.Load()}, fn)
+	return s.read(&tx{store: s, cache: s.cache.Load(), recent: s.recent, open: s.settled.Load().open}, false, fn)
 }
 
 // Snapshot implements [store.Store].
 func (s *Store) Snapshot(_ context.Context, fn func(store.Reader) error) error {
-	return s.read(&tx{store: s}, fn)
+	return s.read(&tx{store: s}, true, fn)
 }
 
-func (s *Store) read(t *tx, fn func(store.Reader) error) error {
+func (s *Store) read(t *tx, beginNow bool, fn func(store.Reader) error) error {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
 	if s.closed {
@@ -133,6 +100,9 @@ func (s *Store) read(t *tx, fn func(store.Reader) error) error {
 			_ = t.btx.Rollback() // a read has nothing to undo
 		}
 	}()
+	if beginNow {
+		t.begin()
+	}
 	err := fn(t)
 	return cmp.Or(t.err, err)
 }
@@ -144,7 +114,7 @@ func (s *Store) commit(batch []*engine.Job) error {
 	}
 	defer btx.Rollback() //nolint:errcheck // it fails only after a commit
 
-	t := &tx{btx: btx, cache: s.cache.Load()}
+	t := &tx{btx: btx, cache: s.cache.Load(), recent: s.recent, open: s.settled.Load().open.Copy(), written: make(map[string]*store.Invocation, len(batch))}
 	for _, job := range batch {
 		before := t.writes
 		abort := job.Run(t, func() bool { return t.writes > before })
@@ -157,17 +127,28 @@ func (s *Store) commit(batch []*engine.Job) error {
 	}
 	// After a failed sync, what was read may not be on disk. Only a commit vouches for it.
 	if t.writes > 0 || s.failing.Load() {
-		if t.cache == nil {
-			s.cache.Store(nil)
-		}
-		err = btx.Commit()
-		s.cache.CompareAndSwap(nil, new(engine.Cache))
+		err = s.write(t)
 		s.failing.Store(err != nil || (s.failing.Load() && !t.probed))
 		if err != nil {
 			return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
 		}
 	}
 	s.Wake(t.topics)
+	return nil
+}
+
+// write commits a transaction, and brings memory up to date with the file.
+func (s *Store) write(t *tx) error {
+	if t.cache == nil {
+		s.cache.Store(nil)
+		defer s.cache.Store(new(engine.Cache))
+	}
+	commit := t.btx.ID()
+	if err := t.btx.Commit(); err != nil {
+		return errors.Join(err, s.reload())
+	}
+	s.remember(t.written)
+	s.settle(commit, t.open)
 	return nil
 }
 

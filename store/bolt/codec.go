@@ -1,8 +1,10 @@
 package bolt
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,7 +37,7 @@ func invocationFields(c *codec, inv *store.Invocation) {
 		c.bytes(&p.SHA256)
 	}
 	c.bytes(&inv.Salt)
-	c.json(&inv.Detail, inv.Detail == store.Detail{})
+	jsonField(c, &inv.Detail, inv.Detail == store.Detail{})
 }
 
 func auditFields(c *codec, e *store.AuditEntry) {
@@ -49,20 +51,7 @@ func auditFields(c *codec, e *store.AuditEntry) {
 	c.id(&e.TargetID)
 	c.string(&e.Summary)
 	c.bytes(&e.Digest)
-	c.json(&e.Metadata, len(e.Metadata) == 0)
-}
-
-func encode[T any](t *tx, fields func(*codec, *T), v *T) []byte {
-	c := codec{buf: make([]byte, 0, 320)}
-	fields(&c, v)
-	t.fail(c.err)
-	return c.buf
-}
-
-func decode[T any](t *tx, fields func(*codec, *T), data []byte, v *T) {
-	c := codec{buf: data, reading: true}
-	fields(&c, v)
-	t.fail(c.err)
+	jsonField(c, &e.Metadata, len(e.Metadata) == 0)
 }
 
 var errCorrupt = errors.New("a stored row is corrupt")
@@ -73,6 +62,8 @@ type codec struct {
 	reading bool
 	err     error
 }
+
+func newWriter() codec { return codec{buf: make([]byte, 0, 288)} }
 
 func (c *codec) varint(v int64) int64 {
 	if !c.reading {
@@ -136,41 +127,50 @@ func (c *codec) bytes(v *[]byte) {
 }
 
 func (c *codec) id(v *string) {
-	b := idBytes(*v)
-	if b == nil && *v != "" {
-		c.err = errors.New("not an id: " + *v)
-	}
-	if b = c.span(b); c.reading {
-		*v = idString(b)
+	switch {
+	case c.reading:
+		*v = idString(c.span(nil))
+	case *v == "":
+		c.span(nil)
+	default:
+		id, err := parseID(*v)
+		c.span(id[:])
+		c.fail(err)
 	}
 }
 
-func (c *codec) json(v any, empty bool) {
+// jsonField works on a copy, or every record would escape to the heap for the few that have the field.
+func jsonField[T any](c *codec, v *T, empty bool) {
 	var data []byte
-	var err error
-	if !empty {
-		data, err = wire.Marshal(v)
+	if !c.reading && !empty {
+		var err error
+		data, err = wire.Marshal(new(*v))
+		c.fail(err)
 	}
 	if data = c.span(data); c.reading && len(data) > 0 {
-		err = wire.Unmarshal(data, v)
-	}
-	if err != nil {
-		c.err = err
+		var read T
+		c.fail(wire.Unmarshal(data, &read))
+		*v = read
 	}
 }
+
+func (c *codec) fail(err error) { c.err = cmp.Or(c.err, err) }
 
 const idSize = 16
 
+func parseID(s string) (uuid.UUID, error) {
+	if len(s) != len("00000000-0000-0000-0000-000000000000") { // Parse takes other forms too
+		return uuid.Nil, fmt.Errorf("not an id: %q", s)
+	}
+	return uuid.Parse(s)
+}
+
 // idBytes returns nil for what is not an id.
 func idBytes(s string) []byte {
-	if len(s) != 36 {
-		return nil
+	if id, err := parseID(s); err == nil {
+		return id[:]
 	}
-	id, err := uuid.Parse(s)
-	if err != nil {
-		return nil
-	}
-	return id[:]
+	return nil
 }
 
 func idString(b []byte) string {

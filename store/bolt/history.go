@@ -11,33 +11,45 @@ import (
 // revocations. Adding to each list as it happens would dirty a page per list in every
 // commit. So a commit appends its postings to a journal, and now and then the journal
 // is folded into the lists. Readers consult both.
+//
+// An id begins with its time. A list is stored as runs, one for each quarter of a second
+// that it has ids in: the key is the list and the start that they share, and the value is their ends.
 const (
 	listSize    = idSize + crc32.Size
 	postingSize = listSize + idSize
-	foldAt      = 32 << 10 // postings; bounds both a fold and a reader's scan
+	runKeySize  = listSize + 5
+	endSize     = postingSize - runKeySize
+	foldAt      = 64 << 10 // postings; bounds both a fold and a reader's scan
+	perEntry    = 16       // bbolt rewrites an entry's last four neighbours, which should fit in a page
 )
 
-func historyList(owner, facet string) []byte {
-	list := make([]byte, idSize, listSize)
-	copy(list, idBytes(owner))
-	return binary.BigEndian.AppendUint32(list, crc32.ChecksumIEEE([]byte(facet)))
+// list names one list of history.
+type list [listSize]byte
+
+func historyList(owner, facet string) (l list) {
+	copy(l[:], idBytes(owner))
+	binary.BigEndian.PutUint32(l[idSize:], crc32.ChecksumIEEE([]byte(facet)))
+	return l
 }
 
-func (t *tx) post(list, id []byte) { t.postings = append(append(t.postings, list...), id...) }
+func (t *tx) post(l list, id []byte) { t.postings = append(append(t.postings, l[:]...), id...) }
 
-// flushHistory ends a commit. The journal's sequence counts its postings, and gives
-// each commit's entry a key.
+// flushHistory ends a commit. The journal's sequence counts its postings, and so gives
+// each entry a key.
 func (t *tx) flushHistory() {
 	if len(t.postings) == 0 {
 		return
 	}
 	journal := t.bucket(journalBucket)
-	count := journal.Sequence() + uint64(len(t.postings)/postingSize)
-	if count >= foldAt {
+	count := journal.Sequence()
+	if count+uint64(len(t.postings)/postingSize) >= foldAt {
 		t.fold()
 		return
 	}
-	t.put(journalBucket, binary.BigEndian.AppendUint64(nil, count), t.postings)
+	for entry := range slices.Chunk(t.postings, perEntry*postingSize) {
+		count += uint64(len(entry) / postingSize)
+		t.put(journalBucket, binary.BigEndian.AppendUint64(nil, count), entry)
+	}
 	t.fail(journal.SetSequence(count))
 }
 
@@ -54,19 +66,43 @@ func (t *tx) eachUnfolded(visit func(posting []byte)) {
 }
 
 func (t *tx) fold() {
-	var postings [][]byte
-	t.eachUnfolded(func(posting []byte) { postings = append(postings, posting) })
+	postings := make([][postingSize]byte, 0, int(t.bucket(journalBucket).Sequence())+len(t.postings)/postingSize)
+	t.eachUnfolded(func(posting []byte) { postings = append(postings, [postingSize]byte(posting)) })
 	if len(postings) == 0 {
 		return
 	}
-	slices.SortFunc(postings, bytes.Compare)
-	for _, posting := range postings {
-		t.put(historyBucket, posting, nil)
+	slices.SortFunc(postings, func(a, b [postingSize]byte) int { return bytes.Compare(a[:], b[:]) })
+	for len(postings) > 0 {
+		key := postings[0][:runKeySize]
+		ends := t.run(key)
+		for ; len(postings) > 0 && bytes.HasPrefix(postings[0][:], key); postings = postings[1:] {
+			ends = append(ends, postings[0][runKeySize:])
+		}
+		slices.SortFunc(ends, bytes.Compare)
+		t.putRun(key, ends)
 	}
 	t.postings = nil
-	t.fail(t.btx.DeleteBucket([]byte(journalBucket)))
-	delete(t.buckets, journalBucket)
-	t.ensureBucket(journalBucket)
+	t.emptyBucket(journalBucket)
+}
+
+func (t *tx) run(key []byte) (ends [][]byte) {
+	return slices.Collect(slices.Chunk(t.bucket(historyBucket).Get(key), endSize))
+}
+
+func (t *tx) putRun(key []byte, ends [][]byte) {
+	if len(ends) == 0 {
+		t.delete(historyBucket, key)
+	} else {
+		t.put(historyBucket, key, concat(ends...))
+	}
+}
+
+// unpost takes an id out of a list.
+func (t *tx) unpost(l list, id []byte) {
+	t.fold() // or the journal would put it back
+	posting := concat(l[:], id)
+	key, end := posting[:runKeySize], posting[runKeySize:]
+	t.putRun(key, slices.DeleteFunc(t.run(key), func(other []byte) bool { return bytes.Equal(other, end) }))
 }
 
 // newest keeps the highest distinct ids below a bound, highest first.
@@ -89,25 +125,25 @@ func (n *newest) offer(id []byte) bool {
 	return at < n.limit
 }
 
-func (t *tx) collect(page *newest, bucket string, lists [][]byte) {
-	for _, list := range lists {
-		for id := range t.scan(bucket, list, page.before, true) {
-			if !page.offer(id) {
-				break
-			}
-		}
-	}
-}
-
-func (t *tx) collectHistory(page *newest, lists [][]byte) {
-	wanted := make(map[string]bool, len(lists))
-	for _, list := range lists {
-		wanted[string(list)] = true
+func (t *tx) collectHistory(page *newest, lists []list) {
+	wanted := make(map[list]bool, len(lists))
+	for _, l := range lists {
+		wanted[l] = true
+		t.collectFolded(page, l)
 	}
 	t.eachUnfolded(func(posting []byte) {
-		if wanted[string(posting[:listSize])] {
+		if wanted[list(posting)] {
 			page.offer(posting[listSize:])
 		}
 	})
-	t.collect(page, historyBucket, lists)
+}
+
+func (t *tx) collectFolded(page *newest, l list) {
+	for start, ends := range t.scan(historyBucket, l[:], page.before, true) {
+		for at := len(ends) - endSize; at >= 0; at -= endSize {
+			if !page.offer(concat(start, ends[at:at+endSize])) {
+				return
+			}
+		}
+	}
 }

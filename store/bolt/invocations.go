@@ -7,15 +7,26 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-func (t *tx) Invocation(id string) (store.Invocation, bool) { return t.invocation(idBytes(id)) }
+func (t *tx) Invocation(id string) (store.Invocation, bool) {
+	held, written := t.written[id]
+	if !written && t.recent != nil {
+		held, _ = t.recent.Peek(id)
+	}
+	if held != nil {
+		return *held, true
+	}
+	return t.invocation(idBytes(id))
+}
 
 func (t *tx) invocation(id []byte) (inv store.Invocation, found bool) {
-	data := t.bucket(invocationsBucket).Get(id)
-	if data == nil {
+	row := t.bucket(invocationsBucket).Get(id)
+	if row == nil {
 		return inv, false
 	}
 	inv.ID = idString(id)
-	decode(t, invocationFields, data, &inv)
+	c := codec{buf: row, reading: true}
+	invocationFields(&c, &inv)
+	t.fail(c.err)
 	return inv, true
 }
 
@@ -30,48 +41,35 @@ func (t *tx) invocations(ids [][]byte) []store.Invocation {
 }
 
 func (t *tx) InvocationsAfter(id string, limit int) []store.Invocation {
-	return t.invocations(t.ids(invocationsBucket, nil, idBytes(id), limit))
-}
-
-// ids returns the ids that end the keys under prefix; all of them if limit is 0.
-func (t *tx) ids(bucket string, prefix, after []byte, limit int) [][]byte {
-	var ids [][]byte
-	for key := range t.scan(bucket, prefix, after, false) {
-		if ids = append(ids, key[len(key)-idSize:]); len(ids) == limit {
-			break
-		}
-	}
-	return ids
+	return t.invocations(firstIDs(t.keys(invocationsBucket, nil, idBytes(id)), limit))
 }
 
 func (t *tx) History(q store.HistoryQuery) []store.Invocation {
-	var open, finished [][]byte
-	for side, agents := range map[byte][]string{asTarget: q.Targets, asCaller: q.Callers} {
+	page := newest{before: idBytes(q.Before), limit: q.Limit}
+	var finished []list
+	for side, agents := range map[string][]string{asTarget: q.Targets, asCaller: q.Callers} {
 		for _, agent := range agents {
 			for _, status := range q.Statuses {
 				if status.Final() {
 					finished = append(finished, finishedList(side, agent, status))
-				} else {
-					for _, phase := range phasesOf[status] {
-						open = append(open, openList(side, agent, phase))
-					}
+				}
+				for _, phase := range phasesOf[status] {
+					t.collectOpen(&page, openList(side, agent, phase))
 				}
 			}
 		}
 	}
-	page := newest{before: idBytes(q.Before), limit: q.Limit}
-	t.collect(&page, openBucket, open)
 	t.collectHistory(&page, finished)
 	return t.invocations(page.ids)
 }
 
-func finishedList(side byte, agent string, status api.Status) []byte {
-	return historyList(agent, string(side)+string(status))
+func finishedList(side, agent string, status api.Status) list {
+	return historyList(agent, side+string(status))
 }
 
 // finishedLists returns the lists of history that a finished call is in.
-func finishedLists(inv *store.Invocation) [2][]byte {
-	return [...][]byte{finishedList(asTarget, inv.Target, inv.Status), finishedList(asCaller, inv.Caller, inv.Status)}
+func finishedLists(inv *store.Invocation) [2]list {
+	return [...]list{finishedList(asTarget, inv.Target, inv.Status), finishedList(asCaller, inv.Caller, inv.Status)}
 }
 
 func (t *tx) AddInvocation(inv store.Invocation) { t.save(nil, &inv) }
@@ -87,8 +85,14 @@ func (t *tx) SaveInvocation(inv store.Invocation) {
 
 func (t *tx) save(old, inv *store.Invocation) {
 	id := idBytes(inv.ID)
-	t.put(invocationsBucket, id, encode(t, invocationFields, inv))
-	t.reindexOpen(old, inv)
+	c := newWriter()
+	invocationFields(&c, inv)
+	t.fail(c.err)
+	t.put(invocationsBucket, id, c.buf)
+	if t.written[inv.ID] = inv; len(c.buf) > maxRecentRow {
+		t.written[inv.ID] = nil
+	}
+	t.reindexOpen(id, old, inv)
 	if inv.Status.Final() && (old == nil || !old.Status.Final()) {
 		for _, list := range finishedLists(inv) {
 			t.post(list, id)
@@ -99,8 +103,8 @@ func (t *tx) save(old, inv *store.Invocation) {
 func (t *tx) DeleteInvocation(inv store.Invocation) {
 	id := idBytes(inv.ID)
 	t.delete(invocationsBucket, id)
-	t.fold() // or the journal would put it back in its lists
+	t.written[inv.ID] = nil
 	for _, list := range finishedLists(&inv) {
-		t.delete(historyBucket, concat(list, id))
+		t.unpost(list, id)
 	}
 }

@@ -17,8 +17,10 @@ func (t *tx) Payloads(ids ...string) map[string][]byte {
 			continue
 		}
 		var chunks [][]byte
-		for _, chunk := range t.scan(payloadsBucket, prefix, nil, false) {
-			chunks = append(chunks, chunk)
+		for number, chunk := range t.scan(logBucket, prefix, nil, false) {
+			if len(number) > 0 { // or it is an audit entry
+				chunks = append(chunks, chunk)
+			}
 		}
 		if chunks != nil {
 			bodies[id] = slices.Concat(chunks...)
@@ -30,7 +32,7 @@ func (t *tx) Payloads(ids ...string) map[string][]byte {
 func (t *tx) PutPayload(id string, body []byte) {
 	var n uint16
 	for chunk := range slices.Chunk(body, chunkSize) {
-		t.put(payloadsBucket, binary.BigEndian.AppendUint16(idBytes(id), n), chunk)
+		t.put(logBucket, binary.BigEndian.AppendUint16(idBytes(id), n), chunk)
 		n++
 	}
 }
@@ -38,9 +40,9 @@ func (t *tx) PutPayload(id string, body []byte) {
 func (t *tx) DeletePayload(id string) {
 	for n := uint16(0); t.err == nil; n++ {
 		key := binary.BigEndian.AppendUint16(idBytes(id), n)
-		if t.bucket(payloadsBucket).Get(key) == nil {
+		if t.bucket(logBucket).Get(key) == nil {
 			return
 		}
-		t.delete(payloadsBucket, key)
+		t.delete(logBucket, key)
 	}
 }

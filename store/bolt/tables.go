@@ -3,6 +3,7 @@ package bolt
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
@@ -16,6 +17,8 @@ func tableBucket(kind *store.Kind) string { return "table/" + kind.Name }
 func indexBucket(kind *store.Kind, ix *store.KindIndex) string {
 	return "index/" + kind.Name + "/" + ix.Name
 }
+
+func isTable(bucket string) bool { return strings.Contains(bucket, "/") }
 
 func indexKey(value, key string) []byte { return []byte(value + "\x00" + key) }
 
@@ -52,6 +55,10 @@ func (t *tx) LoadRecords(q store.Query) []any {
 			prefix = indexKey(q.Value, "")
 		}
 	}
+	load := t.LoadRecord
+	if q.Index != nil {
+		load = t.Record // so that a cache holds one copy for both ways of finding it
+	}
 	var records []any
 	for key := range t.scan(bucket, prefix, []byte(q.After), q.Desc) {
 		if q.Below {
@@ -60,7 +67,7 @@ func (t *tx) LoadRecords(q store.Query) []any {
 				break
 			}
 		}
-		if record, found := t.LoadRecord(q.Kind, string(key)); found {
+		if record, found := load(q.Kind, string(key)); found {
 			if records = append(records, record); len(records) == q.Limit {
 				break
 			}

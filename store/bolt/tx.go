@@ -14,9 +14,12 @@ import (
 type tx struct {
 	store    *Store
 	btx      *bbolt.Tx // in a view, nil until it is needed
-	buckets  map[string]*bbolt.Bucket
-	cache    *engine.Cache // nil once this transaction has changed authority
-	err      error         // the first failure
+	buckets  []namedBucket
+	open     *openIndex
+	recent   *recentCalls                 // nil if it may be newer than btx
+	written  map[string]*store.Invocation // what recent is to be told
+	cache    *engine.Cache                // nil once this transaction has changed authority
+	err      error                        // the first failure
 	writes   int
 	postings []byte // for the journal
 	topics   []store.Topic
@@ -33,36 +36,64 @@ func (t *tx) fail(err error) {
 	}
 }
 
-func (t *tx) bucket(name string) *bbolt.Bucket {
-	b, opened := t.buckets[name]
-	if !opened {
-		if t.btx == nil {
-			t.btx, _ = t.store.db.Begin(false) // which fails only on a closed file
-		}
-		if t.buckets == nil {
-			t.buckets = map[string]*bbolt.Bucket{}
-		}
-		b = t.btx.Bucket([]byte(name))
-		switch name {
-		case payloadsBucket, auditBucket, journalBucket:
-			b.FillPercent = 1 // these only grow at the end
-		case invocationsBucket, historyBucket:
-			b.FillPercent = 0.9
-		}
-		t.buckets[name] = b
+type namedBucket struct {
+	name string
+	*bbolt.Bucket
+}
+
+// begin fixes the instant that a view reads.
+func (t *tx) begin() {
+	if t.btx == nil {
+		t.btx, t.open = t.store.beginRead()
+		t.recent = nil
 	}
+}
+
+func (t *tx) bucket(name string) *bbolt.Bucket {
+	for _, opened := range t.buckets {
+		if opened.name == name {
+			return opened.Bucket
+		}
+	}
+	b := t.parentOf(name).Bucket([]byte(name))
+	switch name {
+	case logBucket, journalBucket:
+		b.FillPercent = 1 // these only grow at the end
+	case invocationsBucket, historyBucket, openBucket:
+		b.FillPercent = 0.9
+	}
+	t.buckets = append(t.buckets, namedBucket{name, b})
 	return b
+}
+
+func (t *tx) parentOf(name string) *bbolt.Bucket {
+	if isTable(name) {
+		return t.bucket(tablesBucket)
+	}
+	t.begin()
+	return t.btx.Cursor().Bucket()
 }
 
 // ensureBucket reports whether it had to create the bucket.
 func (t *tx) ensureBucket(name string) bool {
-	if t.btx.Bucket([]byte(name)) != nil {
+	if t.parentOf(name).Bucket([]byte(name)) != nil {
 		return false
 	}
 	t.writes++
-	_, err := t.btx.CreateBucket([]byte(name))
+	_, err := t.parentOf(name).CreateBucket([]byte(name))
 	t.fail(err)
-	return err == nil
+	return true
+}
+
+func (t *tx) dropBucket(name string) {
+	t.writes++
+	t.fail(t.parentOf(name).DeleteBucket([]byte(name)))
+	t.buckets = nil
+}
+
+func (t *tx) emptyBucket(name string) {
+	t.dropBucket(name)
+	t.ensureBucket(name)
 }
 
 func (t *tx) put(bucket string, key, value []byte) {
@@ -95,6 +126,23 @@ func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]by
 			key, value = step()
 		}
 	}
+}
+
+// keys is scan for the keys alone, lowest first.
+func (t *tx) keys(bucket string, prefix, after []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		t.scan(bucket, prefix, after, false)(func(key, _ []byte) bool { return yield(key) })
+	}
+}
+
+// firstIDs returns the ids that end the keys; all of them if limit is 0.
+func firstIDs(keys iter.Seq[[]byte], limit int) (ids [][]byte) {
+	for key := range keys {
+		if ids = append(ids, key[len(key)-idSize:]); len(ids) == limit {
+			break
+		}
+	}
+	return ids
 }
 
 // backFrom returns a function that steps through the keys below start. Prev alone will

@@ -33,7 +33,7 @@ func migrate(ctx context.Context, config *pgx.ConnConfig) error {
 	if err := conn.QueryRow(ctx, "SELECT format FROM store_meta").Scan(&format); err != nil {
 		return fmt.Errorf("read the format: %w", err)
 	}
-	if err := store.CheckFormat(format); err != nil {
+	if err := store.CheckFormat(format, store.Format); err != nil {
 		return err
 	}
 	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return ensureTables(ctx, tx) })

@@ -273,7 +273,9 @@ func TestNewlyDeclaredIndexIsBuiltAtOpen(t *testing.T) {
 		db := place.Open(t)
 		update(t, db, store.Authority, func(tx store.Tx) { store.Agents.Put(tx, agent("1", "a")) })
 		equal(t, db.Close(), nil)
-		tamper(t, place, "ALTER TABLE agents DROP slug", func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("index/agents/slug")) })
+		tamper(t, place, "ALTER TABLE agents DROP slug", func(tx *bbolt.Tx) error {
+			return tx.Bucket([]byte("tables")).DeleteBucket([]byte("index/agents/slug"))
+		})
 		equal(t, view(t, place.Open(t), func(r store.Reader) string { return slugs(store.AgentsBySlug.All(r, "a")) }), "a")
 	})
 }

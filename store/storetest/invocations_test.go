@@ -2,10 +2,14 @@ package storetest_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/store"
@@ -14,8 +18,8 @@ import (
 
 func TestInvocationKeepsEveryField(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
-		db := storetest.NewPlace(t, engine).Open(t)
-		id := store.NewID
+		place := storetest.NewPlace(t, engine)
+		db, id := place.Open(t), store.NewID
 		full := store.Invocation{
 			ID: id(), Target: id(), Caller: id(), CapabilityID: id(), GrantID: id(), Status: api.InProgress,
 			Push: true, Deliveries: 2, LeaseID: id(), LeaseSecs: 30, LeaseUntil: noon.Add(1 * time.Second),
@@ -27,6 +31,11 @@ func TestInvocationKeepsEveryField(t *testing.T) {
 		bare := store.Invocation{ID: id(), Target: id(), Caller: id(), CapabilityID: id(), Status: api.Rejected, CreatedAt: noon}
 		for _, want := range []store.Invocation{full, bare} {
 			update(t, db, store.Inbox(want.Target), func(tx store.Tx) { tx.AddInvocation(want) })
+			equal(t, view(t, db, func(r store.Reader) store.Invocation { inv, _ := r.Invocation(want.ID); return inv }), want)
+		}
+		equal(t, db.Close(), nil) // so that no cache answers
+		db = place.Open(t)
+		for _, want := range []store.Invocation{full, bare} {
 			equal(t, view(t, db, func(r store.Reader) store.Invocation { inv, _ := r.Invocation(want.ID); return inv }), want)
 		}
 		for _, absent := range []string{id(), "", "junk\x00"} {
@@ -49,10 +58,12 @@ func TestPayloadsKeepTheirBytes(t *testing.T) {
 	})
 }
 
-// Every query of invocations must agree with a plain filter over all of them.
+// Every query of invocations must agree with a plain filter over all of them, through
+// failed updates and restarts.
 func TestInvocationQueriesMatchAModel(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
-		db := storetest.NewPlace(t, engine).Open(t)
+		place := storetest.NewPlace(t, engine)
+		db := place.Open(t)
 		rng := rand.New(rand.NewPCG(1, 2))
 		agents := []string{store.NewID(), store.NewID(), store.NewID()}
 		var model []store.Invocation
@@ -62,6 +73,17 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 		}
 		for step := range 400 {
 			update(t, db, store.Authority, func(tx store.Tx) { model = mutate(tx, rng, model, agents, step) })
+			if step%5 == 0 {
+				undo := errors.New("undo")
+				equal(t, errors.Is(db.Update(t.Context(), store.Authority, func(tx store.Tx) error {
+					mutate(tx, rng, slices.Clone(model), agents, step)
+					return undo
+				}), undo), true)
+			}
+			if step%100 == 50 {
+				equal(t, db.Close(), nil)
+				db = place.Open(t)
+			}
 
 			target, caller := agents[rng.IntN(3)], agents[rng.IntN(3)]
 			now := noon.Add(time.Duration(rng.IntN(400)) * time.Second)
@@ -74,6 +96,10 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 			})
 			slices.Reverse(history)
 			view(t, db, func(r store.Reader) bool {
+				for _, want := range model[max(0, len(model)-3):] {
+					got, _ := r.Invocation(want.ID)
+					equal(t, got, want)
+				}
 				equal(t, ids(r.History(q)), history[:min(7, len(history))])
 				equal(t, ids(r.Ready(target, 3)), where(3, func(inv store.Invocation) bool { return inv.Target == target && inv.Ready() }))
 				equal(t, ids(r.Open(target)), where(1e6, func(inv store.Invocation) bool { return inv.Target == target && !inv.Status.Final() }))
@@ -97,7 +123,7 @@ func mutate(tx store.Tx, rng *rand.Rand, model []store.Invocation, agents []stri
 	status := api.Statuses[max(0, rng.IntN(9)-3)]
 	if len(model) == 0 || rng.IntN(3) == 0 {
 		inv := store.Invocation{
-			ID: store.NewID(), Target: agents[rng.IntN(3)], Caller: agents[rng.IntN(3)], CapabilityID: agents[0],
+			ID: idAt(step), Target: agents[rng.IntN(3)], Caller: agents[rng.IntN(3)], CapabilityID: agents[0],
 			Status: status, Push: rng.IntN(4) == 0, CreatedAt: noon, Deadline: noon.Add(time.Duration(step) * time.Second),
 		}
 		tx.AddInvocation(inv)
@@ -119,51 +145,17 @@ func mutate(tx store.Tx, rng *rand.Rand, model []store.Invocation, agents []stri
 	return model
 }
 
+// idAt returns the id of something made so many twentieths of a second after noon.
+func idAt(step int) string {
+	id := uuid.Must(uuid.NewV7())
+	copy(id[:], binary.BigEndian.AppendUint64(nil, uint64(noon.UnixMilli()+50*int64(step)))[2:])
+	return id.String()
+}
+
 func ids(invs []store.Invocation) []string {
 	ids := []string{}
 	for _, inv := range invs {
 		ids = append(ids, inv.ID)
 	}
 	return ids
-}
-
-// There are enough entries for bbolt to fold its journal, and to start another.
-func TestAuditPagesByAccountAndAction(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
-		db := storetest.NewPlace(t, engine).Open(t)
-		ada, bob, eve := store.NewID(), store.NewID(), store.NewID()
-		var all []store.AuditEntry
-		for range 20 {
-			batch := make([]store.AuditEntry, 1000)
-			for i := range batch {
-				batch[i] = store.AuditEntry{ID: store.NewID(), At: noon, Action: "a.common", Account: ada, PeerAccount: bob}
-			}
-			batch[500] = store.AuditEntry{
-				ID: batch[500].ID, At: noon, Action: "a.rare", Account: eve, PeerAccount: bob, ActorUser: ada, ActorAgent: bob,
-				ResourceID: eve, TargetID: ada, Summary: "é", Digest: []byte{1}, Metadata: map[string]string{"k": "\x00"},
-			}
-			update(t, db, store.Upkeep, func(tx store.Tx) {
-				for _, entry := range batch {
-					tx.AppendAudit(entry)
-				}
-			})
-			all = append(all, batch...)
-		}
-		equal(t, view(t, db, func(r store.Reader) []store.AuditEntry { return r.AuditAfter(all[498].ID, 3) }), all[499:502])
-
-		slices.Reverse(all)
-		rare := slices.DeleteFunc(slices.Clone(all), func(e store.AuditEntry) bool { return e.Account != eve })
-		both := []store.Action{"a.common", "a.rare"}
-		for _, c := range []struct {
-			q    store.AuditQuery
-			want []store.AuditEntry
-		}{
-			{store.AuditQuery{Accounts: []string{ada, bob}, Actions: both, Limit: 600}, all[:600]},
-			{store.AuditQuery{Accounts: []string{bob}, Actions: both, Before: all[3900].ID, Limit: 200}, all[3901:4101]},
-			{store.AuditQuery{Accounts: []string{bob}, Actions: both[1:], Limit: 50}, rare},
-			{store.AuditQuery{Accounts: []string{eve}, Actions: both, Before: rare[1].ID, Limit: 50}, rare[2:]},
-		} {
-			equal(t, view(t, db, func(r store.Reader) []store.AuditEntry { return r.Audit(c.q) }), c.want)
-		}
-	})
 }

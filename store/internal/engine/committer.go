@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -88,11 +89,19 @@ func (c *Committer) Stop() {
 
 func (c *Committer) run() {
 	for job := range c.queue {
+		c.gather()
 		batch := []*Job{job}
 		for len(batch) < maxBatch && len(c.queue) > 0 {
 			batch = append(batch, <-c.queue)
 		}
 		c.settle(batch)
+	}
+}
+
+// gather lets whoever is about to queue a job do so. With nothing else to run it takes no time.
+func (c *Committer) gather() {
+	for seen := -1; len(c.queue) > seen; runtime.Gosched() {
+		seen = len(c.queue)
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/parley-relay/parley/store"
@@ -9,7 +10,7 @@ import (
 // Hub wakes the watchers on this node. The zero value is ready to use.
 type Hub struct {
 	mu       sync.Mutex // guards watchers
-	watchers map[store.Topic]map[chan struct{}]struct{}
+	watchers map[store.Topic][]chan struct{}
 }
 
 // Watch implements [store.Store].
@@ -18,16 +19,13 @@ func (h *Hub) Watch(topic store.Topic) (<-chan struct{}, func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.watchers == nil {
-		h.watchers = map[store.Topic]map[chan struct{}]struct{}{}
+		h.watchers = map[store.Topic][]chan struct{}{}
 	}
-	if h.watchers[topic] == nil {
-		h.watchers[topic] = map[chan struct{}]struct{}{}
-	}
-	h.watchers[topic][wake] = struct{}{}
+	h.watchers[topic] = append(h.watchers[topic], wake)
 	return wake, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		delete(h.watchers[topic], wake)
+		h.watchers[topic] = slices.DeleteFunc(h.watchers[topic], func(other chan struct{}) bool { return other == wake })
 		if len(h.watchers[topic]) == 0 {
 			delete(h.watchers, topic)
 		}
@@ -52,8 +50,8 @@ func (h *Hub) WakeAll() {
 	}
 }
 
-func signal(watchers map[chan struct{}]struct{}) {
-	for wake := range watchers {
+func signal(watchers []chan struct{}) {
+	for _, wake := range watchers {
 		select {
 		case wake <- struct{}{}:
 		default:
