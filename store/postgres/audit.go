@@ -26,14 +26,14 @@ func scanAudit(row pgx.CollectableRow) (e store.AuditEntry, err error) {
 }
 
 var (
-	insertAudit = "WITH queued AS (INSERT INTO audit_unsealed VALUES ($1)) " +
-		"INSERT INTO audit (" + auditColumns + ") VALUES (" + placeholders(auditColumns) + ")"
+	insertAudit = "WITH queued AS (INSERT INTO audit_unsealed " + fromArrays("uuid") + ") INSERT INTO audit (" + auditColumns + ") " +
+		fromArrays("uuid timestamptz text uuid uuid uuid uuid uuid uuid text bytea json")
 	selectTrail = newestRows(selectAudit,
 		newestOf("audit", "account", "$1", "action"), newestOf("audit", "peer_account", "$1", "action"))
 )
 
 func (t *tx) AppendAudit(e store.AuditEntry) {
-	t.exec(insertAudit, append(auditFields(&e), jsonOrNull(e.Metadata, len(e.Metadata) == 0))...)
+	t.add(&t.batch.entries, append(auditFields(&e), jsonOrNull(e.Metadata, len(e.Metadata) == 0))...)
 }
 
 func (r *reader) Audit(q store.AuditQuery) []store.AuditEntry {

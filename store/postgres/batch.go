@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
-	"iter"
 	"maps"
 	"slices"
 
@@ -17,12 +16,14 @@ import (
 // batch is one database transaction, shared by many updates.
 //
 // Statements wait in a pipeline until some update needs an answer. Updates in different
-// scopes cannot affect each other, so each scope runs as a coroutine that pauses at a
+// scopes cannot affect each other, so each scope runs in a [lane] that pauses at a
 // read, and one round trip answers all of them.
 type batch struct {
 	send     func(*pgx.Batch) error
 	pipeline *pgx.Batch
 	cache    *engine.Cache // nil once this batch has changed authority
+
+	payloads, invocations, entries bulk
 
 	topics []store.Topic
 	err    error
@@ -56,14 +57,14 @@ func (s *Store) commit(jobs []*engine.Job) error {
 		send:     func(p *pgx.Batch) error { return conn.SendBatch(ctx, p).Close() },
 		pipeline: new(pgx.Batch),
 	}
-	lanes := map[store.Scope][]*engine.Job{}
+	scopes := map[store.Scope][]*engine.Job{}
 	for _, job := range jobs {
-		lanes[job.Scope] = append(lanes[job.Scope], job)
+		scopes[job.Scope] = append(scopes[job.Scope], job)
 	}
-	b.cache = s.epochs.cacheFor(b.begin(slices.Collect(maps.Keys(lanes))))
-	b.run(lanes[store.Authority])
-	delete(lanes, store.Authority)
-	b.run(slices.Collect(maps.Values(lanes))...)
+	b.cache = s.epochs.cacheFor(b.begin(slices.Collect(maps.Keys(scopes))))
+	s.run(b, scopes[store.Authority])
+	delete(scopes, store.Authority)
+	s.run(b, slices.Collect(maps.Values(scopes))...)
 	if b.cache == nil {
 		b.pipeline.Queue(nextEpoch)
 	}
@@ -94,7 +95,7 @@ func (b *batch) begin(scopes []store.Scope) (epoch string) {
 		b.pipeline.Queue("SELECT pg_advisory_xact_lock_shared($1)", lockID(store.Authority))
 		b.pipeline.Queue("SELECT count(pg_advisory_xact_lock(id)) FROM unnest($1::bigint[]) id", ids)
 	}
-	b.pipeline.Queue(readEpoch).QueryRow(func(row pgx.Row) error { return row.Scan(&epoch) })
+	readEpoch(b.pipeline, &epoch)
 	b.flush()
 	return epoch
 }
@@ -106,46 +107,31 @@ func lockID(scope store.Scope) int64 {
 }
 
 func (b *batch) flush() {
-	if b.err == nil && b.pipeline.Len() > 0 {
-		b.err = classify(b.send(b.pipeline))
+	all := new(pgx.Batch) // with the new rows first, since the rest may read or delete them
+	b.payloads.drainInto(all, insertPayloads)
+	b.invocations.drainInto(all, insertInvocations)
+	b.entries.drainInto(all, insertAudit)
+	if all.QueuedQueries = append(all.QueuedQueries, b.pipeline.QueuedQueries...); b.err == nil && all.Len() > 0 {
+		b.err = classify(b.send(all))
 	}
 	b.pipeline = new(pgx.Batch)
 }
 
-// run runs the jobs of each lane in order, and the lanes in step with each other.
-func (b *batch) run(lanes ...[]*engine.Job) {
-	paused := make([]func() (struct{}, bool), len(lanes))
-	for i, jobs := range lanes {
-		paused[i], _ = iter.Pull(b.lane(jobs)) // each is run to its end, so none needs stopping
+// run runs the jobs of each scope in order, and the scopes in step with each other.
+func (s *Store) run(b *batch, scopes ...[]*engine.Job) {
+	for i, jobs := range scopes {
+		if i == len(s.lanes) {
+			s.lanes = append(s.lanes, newLane())
+		}
+		s.lanes[i].batch, s.lanes[i].jobs = b, jobs
 	}
-	for {
-		paused = slices.DeleteFunc(paused, func(resume func() (struct{}, bool)) bool {
-			_, pausedAgain := resume()
-			return !pausedAgain
+	for running := slices.Clone(s.lanes[:len(scopes)]); ; b.flush() {
+		running = slices.DeleteFunc(running, func(l *lane) bool {
+			paused, _ := l.resume()
+			return !paused
 		})
-		if len(paused) == 0 {
+		if len(running) == 0 {
 			return
-		}
-		b.flush()
-	}
-}
-
-func (b *batch) lane(jobs []*engine.Job) iter.Seq[struct{}] {
-	return func(pause func(struct{}) bool) {
-		t := &tx{batch: b}
-		t.reader = reader{
-			err:   &b.err,
-			cache: func() *engine.Cache { return b.cache },
-			ask: func(sql string, args []any, read func(pgx.Rows) error) error {
-				b.pipeline.Queue(sql, args...).Query(read)
-				pause(struct{}{})
-				return b.err
-			},
-		}
-		for _, job := range jobs {
-			if before := t.writes; !t.Failed() {
-				t.fail(job.Run(t, func() bool { return t.writes > before }))
-			}
 		}
 	}
 }

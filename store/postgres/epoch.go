@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -9,23 +8,17 @@ import (
 	"github.com/parley-relay/parley/store/internal/engine"
 )
 
-const (
-	readEpoch = "SELECT epoch::text FROM store_meta"
-	nextEpoch = "UPDATE store_meta SET epoch = gen_random_uuid()"
-)
+const nextEpoch = "UPDATE store_meta SET epoch = gen_random_uuid()"
+
+// readEpoch queues the read of the epoch.
+func readEpoch(pipeline *pgx.Batch, epoch *string) {
+	pipeline.Queue("SELECT epoch::text FROM store_meta").QueryRow(func(row pgx.Row) error { return row.Scan(epoch) })
+}
 
 // epochs lets a node cache authority without ever acting on stale records. Every change
 // of authority replaces the epoch in its own commit, and every transaction reads the
 // epoch before it uses the cache: one small read in place of a dozen.
-type epochs struct {
-	cached atomic.Pointer[epochCache]
-	begun  atomic.Uint64 // reads of the epoch
-
-	mu     sync.Mutex // held during a read; guards its outcome, below
-	ended  uint64
-	latest string
-	err    error
-}
+type epochs struct{ cached atomic.Pointer[epochCache] }
 
 type epochCache struct {
 	epoch string
@@ -39,22 +32,4 @@ func (e *epochs) cacheFor(epoch string) *engine.Cache {
 		e.cached.Store(held)
 	}
 	return &held.cache
-}
-
-// current returns the cache of an epoch read after the call began. Callers share a read.
-func (e *epochs) current(ask asker) (*engine.Cache, error) {
-	tooEarly := e.begun.Load()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.ended <= tooEarly {
-		e.ended = e.begun.Add(1)
-		e.err = ask(readEpoch, nil, func(rows pgx.Rows) (err error) {
-			e.latest, err = pgx.CollectOneRow(rows, pgx.RowTo[string])
-			return err
-		})
-	}
-	if e.err != nil {
-		return nil, e.err
-	}
-	return e.cacheFor(e.latest), nil
 }

@@ -13,7 +13,9 @@ const (
 	invocationColumns = `id, target, caller, capability_id, grant_id, status, push, deliveries,
 		lease_id, lease_secs, lease_until, created_at, claimed_at, ended_at, deadline,
 		input_id, input_size, input_sha256, output_id, output_size, output_sha256, salt, detail`
-	writtenColumns    = invocationColumns + ", ready, due_at"
+	writtenColumns = invocationColumns + ", ready, due_at"
+	writtenTypes   = `uuid uuid uuid uuid uuid text bool int4 uuid int4 timestamptz timestamptz timestamptz timestamptz timestamptz
+		uuid int4 bytea uuid int4 bytea bytea json bool timestamptz`
 	selectInvocations = "SELECT " + invocationColumns + " FROM invocations"
 )
 
@@ -40,9 +42,13 @@ func invocationArgs(inv store.Invocation) []any {
 }
 
 var (
-	insertInvocation = "INSERT INTO invocations (" + writtenColumns + ") VALUES (" + placeholders(writtenColumns) + ")"
+	insertInvocations = "WITH added AS (INSERT INTO invocations (" + writtenColumns + ") " + fromArrays(writtenTypes) + ` RETURNING target, caller, due_at)
+		INSERT INTO backlogs SELECT target, caller, count(*) FROM added WHERE due_at IS NOT NULL GROUP BY target, caller
+		ON CONFLICT (target, caller) DO UPDATE SET calls = backlogs.calls + excluded.calls`
 	updateInvocation = "UPDATE invocations SET (" + writtenColumns + ") = (" + placeholders(writtenColumns) + ") WHERE id = $1"
-	selectHistory    = newestRows(selectInvocations,
+	endInvocation    = `WITH counted AS (UPDATE backlogs SET calls = calls - 1 WHERE target = $2 AND caller = $3
+		AND (SELECT due_at IS NOT NULL FROM invocations WHERE id = $1)) ` + updateInvocation
+	selectHistory = newestRows(selectInvocations,
 		newestOf("invocations", "target", "$1", "status"), newestOf("invocations", "caller", "$5", "status"))
 )
 
@@ -89,19 +95,15 @@ func (r *reader) InvocationsAfter(after string, limit int) []store.Invocation {
 }
 
 func (t *tx) AddInvocation(inv store.Invocation) {
-	t.exec(insertInvocation, invocationArgs(inv)...)
-	if !inv.Status.Final() {
-		t.exec(`INSERT INTO backlogs VALUES ($1, $2, 1) ON CONFLICT (target, caller) DO UPDATE SET calls = backlogs.calls + 1`,
-			id(&inv.Target), id(&inv.Caller))
-	}
+	t.add(&t.batch.invocations, invocationArgs(inv)...)
 }
 
 func (t *tx) SaveInvocation(inv store.Invocation) {
 	if inv.Status.Final() {
-		t.exec(`UPDATE backlogs SET calls = calls - 1 WHERE target = $1 AND caller = $2
-			AND (SELECT due_at IS NOT NULL FROM invocations WHERE id = $3)`, id(&inv.Target), id(&inv.Caller), id(&inv.ID))
+		t.exec(endInvocation, invocationArgs(inv)...)
+	} else {
+		t.exec(updateInvocation, invocationArgs(inv)...)
 	}
-	t.exec(updateInvocation, invocationArgs(inv)...)
 }
 
 func (t *tx) DeleteInvocation(inv store.Invocation) {

@@ -46,6 +46,7 @@ type Store struct {
 	pool    *pgxpool.Pool
 	reads   *sharedReads
 	epochs  epochs
+	lanes   []*lane // the committer's
 	gossip  *gossip
 	failing atomic.Bool // the last commit failed
 	stop    context.CancelFunc
@@ -87,9 +88,11 @@ func Open(ctx context.Context, url string) (*Store, error) {
 func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
 	r := &reader{ask: s.reads.ask, err: new(error)}
 	r.cache = sync.OnceValue(func() *engine.Cache {
-		cache, err := s.epochs.current(r.ask)
-		r.fail(err)
-		return cache
+		epoch, err := s.reads.epoch()
+		if r.fail(err); err != nil {
+			return nil
+		}
+		return s.epochs.cacheFor(epoch)
 	})
 	return r.run(fn)
 }
@@ -127,6 +130,9 @@ func (s *Store) Ping(ctx context.Context) error {
 // Close implements [store.Store].
 func (s *Store) Close() error {
 	s.Stop()
+	for _, l := range s.lanes {
+		l.stop()
+	}
 	s.stop()
 	s.stopped.Wait()
 	s.pool.Close()

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -24,25 +25,42 @@ type sharedReads struct {
 
 type flight struct {
 	queries pgx.Batch
+	epoch   *string // nil unless some view wants it
 	landed  chan struct{}
 	err     error
 }
 
-// ask is an [asker]. Whoever starts a flight sends it.
+// ask is an [asker].
 func (s *sharedReads) ask(sql string, args []any, read func(pgx.Rows) error) error {
+	return s.join(func(f *flight) { f.queries.Queue(sql, args...).Query(read) }).err
+}
+
+// epoch returns one that was read after the call began. The views of a flight share the read.
+func (s *sharedReads) epoch() (string, error) {
+	f := s.join(func(f *flight) {
+		if f.epoch == nil {
+			f.epoch = new(string)
+			readEpoch(&f.queries, f.epoch)
+		}
+	})
+	return *f.epoch, f.err
+}
+
+// join adds to the next flight, and returns it once it has landed. Whoever starts one sends it.
+func (s *sharedReads) join(add func(*flight)) *flight {
 	s.mu.Lock()
 	first := s.next == nil
 	if first {
 		s.next = &flight{landed: make(chan struct{})}
 	}
 	f := s.next
-	f.queries.Queue(sql, args...).Query(read)
+	add(f)
 	s.mu.Unlock()
 	if first {
 		s.send(f)
 	}
 	<-f.landed
-	return f.err
+	return f
 }
 
 func (s *sharedReads) send(f *flight) {
@@ -52,6 +70,7 @@ func (s *sharedReads) send(f *flight) {
 		defer func() { <-s.turn }()
 	case <-time.After(overtakeAfter):
 	}
+	runtime.Gosched() // whoever is ready to join does so now, and nobody is waited for
 	s.mu.Lock()
 	s.next = nil
 	s.mu.Unlock()
