@@ -56,10 +56,7 @@ func (v *Viewer) AuditAccounts(ref string) (ids []string, err error) {
 		account, err := v.account(ref)
 		return []string{account.ID}, err
 	}
-	for _, m := range v.Memberships() {
-		ids = append(ids, m.AccountID)
-	}
-	return ids, nil
+	return v.accountIDs(), nil
 }
 
 func showAuditEntry(e store.AuditEntry) api.AuditEvent {

@@ -13,21 +13,29 @@ const RecheckEvery = 3 * time.Second
 // Await calls check now and after each change to the topic, until it is done or fails.
 // When the wait is over, or the node drains, it calls check once more, with last set.
 func (reg *Registry) Await(ctx context.Context, topic store.Topic, wait time.Duration, check func(last bool) (done bool, err error)) error {
+	return reg.AwaitAfter(ctx, topic, 0, wait, check)
+}
+
+// AwaitAfter is Await for something that was unfinished a moment ago. Its first check waits
+// for a change too, but no longer than pause, in case one came in that moment.
+func (reg *Registry) AwaitAfter(ctx context.Context, topic store.Topic, pause, wait time.Duration, check func(last bool) (done bool, err error)) error {
 	// Subscribe before reading: a change between the two would otherwise wait for a recheck.
 	wake, stop := reg.DB.Watch(topic)
 	defer stop()
-	for end := time.Now().Add(wait); ; {
-		left := time.Until(end)
-		if done, err := check(left <= 0); done || err != nil || left <= 0 {
-			return err
+	for end := time.Now().Add(wait); ; pause = RecheckEvery {
+		if pause > 0 {
+			select {
+			case <-wake:
+			case <-time.After(min(time.Until(end), pause)):
+			case <-reg.Draining:
+				end = time.Now()
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
-		select {
-		case <-wake:
-		case <-time.After(min(left, RecheckEvery)):
-		case <-reg.Draining:
-			end = time.Now()
-		case <-ctx.Done():
-			return ctx.Err()
+		last := time.Until(end) <= 0
+		if done, err := check(last); done || err != nil || last {
+			return err
 		}
 	}
 }

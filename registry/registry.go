@@ -101,6 +101,9 @@ func (v *Viewer) As(actor Actor) (*Viewer, error) {
 	return other, err
 }
 
+// Master returns the key that seals the secrets in a record.
+func (v *Viewer) Master() *auth.MasterKey { return v.registry.Master }
+
 // Read runs fn on committed data.
 func Read[T any](ctx context.Context, reg *Registry, actor Actor, fn func(*Viewer) (T, error)) (T, error) {
 	return store.Read(ctx, reg.DB, func(r store.Reader) (result T, err error) {

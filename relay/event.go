@@ -162,7 +162,7 @@ func checkContent(m *api.Message) error {
 			if len(raw) == 0 {
 				continue
 			}
-			if _, err := checkPayload("part", raw, api.InvalidRequest); err != nil {
+			if _, err := compactPayload("part", raw, api.InvalidRequest); err != nil {
 				return err
 			}
 		}

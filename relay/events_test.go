@@ -109,12 +109,13 @@ func TestNothingReachesTheCallerAheadOfAPersonsConfirmation(t *testing.T) {
 func TestGatewaysQuestionsReachARESTCaller(t *testing.T) {
 	t.Parallel()
 	g := NewGateway(t, Card03, func(c *RPC) {
-		switch state := strings.Trim(c.Params.Message.Parts[0].Text, `"`); {
+		switch {
 		case c.Method == "tasks/cancel":
 			c.Reply(Task("canceled"))
 		case c.Params.Message.TaskID == "t1":
 			c.Echo()
 		default:
+			state := strings.Trim(c.Params.Message.Parts[0].Text, `"`)
 			c.Reply(`{"id":"t1","status":{"state":"` + state + `","message":{"parts":[{"text":"Who?"}]}}}`)
 		}
 	})

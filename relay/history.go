@@ -31,7 +31,11 @@ func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string,
 
 // await calls read once, on the call as it is when it stops or the wait is over.
 func (r *Relay) await(ctx context.Context, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
-	return r.reg.Await(ctx, callTopic(id), wait, func(last bool) (bool, error) {
+	return r.awaitAfter(ctx, actor, id, 0, wait, read)
+}
+
+func (r *Relay) awaitAfter(ctx context.Context, actor registry.Actor, id string, pause, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
+	return r.reg.AwaitAfter(ctx, callTopic(id), pause, wait, func(last bool) (bool, error) {
 		return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
 			inv, err := find(v, id)
 			if err == nil && (last || stopped(&inv)) {

@@ -15,12 +15,12 @@ const usualClaim = 25
 // Claim takes calls from a pull agent's inbox, oldest first. No two claims share a call.
 // If the inbox is empty, it waits as long as the request asks for one to come.
 func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
-	agent, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (store.Agent, error) { return inboxOwner(v, req.Agent) })
-	if err != nil {
+	var err error
+	if req.Agent == "" && actor.AgentID != "" {
+		req.Agent = actor.AgentID
+	} else if req.Agent, err = registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (string, error) { return inboxOwner(v, req.Agent) }); err != nil {
 		return nil, err
 	}
-	r.reg.Seen(agent.ID)
-	req.Agent = agent.ID
 	claimed, err := r.awaitCalls(ctx, actor, req)
 	if ctx.Err() != nil { // the worker has gone, and with no lease these would wait for their deadline
 		for _, inv := range claimed {
@@ -31,12 +31,12 @@ func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRe
 	return claimed, err
 }
 
-func inboxOwner(v *registry.Viewer, ref string) (store.Agent, error) {
+func inboxOwner(v *registry.Viewer, ref string) (agentID string, _ error) {
 	agent, err := v.OwnAgent(ref)
 	if agent.Mode() == api.Push {
-		return agent, api.Errorf(api.Conflict, "%s is a push agent, so its calls go to its gateway and it has no inbox", agent.Ref())
+		return "", api.Errorf(api.Conflict, "%s is a push agent, so its calls go to its gateway and it has no inbox", agent.Ref())
 	}
-	return agent, err
+	return agent.ID, err
 }
 
 func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
@@ -71,9 +71,15 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 
 func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
 	// An empty inbox, the usual case, needs no lock.
-	waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) { return len(v.Ready(req.Agent, 1)) > 0, nil })
-	if !waiting {
+	waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
+		_, err := inboxOwner(v, req.Agent)
+		return err == nil && len(v.Ready(req.Agent, 1)) > 0, err
+	})
+	if err != nil {
 		return nil, err
+	}
+	if r.reg.Seen(req.Agent); !waiting {
+		return nil, nil
 	}
 	limit := min(max(cmp.Or(req.Limit, usualClaim), 1), api.MaxClaim)
 	return registry.Write(ctx, r.reg, actor, store.Inbox(req.Agent), func(e *registry.Editor) ([]api.Invocation, error) {

@@ -25,6 +25,9 @@ const (
 	humanLife    = 7 * 24 * time.Hour
 )
 
+// firstLook is when a caller that has heard nothing first reads the call that it just made.
+const firstLook = 100 * time.Millisecond
+
 var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 
 // errStale means that what was checked before a transaction had changed by the time it ran.
@@ -50,7 +53,7 @@ func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.Invoke
 		return ack
 	}
 	var answer api.InvokeAnswer
-	if r.await(ctx, actor, ack.InvocationID, wait, func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }) != nil {
+	if r.awaitAfter(ctx, actor, ack.InvocationID, firstLook, wait, func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }) != nil {
 		return ack
 	}
 	return answer
@@ -78,15 +81,23 @@ func checkRequest(req *api.InvokeRequest) (body, error) {
 }
 
 func checkPayload(name string, raw json.RawMessage, malformed api.Code) (body, error) {
-	compact, err := wire.Compact(raw)
+	compact, err := compactPayload(name, raw, malformed)
 	if err != nil {
-		return body{}, api.Errorf(malformed, "the %s cannot be used: %v", name, err)
-	}
-	if len(compact) > api.MaxPayload {
-		return body{}, api.Errorf(api.PayloadTooLarge, "the %s has %d bytes, and the limit is 16 MiB", name, len(compact)).
-			WithHint("send a link to it instead")
+		return body{}, err
 	}
 	return newBody(compact), nil
+}
+
+func compactPayload(name string, raw json.RawMessage, malformed api.Code) (json.RawMessage, error) {
+	compact, err := wire.Compact(raw)
+	if err != nil {
+		return nil, api.Errorf(malformed, "the %s cannot be used: %v", name, err)
+	}
+	if len(compact) > api.MaxPayload {
+		return nil, api.Errorf(api.PayloadTooLarge, "the %s has %d bytes, and the limit is 16 MiB", name, len(compact)).
+			WithHint("send a link to it instead")
+	}
+	return compact, nil
 }
 
 // submission is a call on its way in, with the work that is too slow for a transaction done.
