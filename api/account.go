@@ -107,7 +107,7 @@ type Org struct {
 // OrgRequest creates an organization.
 type OrgRequest struct {
 	Slug        string `json:"slug"`
-	DisplayName string `json:"display_name"`
+	DisplayName string `json:"display_name,omitempty"`
 }
 
 // OrgSettings are an account's defaults. In a request, nil leaves a setting as it is.

@@ -50,6 +50,9 @@ func New(relayURL, credential string) *Client {
 // URL returns the relay's URL.
 func (c *Client) URL() string { return c.url }
 
+// Credential returns the key or token that the client sends, or "" if it sends none.
+func (c *Client) Credential() string { return c.credential }
+
 // do returns the response to a request that succeeded.
 func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 	path, body, err := r.encode()
@@ -98,6 +101,9 @@ func (c *Client) refusal(status int, body []byte) error {
 	var envelope api.ErrorEnvelope
 	if wire.Unmarshal(body, &envelope) == nil && envelope.Error != nil {
 		return envelope.Error
+	}
+	if status == http.StatusRequestEntityTooLarge {
+		return api.Errorf(api.PayloadTooLarge, "a proxy in front of %s refused the request as too large", c.url).WithHint("send a link to the payload instead")
 	}
 	return &api.Error{ // from a proxy, or from something that is no relay
 		Code: api.Unavailable, Message: fmt.Sprintf("%s answered HTTP %d, and not as a relay would", c.url, status), Hint: "check the relay's URL",
@@ -163,4 +169,3 @@ func list[T any](ctx context.Context, c *Client, r request) (page api.List[T], e
 	}
 	return page, err
 }
-

@@ -48,8 +48,8 @@ func (r request) encode() (path string, body []byte, err error) {
 		}
 		path = strings.Replace(path, "{}", url.PathEscape(arg), 1)
 	}
-	if query := encodeQuery(r.query); len(query) > 0 {
-		path += "?" + query.Encode()
+	if r.query != nil {
+		path += encodeQuery(reflect.ValueOf(r.query))
 	}
 	body, verbatim := r.body.([]byte)
 	if r.body != nil && !verbatim {
@@ -60,15 +60,20 @@ func (r request) encode() (path string, body []byte, err error) {
 	return path, body, nil
 }
 
-func encodeQuery(query any) url.Values {
-	if query == nil {
-		return nil
+func encodeQuery(query reflect.Value) string {
+	values := url.Values{}
+	if addQuery(values, query); len(values) == 0 {
+		return ""
 	}
-	values, v := url.Values{}, reflect.ValueOf(query)
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if name, value := field.Tag.Get("query"), v.FieldByIndex(field.Index); name != "" && !value.IsZero() {
+	return "?" + values.Encode()
+}
+
+func addQuery(values url.Values, query reflect.Value) {
+	for field, value := range query.Fields() {
+		if field.Anonymous {
+			addQuery(values, value)
+		} else if name := field.Tag.Get("query"); name != "" && !value.IsZero() {
 			values.Set(name, fmt.Sprint(value))
 		}
 	}
-	return values
 }

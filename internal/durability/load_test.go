@@ -47,11 +47,11 @@ func startLoad(r *rig) *load {
 	working, l.stopWorking = context.WithCancel(r.t.Context())
 	r.t.Cleanup(func() { l.callers.Wait(); l.workers.Wait() })
 	for i := range 8 {
-		owner, to := r.via(i), []api.Agent{r.target, pushed}[i/2%2]
+		owner, to := r.viaEither(i, i >= 4), []api.Agent{r.target, pushed}[i/2%2]
 		l.callers.Go(func() { l.call(calling, owner, to, i) })
 	}
-	for i := range 2 {
-		owner := r.via(i)
+	for i := range 4 {
+		owner := r.viaEither(i, i >= 2)
 		l.workers.Go(func() { l.work(working, owner) })
 	}
 	granter, caller := r.via(0), r.via(1)

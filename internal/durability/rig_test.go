@@ -74,6 +74,15 @@ func (n *node) kill() { _ = n.Stop(os.Kill) } // its exit status says only that
 // via returns the owner's client of one of the nodes.
 func (r *rig) via(i int) *client.Client { return client.New(r.nodes[i%len(r.nodes)].URL, r.token) }
 
+func (r *rig) viaEither(i int, overSocket bool) *client.Client {
+	if !overSocket {
+		return r.via(i)
+	}
+	socket := client.NewSocket(r.via(i).URL())
+	r.t.Cleanup(socket.Close)
+	return socket.Client(r.token)
+}
+
 // newTarget registers an agent that lets the caller call "work".
 func (r *rig) newTarget(slug string, edit api.AgentEdit) (api.Agent, api.Grant) {
 	t, owner := r.t, r.via(0)

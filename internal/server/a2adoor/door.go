@@ -11,7 +11,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/a2a"
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
@@ -113,9 +112,7 @@ func (x *exchange) refuse(err error) error {
 		x.stream.Add(0, "", body)
 		return x.stream.Flush()
 	}
-	if secs := api.OrZero(e.Refusal).RetryAfterSecs; secs > 0 {
-		x.Response().Header().Set("Retry-After", strconv.Itoa(secs))
-	}
+	door.SetRetryAfter(x, e.Refusal)
 	if status == http.StatusUnauthorized {
 		x.Response().Header().Set("WWW-Authenticate", "Bearer")
 	}

@@ -16,7 +16,6 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -164,7 +163,5 @@ func (p *Page) begin() error {
 func (p *Page) refuse(err error) {
 	p.problem = p.console.Refusal(p.Context, err)
 	p.status = p.problem.Code.HTTPStatus()
-	if secs := p.problem.RetryAfterSecs; secs > 0 {
-		p.Response().Header().Set("Retry-After", strconv.Itoa(secs))
-	}
+	door.SetRetryAfter(p.Context, p.problem)
 }

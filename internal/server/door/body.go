@@ -25,6 +25,9 @@ const (
 
 // Body reads the request's body.
 func (v *Visit) Body(limit int64) ([]byte, error) {
+	if item := carriedOf(v); item != nil {
+		return item.request, nil
+	}
 	req := v.Request()
 	if req.ContentLength > limit {
 		return nil, tooLarge(limit)

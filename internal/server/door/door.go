@@ -107,6 +107,10 @@ func WriteJSON(c echo.Context, status int, value any) error {
 	if err != nil {
 		return err
 	}
+	if item := carriedOf(c); item != nil {
+		item.answer = body
+		return c.NoContent(status)
+	}
 	c.Response().Header().Set("Content-Length", strconv.Itoa(len(body)))
 	return c.Blob(status, echo.MIMEApplicationJSON, body)
 }
@@ -135,9 +139,16 @@ func (h *House) refusal(c echo.Context, err error) *api.Error {
 		return api.Errorf(api.Unavailable, "the relay cannot reach or write its store, so nothing is acknowledged").
 			WithHint("try again, with the same Idempotency-Key if this was a call").RetryIn(time.Second)
 	}
-	refusal := &api.Error{Code: api.Internal, Message: "the relay failed", Retryable: true, RequestID: exchangeOf(c).id}
+	refusal := &api.Error{Code: api.Internal, Message: "the relay failed", Retryable: true, RequestID: exchangeOf(c).id()}
 	h.logFailure(c, err)
 	return refusal.WithHint("its log has the cause, under the request id %s", refusal.RequestID)
+}
+
+// SetRetryAfter says in the header when a refused request may be tried again, if the refusal does.
+func SetRetryAfter(c echo.Context, refusal *api.Error) {
+	if refusal != nil && refusal.RetryAfterSecs > 0 {
+		c.Response().Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
+	}
 }
 
 // WriteError sends an error in the envelope. It is an [echo.HTTPErrorHandler].
@@ -147,9 +158,7 @@ func (h *House) WriteError(err error, c echo.Context) {
 	}
 	refusal := h.Refusal(c, err)
 	header := c.Response().Header()
-	if refusal.RetryAfterSecs > 0 {
-		header.Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
-	}
+	SetRetryAfter(c, refusal)
 	status := refusal.Code.HTTPStatus()
 	if status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "" {
 		header.Set("WWW-Authenticate", "Bearer")

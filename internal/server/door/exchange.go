@@ -1,6 +1,8 @@
 package door
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -18,10 +20,14 @@ import (
 // exchange is what the log will say of one request.
 type exchange struct {
 	impatientWriter
-	id    string
-	began time.Time
-	visit *Visit // nil if no door began one
-	code  api.Code
+	number uint64
+	began  time.Time
+	visit  *Visit // nil if no door began one
+	code   api.Code
+}
+
+func (x *exchange) id() string {
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, x.number))
 }
 
 func exchangeOf(c echo.Context) *exchange {
@@ -36,9 +42,11 @@ func exchangeOf(c echo.Context) *exchange {
 func (h *House) Attend(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		req, resp := c.Request(), c.Response()
-		x := &exchange{impatientWriter: impatientWriter{resp.Writer, h.patience}, id: fmt.Sprintf("%016x", rand.Uint64()), began: time.Now()}
+		x := &exchange{impatientWriter: impatientWriter{resp.Writer, h.patience}, number: rand.Uint64(), began: time.Now()}
 		resp.Writer = x
-		h.setHeaders(resp.Header(), req, x.id)
+		if carriedOf(c) == nil {
+			h.setHeaders(resp.Header(), req, x.id())
+		}
 		if req.ContentLength != 0 { // net/http reads what a handler leaves, and would wait for it for ever
 			x.readBy(x.began.Add(h.patience))
 		}
@@ -114,7 +122,7 @@ var traceID = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a
 func describe(c echo.Context) []slog.Attr {
 	x, req := exchangeOf(c), c.Request()
 	attrs := []slog.Attr{
-		slog.String("request_id", x.id), slog.String("route", fmt.Sprintf("%.10s %s", req.Method, c.Path())), slog.String("client", c.RealIP()),
+		slog.String("request_id", x.id()), slog.String("route", fmt.Sprintf("%.10s %s", req.Method, c.Path())), slog.String("client", c.RealIP()),
 	}
 	add := func(key, value string) {
 		if value != "" {

@@ -1,7 +1,6 @@
 package door
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -21,6 +21,8 @@ import (
 // socketIdle is how long a socket may go without a request. It is longer than any wait.
 const socketIdle = 5 * time.Minute
 
+const maxSpares = 128
+
 // socket is a WebSocket that carries requests. Each goes through a router as if it had come
 // by itself, so a socket has no rule of its own but its limits.
 type socket struct {
@@ -28,6 +30,9 @@ type socket struct {
 	address string // the client's
 	outbox  mux.Outbox[api.SocketAnswer]
 	ctx     context.Context // of every request; ends with the connection
+
+	spare  chan func() // reaches the goroutines that have no request
+	spares atomic.Int32
 
 	unanswered sync.WaitGroup
 	mu         sync.Mutex // guards the fields below
@@ -51,7 +56,7 @@ func (v *Visit) Socket(router http.Handler) error {
 	ws.SetReadLimit(api.MaxSocketMessage)
 	ctx, hangUp := context.WithCancel(v.Ctx)
 	s := &socket{
-		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx,
+		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx, spare: make(chan func()),
 		outbox: mux.NewOutbox[api.SocketAnswer](), cancels: map[int64]context.CancelFunc{},
 	}
 	var loops sync.WaitGroup
@@ -73,6 +78,7 @@ func (v *Visit) Socket(router http.Handler) error {
 	}
 	s.drain()
 	loops.Wait()
+	close(s.spare)
 	_ = ws.CloseNow() // it may be closed already
 	return nil
 }
@@ -127,7 +133,25 @@ func (s *socket) take(item mux.Item[api.SocketRequest]) {
 		s.answer(id, refusal.Code.HTTPStatus(), wire.MustMarshal(refusal.Envelope()))
 		return
 	}
-	go s.serve(id, req)
+	job := func() { s.serve(id, req, &carried{request: item.Body}) }
+	select {
+	case s.spare <- job:
+	default:
+		go s.work(job)
+	}
+}
+
+// work does a job, and stays for more: a new goroutine spends longer growing its stack than
+// a request takes to check.
+func (s *socket) work(job func()) {
+	for job(); s.spares.Add(1) <= maxSpares; job() {
+		var open bool
+		if job, open = <-s.spare; !open {
+			return
+		}
+		s.spares.Add(-1)
+	}
+	s.spares.Add(-1)
 }
 
 // admit runs under the lock.
@@ -142,7 +166,7 @@ func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *api.Er
 		return nil, api.Errorf(api.PayloadTooLarge, "the body is larger than a socket's limit of 64 KiB").WithHint("send this request by HTTP")
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	req, err := http.NewRequestWithContext(ctx, item.Head.Method, item.Head.Path, bytes.NewReader(item.Body))
+	req, err := http.NewRequestWithContext(ctx, item.Head.Method, item.Head.Path, http.NoBody)
 	if err != nil {
 		cancel()
 		return nil, api.Errorf(api.InvalidRequest, "method and path must be like POST and /v1/invoke")
@@ -151,17 +175,16 @@ func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *api.Er
 	return req, nil
 }
 
-func (s *socket) serve(id int64, req *http.Request) {
-	w := &answerWriter{header: http.Header{}}
+func (s *socket) serve(id int64, req *http.Request, w *carried) {
 	defer func() {
 		if recover() != nil { // the router has logged it, and would have a connection broken
-			w.status, w.body = http.StatusInternalServerError, nil
+			w.status, w.answer = http.StatusInternalServerError, nil
 		}
 		s.mu.Lock()
 		s.cancels[id]()
 		delete(s.cancels, id)
 		s.mu.Unlock()
-		s.answer(id, w.status, w.body)
+		s.answer(id, w.status, w.answer)
 	}()
 	s.router.ServeHTTP(w, req)
 }
@@ -173,22 +196,3 @@ func (s *socket) answer(id int64, status int, body []byte) {
 	case <-s.ctx.Done():
 	}
 }
-
-// answerWriter keeps an answer until it is whole.
-type answerWriter struct {
-	header http.Header
-	status int
-	body   []byte
-}
-
-func (w *answerWriter) Header() http.Header    { return w.header }
-func (w *answerWriter) WriteHeader(status int) { w.status = status }
-
-func (w *answerWriter) Write(p []byte) (int, error) {
-	w.body = append(w.body, p...)
-	return len(p), nil
-}
-
-// These serve [http.ResponseController]. The socket paces its client itself.
-func (*answerWriter) SetReadDeadline(time.Time) error  { return nil }
-func (*answerWriter) SetWriteDeadline(time.Time) error { return nil }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -56,9 +55,7 @@ func (d identyclaw) serve(fn handler) echo.HandlerFunc {
 		status, requestID := http.StatusOK, store.NewID()
 		if err != nil {
 			refusal := d.Refusal(c, err)
-			if refusal.RetryAfterSecs > 0 {
-				c.Response().Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
-			}
+			door.SetRetryAfter(c, refusal)
 			status, requestID = refusal.Code.HTTPStatus(), cmp.Or(refusal.RequestID, requestID)
 			answer = object{"error": object{"code": strings.ToUpper(string(refusal.Code)), "message": refusal.Error()}, "timestamp": d.now()}
 		}

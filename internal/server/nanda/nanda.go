@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -136,9 +135,7 @@ func (n *nanda) refuse(c echo.Context, err error) error {
 	if mismatch, ok := errors.AsType[chapter.OriginMismatch](err); ok {
 		body.ExistingOrigin = mismatch.Existing
 	}
-	if refusal.RetryAfterSecs > 0 {
-		c.Response().Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
-	}
+	door.SetRetryAfter(c, refusal)
 	return door.WriteJSON(c, refusal.Code.HTTPStatus(), body)
 }
 

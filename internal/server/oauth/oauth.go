@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -117,7 +116,7 @@ func (o *endpoints) writeError(c echo.Context, err error) error {
 	code := "invalid_request"
 	if refusal.RetryAfterSecs > 0 {
 		code = "temporarily_unavailable"
-		c.Response().Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfterSecs))
+		door.SetRetryAfter(c, refusal)
 	} else if refusal.Code == api.Internal {
 		code = "server_error"
 	}
