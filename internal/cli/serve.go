@@ -25,7 +25,7 @@ import (
 
 // heapFloor is reserved and never touched, so it takes no memory. It spaces out garbage
 // collections, each of which must scan the stack of every long poll however small the heap is.
-const heapFloor = 96 << 20
+const heapFloor = 192 << 20
 
 type serveFlags struct {
 	storage                   server.Storage
@@ -57,7 +57,7 @@ func (a *app) serveCommand() *cobra.Command {
 	spanFlag(cmd, &f.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls this long in sending a request or taking an answer")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug (a line for every request), info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
-	flags.StringVar(&f.metricsListen, "metrics-listen", "", "an address to serve Prometheus /metrics on, with no authentication")
+	flags.StringVar(&f.metricsListen, "metrics-listen", "", "an address to serve Prometheus /metrics and profiles on, with no authentication")
 	chapterFlags(cmd, &f.config.Chapter)
 	storageFlags(cmd, &f.storage)
 	return cmd

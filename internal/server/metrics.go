@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/pprof"
 
 	"github.com/labstack/echo/v4"
 
@@ -15,6 +16,8 @@ import (
 func (s *Server) measure(meter *metrics.Meter) echo.MiddlewareFunc {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", meter.Handler())
+	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	mux.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
 	server := s.newHTTPServer(mux)
 	server.ReadTimeout, server.WriteTimeout = DefaultClientTimeout, DefaultClientTimeout
 	s.jobs = append(s.jobs, func(ctx context.Context) {

@@ -148,11 +148,11 @@ func (v view) Refreshable() bool { return v.page.Request().Method == http.Method
 // Render answers with a template in the console's layout.
 func (p *Page) Render(t *Template, title string, data any) error {
 	v := view{Title: title, Me: p.Me, Data: data, Flash: p.takeFlash(), Problem: p.problem, page: p}
-	if p.Me != nil && !t.alone {
+	if p.Me != nil && !t.alone() {
 		v.Menu = p.menu()
 	}
 	var page bytes.Buffer
-	if err := t.html.Execute(&page, v); err != nil {
+	if err := t.html().Execute(&page, v); err != nil {
 		return err
 	}
 	return p.HTMLBlob(p.status, page.Bytes())

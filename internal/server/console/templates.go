@@ -18,18 +18,18 @@ import (
 var files embed.FS
 
 // Template is a page in the console's layout.
-type Template struct {
-	html  *template.Template
-	alone bool
+type Template struct{ html func() *template.Template }
+
+// Template takes a file that defines "content". A file that also defines "alone" is shown
+// as a narrow card with no menu, as suits a page that asks one question.
+//
+// Each page has its own copy of the layout, which every garbage collection must walk, so it
+// is parsed at its first use. That panics if it fails, which is a programming error.
+func (c *Console) Template(fsys fs.FS, name string) *Template {
+	return &Template{sync.OnceValue(func() *template.Template { return template.Must(template.Must(c.layout.Clone()).ParseFS(fsys, name)) })}
 }
 
-// Template parses a file that defines "content". A file that also defines "alone" is shown
-// as a narrow card with no menu, as suits a page that asks one question. It panics if the
-// file cannot be parsed, which for an embedded file is a programming error.
-func (c *Console) Template(fsys fs.FS, name string) *Template {
-	html := template.Must(template.Must(c.layout.Clone()).ParseFS(fsys, name))
-	return &Template{html: html, alone: html.Lookup("alone") != nil}
-}
+func (t *Template) alone() bool { return t.html().Lookup("alone") != nil }
 
 func (c *Console) parseTemplates() (err error) {
 	if c.layout, err = template.New("layout.html").Funcs(c.functions()).ParseFS(files, "templates/shared/*.html"); err != nil {
