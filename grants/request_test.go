@@ -2,7 +2,6 @@ package grants_test
 
 import (
 	"fmt"
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -116,7 +115,7 @@ func TestUnansweredRequestsLapseWithTheirProposal(t *testing.T) {
 	eve := w.NewAgent("eve")
 	recent := ask(t, eve, bob, "book")
 	w.Clock.Advance(30*24*time.Hour - time.Minute)
-	go w.Server.Grants.Run(ctx, slog.New(slog.DiscardHandler))
+	w.Restart()
 
 	old = Must(ada.AccessRequest(ctx, old.ID, Patience))(t)
 	Equal(t, []any{old.Status, api.OrZero(old.ResponseMessage)}, []any{api.RequestCancelled, "Nobody answered within 30 days."})

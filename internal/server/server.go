@@ -97,7 +97,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	})
 	g := grants.New(reg)
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
-	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) })
+	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }, func(ctx context.Context) { g.Run(ctx, s.Log) })
 	e := s.newRouter(middleware)
 	s.REST = rest.Mount(e, s.newRouter(middleware), s.House)
 	if err := s.mountDoors(ctx, e); err != nil {
