@@ -29,6 +29,7 @@ type comparison struct {
 
 var peers = comparison{systems: []system{
 	{"parley-pull", startPull},
+	{"parley-pull-http", startRESTPull},
 	{"nats", func(l *lab) (*contender, error) { return startNATS(l, "always") }},
 	{"nats-default", func(l *lab) (*contender, error) { return startNATS(l, "2m") }},
 	{"parley-postgres-pull", startPostgresPull},
@@ -37,6 +38,7 @@ var peers = comparison{systems: []system{
 	{"proxy", startProxy},
 }, ratios: []ratio{
 	{"pull_vs_nats", "parley-pull", "nats", "≥ 2.5", rate},
+	{"pull_http_vs_nats", "parley-pull-http", "nats", "", rate},
 	{"pull_vs_nats_default", "parley-pull", "nats-default", "", rate},
 	{"pull_vs_river", "parley-pull", "river", "≥ 5", rate},
 	{"pull_latency_vs_nats", "parley-pull", "nats", "≤ 1.4", func(r result) float64 { return r.One.P50 }},

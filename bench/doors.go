@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
 // doors makes the same pull round trip through each interface of one relay.
 var doors = comparison{
 	systems: []system{
-		{"rest", door(func(r *relay) roundTrip { return r.roundTrip })},
+		{"rest", startRESTPull},
 		{"rest-keyed", door(func(r *relay) roundTrip { return r.keyedTrip })},
 		{"a2a", door(func(r *relay) roundTrip { return r.a2aTrip })},
 		{"mcp", door(func(r *relay) roundTrip { return r.mcpTrip })},
@@ -28,14 +26,16 @@ var doors = comparison{
 	},
 }
 
+var startRESTPull = door(func(r *relay) roundTrip { return r.roundTrip })
+
+// door leaves the workers on plain HTTP, as the callers are.
 func door(trip func(*relay) roundTrip) func(*lab) (*contender, error) {
-	return func(l *lab) (c *contender, err error) {
-		if l.shared == nil {
-			if l.shared, err = startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(l.dir, "doors")); err != nil {
-				return nil, err
-			}
+	return func(l *lab) (*contender, error) {
+		r, err := l.pullRelay()
+		if err != nil {
+			return nil, err
 		}
-		return &contender{trip: trip(l.shared), work: l.shared.work}, nil
+		return &contender{trip: trip(r), work: r.work}, nil
 	}
 }
 

@@ -131,10 +131,14 @@ func manyGrants(l *lab, o options, r *relay) ([]figure, error) {
 	if err := grant(50); err != nil {
 		return nil, err
 	}
-	return growth(fmt.Sprint(o.size(10_000), " grants"), func() error { return grant(o.size(10_000)) }, map[string]func() error{
+	requests, err := r.withConsole(l, map[string]func() error{
 		"a call":           func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
 		"a page of grants": func() error { return errorOf(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
-	})
+	}, map[string]string{"sharing page": "/sharing", "map": "/map", "page of the agent": "/agent/" + target.ID})
+	if err != nil {
+		return nil, err
+	}
+	return growth(fmt.Sprint(o.size(10_000), " grants"), func() error { return grant(o.size(10_000)) }, requests)
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -143,16 +147,20 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 	caller, req := r.request(0, newPayload(payloadSize))
 	word := func(n int) string { return "w" + strings.ToLower(noise[n%5000*7:][:7]) }
 	lookUp := func() error { return errorOf(caller.client.Agent(l.ctx, r.targets[1].ID)) }
+	requests, err := r.withConsole(l, map[string]func() error{
+		"a call":                func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
+		"a page of the network": func() error { return errorOf(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
+	}, map[string]string{"directory": "/directory", "home page": "/"})
+	if err != nil {
+		return nil, err
+	}
 	figures, err := growth(fmt.Sprint(o.size(100_000), " agents"), func() error {
 		return inParallel(o.size(100_000), func(i int) error {
-			return errorOf(r.serving.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i), AgentEdit: api.AgentEdit{
+			return errorOf(r.calling.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i), AgentEdit: api.AgentEdit{
 				Visibility: new(api.Network), Description: new("an assistant for " + word(i) + " and " + word(i/20)),
 			}}))
 		})
-	}, map[string]func() error{
-		"a call":                func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of the network": func() error { return errorOf(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
-	})
+	}, requests)
 	n := 0
 	search := func() error {
 		n++

@@ -21,7 +21,7 @@ type lab struct {
 	parley string // the binary
 
 	cleanups []func() error
-	shared   *relay // among the doors
+	shared   *relay // see pullRelay
 	cluster  *testenv.Cluster
 }
 

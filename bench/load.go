@@ -40,7 +40,7 @@ func (c *contender) round(ctx context.Context, length time.Duration) (r result, 
 	if c.work != nil {
 		workers.Go(func() error { return c.work(working) })
 	}
-	if _, err = measure(ctx, c.trip, callers, max(length/4, 300*time.Millisecond)); err == nil {
+	if _, err = measure(ctx, c.trip, callers, max(length/4, 250*time.Millisecond)); err == nil {
 		r.Many, err = measure(ctx, c.trip, callers, length)
 	}
 	if err == nil {

@@ -35,15 +35,16 @@ func main() {
 		fmt.Fprintln(os.Stderr, `usage: go run . [flags] [MODE]
 
 With no mode it compares round trips with those of Parley's peers.
-  doors  compares REST, A2A and MCP
-  scale  compares a store of a million calls with one of a thousand
-  wide   measures memory, disk, and each feature at a large size`)
+  doors    compares REST, A2A and MCP
+  scale    compares a store of a million calls with one of a thousand
+  wide     measures memory, disk, and each feature at a large size
+  profile  saves the relay's CPU profile`)
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	o.rounds, o.round = 5, 3*time.Second
 	if o.quick {
-		o.round, o.soak = 400*time.Millisecond, min(o.soak, 10*time.Second)
+		o.round, o.soak = 350*time.Millisecond, min(o.soak, 10*time.Second)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
@@ -79,6 +80,8 @@ func run(ctx context.Context, o options, mode string) (err error) {
 		return wide(l, o)
 	case "scale":
 		return scale(l, o)
+	case "profile":
+		return profile(l)
 	}
 	return fmt.Errorf("unknown mode %q", mode)
 }

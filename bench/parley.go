@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -130,9 +131,12 @@ func (r *relay) roundTrip(ctx context.Context, target int, input []byte) ([]byte
 	return answer.Output, err
 }
 
-// shareSockets gives the callers one socket and the workers another, as NATS has a connection for each side.
-func (r *relay) shareSockets(l *lab) {
-	for _, side := range [][]member{r.callers[:], r.targets} {
+// overSockets returns the same relay with one socket for its callers and one for its
+// workers, as NATS has a connection for each side.
+func (r *relay) overSockets(l *lab) *relay {
+	shared := *r
+	shared.targets = slices.Clone(r.targets)
+	for _, side := range [][]member{shared.callers[:], shared.targets} {
 		socket := client.NewSocket(r.URL)
 		for i := range side {
 			side[i].client = socket.Client(side[i].key)
@@ -142,6 +146,7 @@ func (r *relay) shareSockets(l *lab) {
 			return nil
 		})
 	}
+	return &shared
 }
 
 func (r *relay) onlyTo(target int) roundTrip {
@@ -158,16 +163,22 @@ func (r *relay) work(ctx context.Context) error {
 	return workers.Wait()
 }
 
-func startPullOn(l *lab, storage ...string) (*contender, error) {
-	r, err := startRelay(l, agents, api.AgentEdit{}, storage...)
-	if err != nil {
-		return nil, err
+func (r *relay) pull() *contender { return &contender{trip: r.roundTrip, work: r.work} }
+
+// pullRelay returns the one relay of pull agents on bbolt that a run's systems share.
+func (l *lab) pullRelay() (_ *relay, err error) {
+	if l.shared == nil {
+		l.shared, err = startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(l.dir, "pull"))
 	}
-	return &contender{trip: r.roundTrip, work: r.work}, nil
+	return l.shared, err
 }
 
 func startPull(l *lab) (*contender, error) {
-	return startPullOn(l, "--data", filepath.Join(l.dir, "pull"))
+	r, err := l.pullRelay()
+	if err != nil {
+		return nil, err
+	}
+	return r.overSockets(l).pull(), nil
 }
 
 func startPostgresPull(l *lab) (*contender, error) {
@@ -175,7 +186,11 @@ func startPostgresPull(l *lab) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startPullOn(l, "--database-url", url)
+	r, err := startRelay(l, agents, api.AgentEdit{}, "--database-url", url)
+	if err != nil {
+		return nil, err
+	}
+	return r.overSockets(l).pull(), nil
 }
 
 func startPush(l *lab) (*contender, error) {

@@ -106,6 +106,10 @@ func probeAt(l *lab, o options, engine string, calls int) (figures []figure, err
 	if err = errors.Join(err, r.serve(l)); err != nil {
 		return nil, err
 	}
+	progress("waiting for the audit log to be sealed")
+	if err := r.awaitSealed(l.ctx, int64(entriesPerCall*calls+backlogOf(calls))); err != nil {
+		return nil, err
+	}
 	figures = []figure{{Name: "sweep for due calls, ms", Value: sweep}}
 	for _, p := range probes {
 		ms, err := p.run(l, r)
@@ -115,9 +119,11 @@ func probeAt(l *lab, o options, engine string, calls int) (figures []figure, err
 		figures = append(figures, figure{Name: p.name + ", ms", Value: ms})
 	}
 	r.targets[0] = r.targets[callers] // the backlog is left alone
-	round, err := (&contender{trip: r.roundTrip, work: r.work}).round(l.ctx, 3*o.round)
+	round, err := r.overSockets(l).pull().round(l.ctx, 3*o.round)
 	return append(figures, figure{Name: "round trips a second", Value: round.Many.PerSecond}), err
 }
+
+func backlogOf(calls int) int { return max(calls/10, 250) }
 
 // fill writes history straight into a stopped relay's store, as its calls would have, and
 // times the sweeper's query there.
@@ -127,8 +133,7 @@ func fill(ctx context.Context, storage server.Storage, r *relay, calls int) (swe
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	backlog := max(calls/10, 250)
-	for done := 0; done < calls+backlog && err == nil; done += 250 {
+	for done := 0; done < calls+backlogOf(calls) && err == nil; done += 250 {
 		err = db.Update(ctx, store.Authority, func(tx store.Tx) error {
 			for n := done; n < done+250; n++ {
 				switch {

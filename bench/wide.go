@@ -28,6 +28,7 @@ var trials = []struct {
 	{"disk", diskUse},
 	{"payloads", payloadSizes},
 	{"flood", flood},
+	{"sealing", sealing},
 	{"stall", stalledGateway},
 	{"stream", streamEvents},
 	{"grants", manyGrants},

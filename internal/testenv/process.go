@@ -8,15 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 )
 
 // Build compiles a command of this module, such as "cmd/parley", into dir.
-func Build(dir, pkg string) (string, error) {
+func Build(dir, pkg string, flags ...string) (string, error) {
 	binary := filepath.Join(dir, filepath.Base(pkg))
-	cmd := exec.Command("go", "build", "-o", binary, "./"+pkg)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, []string{"./" + pkg})...)
 	cmd.Dir = Root()
 	return binary, run(cmd)
 }
