@@ -40,11 +40,6 @@ func (a *app) exportAuditCommand() *cobra.Command {
 	return cmd
 }
 
-// escapeForTerminal respells in JSON what could move a terminal's cursor. Its value stays the same.
-func escapeForTerminal(data []byte) []byte {
-	return unprintableInJSON.ReplaceAllFunc(data, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
-}
-
 // auditReport is what `audit verify` has proved.
 type auditReport struct {
 	Valid        bool   `json:"valid"`

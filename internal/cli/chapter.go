@@ -65,7 +65,7 @@ func (c *chapterApp) command(h help, run func(context.Context, []string) error) 
 			return err
 		}
 	})
-	cmd.Annotations = map[string]string{"exit codes": "yes"}
+	cmd.Annotations = map[string]string{hasExitCodes: "yes"}
 	return cmd
 }
 

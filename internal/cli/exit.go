@@ -45,9 +45,12 @@ func misuse(cmd *cobra.Command, err error) error {
 	return badArgument("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
+// hasExitCodes is the annotation of a command whose exit code tells its outcome.
+const hasExitCodes = "exit codes"
+
 // withExitCodes marks a command as one that waits for an outcome.
 func withExitCodes(cmd *cobra.Command) *cobra.Command {
-	cmd.Annotations = map[string]string{"exit codes": "yes"}
+	cmd.Annotations = map[string]string{hasExitCodes: "yes"}
 	if cmd.Long == "" {
 		cmd.Long = cmd.Short + "."
 	}
@@ -59,7 +62,7 @@ func exitCode(cmd *cobra.Command, err error) int {
 	wait, _ := cmd.Flags().GetBool("wait")
 	follow, _ := cmd.Flags().GetBool("follow")
 	// invoke and message, which also hold other commands, wait only when they are asked to.
-	if cmd.Annotations["exit codes"] == "" || (cmd.HasSubCommands() && !wait && !follow) {
+	if cmd.Annotations[hasExitCodes] == "" || (cmd.HasSubCommands() && !wait && !follow) {
 		return exitFailure
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {

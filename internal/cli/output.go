@@ -118,3 +118,8 @@ func when(t *time.Time) string {
 	}
 	return humanize.Time(*t)
 }
+
+// escapeForTerminal respells in JSON what could move a terminal's cursor. Its value stays the same.
+func escapeForTerminal(data []byte) []byte {
+	return unprintableInJSON.ReplaceAllFunc(data, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
+}
