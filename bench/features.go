@@ -167,15 +167,12 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 		page, err := caller.client.Discover(l.ctx, api.DiscoveryQuery{Text: []string{"assistant", word(n), "assistant " + word(n)}[n%3]})
 		return cmp.Or(err, expect(min(len(page.Agents), 1), 1))
 	}
-	first, firstErr := medianTime(1, search)
 	searches, searchErr := times(1000, search)
 	lookUps, lookUpErr := times(1000, lookUp)
-	if err := errors.Join(err, firstErr, searchErr, lookUpErr); err != nil {
+	if err := errors.Join(err, searchErr, lookUpErr); err != nil {
 		return nil, err
 	}
-	return append(figures,
-		figure{"ms for the first search of them", first, ""},
-		figure{"p99 of a search, against p99 of a lookup by id", quantile(searches, 0.99) / quantile(lookUps, 0.99), "< 20"}), nil
+	return append(figures, figure{"p99 of a search, against p99 of a lookup by id", quantile(searches, 0.99) / quantile(lookUps, 0.99), "< 20"}), nil
 }
 
 func cliStart(l *lab, _ options, r *relay) ([]figure, error) {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -87,10 +88,13 @@ func (v *Viewer) Peer(self store.Agent, ref string) (store.Agent, error) {
 
 // OwnAgent finds an agent that the actor acts as. An agent credential needs no ref.
 func (v *Viewer) OwnAgent(ref string) (store.Agent, error) {
-	if ref == "" {
-		if ref = v.Actor.AgentID; ref == "" {
-			return store.Agent{}, api.Errorf(api.InvalidRequest, "the request does not say which of your agents is acting").
-				WithHint("name one, or use that agent's own key")
+	if ref = cmp.Or(ref, v.Actor.AgentID); ref == "" {
+		return store.Agent{}, api.Errorf(api.InvalidRequest, "the request does not say which of your agents is acting").
+			WithHint("name one, or use that agent's own key")
+	}
+	if ref == v.Actor.AgentID { // as in nearly every call and claim
+		if self := store.Agents.Ref(v, ref); self.Live() {
+			return self, nil
 		}
 	}
 	agent, err := v.resolve(ref, v.Sees, func(agent store.Agent) bool {

@@ -23,12 +23,17 @@ func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRe
 	}
 	claimed, err := r.awaitCalls(ctx, actor, req)
 	if ctx.Err() != nil { // the worker has gone, and with no lease these would wait for their deadline
-		for _, inv := range claimed {
-			_, _ = r.Release(context.WithoutCancel(ctx), actor, inv.ID, api.LeaseRequest{LeaseID: inv.LeaseID})
-		}
+		r.releaseAll(context.WithoutCancel(ctx), actor, claimed)
 		return nil, ctx.Err()
 	}
 	return claimed, err
+}
+
+// releaseAll is apart from Claim so that the stack of each idle long poll is half the size.
+func (r *Relay) releaseAll(ctx context.Context, actor registry.Actor, claimed []api.Invocation) {
+	for _, inv := range claimed {
+		_, _ = r.Release(ctx, actor, inv.ID, api.LeaseRequest{LeaseID: inv.LeaseID}) // or its lease lapses
+	}
 }
 
 func inboxOwner(v *registry.Viewer, ref string) (agentID string, _ error) {

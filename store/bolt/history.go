@@ -126,6 +126,9 @@ func (n *newest) offer(id []byte) bool {
 }
 
 func (t *tx) collectHistory(page *newest, lists []list) {
+	if len(lists) == 0 {
+		return
+	}
 	wanted := make(map[list]bool, len(lists))
 	for _, l := range lists {
 		wanted[l] = true
