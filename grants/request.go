@@ -84,7 +84,7 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 			WithHint("`parley capabilities list --agent %s` shows them", target.Ref())
 	case granted:
 		return r, api.Errorf(api.Conflict, "that is already granted, by %s", grant.ID).WithHint("call it")
-	case len(pending) >= maxAsksOfOne || len(store.PendingRequests.All(v, requester.ID)) >= maxAsks:
+	case len(pending) >= maxAsksOfOne || len(store.PendingRequests(v, requester.ID)) >= maxAsks:
 		return r, api.Errorf(api.Conflict, "an agent can have %d requests pending, and %d with any one agent", maxAsks, maxAsksOfOne).
 			WithHint("wait for answers, or run `parley requests cancel`")
 	}
@@ -92,7 +92,7 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 }
 
 func pendingBetween(r store.Reader, requester, target string) []store.AccessRequest {
-	return slices.DeleteFunc(store.PendingRequests.All(r, requester), func(p store.AccessRequest) bool { return p.Target != target })
+	return slices.DeleteFunc(store.PendingRequests(r, requester), func(p store.AccessRequest) bool { return p.Target != target })
 }
 
 func saveRequest(e *registry.Editor, r store.AccessRequest) {

@@ -37,7 +37,7 @@ func (v *Viewer) searcher() searcher {
 				s.audiences[granteesOf(grant.CapabilityID)] = true
 			}
 		}
-		for _, r := range store.PendingRequests.All(v, agentID) {
+		for _, r := range store.PendingRequests(v, agentID) {
 			s.asked[store.Pair(r.Target, r.Capability)] = true
 		}
 	}

@@ -83,11 +83,8 @@ var (
 	CardChecks = scopedTable("card_checks",
 		func(c CardCheck) string { return c.AgentID },
 		func(c CardCheck) Scope { return Inbox(c.AgentID) })
-	CardChecksByTime = CardChecks.index("next_at", func(c CardCheck) string { return SortableTime(c.NextAt) })
+	CardChecksByTime = CardChecks.byTime("next_at", func(c CardCheck) time.Time { return c.NextAt })
 )
-
-// SortableTime formats a time for an index.
-func SortableTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
 
 // Origin reserves a private address for the accounts that may have the relay dial it.
 type Origin struct {

@@ -19,10 +19,6 @@ func chapterTable[T any](name string, key func(T) string) Table[T] {
 	return scopedTable("chapter_"+name, key, func(T) Scope { return Chapter })
 }
 
-func (t Table[T]) byTime(name string, at func(T) time.Time) Index[T] {
-	return t.index(name, func(record T) string { return SortableTime(at(record)) })
-}
-
 // Allowance counts what was posted on one day.
 type Allowance struct {
 	Day  time.Time `json:"day"`

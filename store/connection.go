@@ -68,6 +68,6 @@ type SignIn struct {
 var (
 	SignIns           = scopedTable("sign_ins", func(s SignIn) string { return s.Hash }, func(SignIn) Scope { return SigningIn })
 	SignInsByUserCode = SignIns.unique("user_code_hash", func(s SignIn) string { return s.UserCodeHash })
-	SignInsByExpiry   = SignIns.index("expires_at", func(s SignIn) string { return SortableTime(s.ExpiresAt) })
+	SignInsByExpiry   = SignIns.byTime("expires_at", func(s SignIn) time.Time { return s.ExpiresAt })
 	UndecidedSignIns  = SignIns.index("undecided", func(s SignIn) string { return when(s.DecidedBy == "", "undecided") })
 )

@@ -79,9 +79,6 @@ func (g Grant) Status(now time.Time) api.GrantStatus {
 // writtenStatus is active for a grant that has only expired.
 func (g Grant) writtenStatus() string { return string(g.Status(time.Time{})) }
 
-// Passed reports whether an optional time is set and has come.
-func Passed(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
-
 // Grants and their indexes. LatestGrants takes Pair(capability, grantee).
 var (
 	Grants             = authorityTable("grants", func(g Grant) string { return g.ID })

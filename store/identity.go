@@ -58,5 +58,5 @@ var (
 	Nonces = scopedTable("nonces",
 		func(n Nonce) string { return n.Key },
 		func(n Nonce) Scope { return Inbox(n.AgentID) })
-	NoncesByExpiry = Nonces.index("expires_at", func(n Nonce) string { return SortableTime(n.ExpiresAt) })
+	NoncesByExpiry = Nonces.byTime("expires_at", func(n Nonce) time.Time { return n.ExpiresAt })
 )

@@ -21,7 +21,7 @@ type Notice struct {
 var (
 	Notices        = scopedTable("notices", func(n Notice) string { return n.ID }, func(n Notice) Scope { return n.Scope })
 	NoticesByAgent = Notices.index("agent_id", func(n Notice) string { return n.AgentID })
-	NoticesByTime  = Notices.index("created_at", func(n Notice) string { return SortableTime(n.CreatedAt) })
+	NoticesByTime  = Notices.byTime("created_at", func(n Notice) time.Time { return n.CreatedAt })
 )
 
 // Webhook is where a user hears of what waits for them, or where an agent is woken.

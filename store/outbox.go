@@ -34,7 +34,7 @@ var (
 	Posts              = scopedTable("posts", Post.Key, func(p Post) Scope { return p.Scope })
 	PostsByDestination = Posts.index("destination", func(p Post) string { return p.Destination })
 	PostsByQueue       = Posts.index("queue", Post.Queue)
-	PostsByDueTime     = Posts.index("due_at", func(p Post) string { return SortableTime(p.DueAt) })
+	PostsByDueTime     = Posts.byTime("due_at", func(p Post) time.Time { return p.DueAt })
 )
 
 // PostContent is what a post sends. It is kept apart so that the queue's rows stay small.

@@ -27,14 +27,18 @@ func (r AccessRequest) Pending() bool { return r.Status == api.RequestPending }
 
 func (r AccessRequest) writtenStatus() string { return string(r.Status) }
 
-// AccessRequests and their indexes. PendingRequests takes the requester.
+// AccessRequests and their indexes.
 var (
 	AccessRequests       = authorityTable("access_requests", func(r AccessRequest) string { return r.ID })
 	RequestsByRequester  = AccessRequests.side("requester", func(r AccessRequest) string { return r.Requester }, AccessRequest.writtenStatus)
 	RequestsByTarget     = AccessRequests.side("target", func(r AccessRequest) string { return r.Target }, AccessRequest.writtenStatus)
-	PendingRequests      = AccessRequests.index("pending", func(r AccessRequest) string { return when(r.Pending(), r.Requester) })
 	PendingRequestsByAge = AccessRequests.index("pending_since", func(r AccessRequest) string { return when(r.Pending(), SortableTime(r.CreatedAt)) })
 )
+
+// PendingRequests returns those of a requester's requests that wait for a decision.
+func PendingRequests(r Reader, requester string) []AccessRequest {
+	return RequestsByRequester.Having(string(api.RequestPending))(r, requester, Range{})
+}
 
 // Share offers capabilities, on terms, to whoever holds its link. The link is stored as its hash.
 type Share struct {

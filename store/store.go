@@ -24,7 +24,10 @@ var ErrUnavailable = errors.New("the store is unavailable")
 
 // CheckFormat refuses data that was written by a later build.
 func CheckFormat(found, newest int) error {
-	if found < 1 || found > newest {
+	if found < 1 {
+		return errors.New("the data does not say what its format is, so it is damaged or is not Parley's")
+	}
+	if found > newest {
 		return fmt.Errorf("the data has format %d and this build reads up to format %d; run the newer parley that wrote it", found, newest)
 	}
 	return nil
@@ -106,7 +109,7 @@ type Reader interface {
 	// AuditEntries returns the entries among ids, by id.
 	AuditEntries(ids ...string) map[string]AuditEntry
 	// Unsealed returns the lowest ids of the entries that wait to be sealed; all if limit is 0.
-	// Entries do not commit in the order of their ids, so no cursor could stand in for this.
+	// Entries do not commit in the order of their ids, so a cursor alone could not stand in for this.
 	Unsealed(limit int) []string
 }
 
@@ -169,9 +172,3 @@ func IsID(s string) bool {
 	id, err := uuid.Parse(s)
 	return err == nil && id.String() == s
 }
-
-// Clock tells the time. Tests move it.
-type Clock func() time.Time
-
-// Now returns the time as every engine can store it.
-func (c Clock) Now() time.Time { return c().UTC().Truncate(time.Microsecond) }

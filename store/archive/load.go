@@ -50,7 +50,7 @@ func load(ctx context.Context, db store.Store, items iter.Seq2[item, error], fin
 		return db.Update(ctx, store.Authority, func(tx store.Tx) error { return insert(tx, batch) })
 	}
 	given, givenHash, err := tally(items, func(it item, encoded int) error {
-		if batch, size = append(batch, it), size+encoded; len(batch) < 4*pageSize && size < pageBytes {
+		if batch, size = append(batch, it), size+encoded; len(batch) < pageSize && size < pageBytes {
 			return nil
 		}
 		return flush()

@@ -32,7 +32,7 @@ func (t *tx) AppendAudit(entry store.AuditEntry) {
 // entriesAfter yields the ids of the entries past one, which the log keeps among the payloads.
 func (t *tx) entriesAfter(id []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for key := range t.scan(logBucket, nil, id, false) {
+		for key := range t.keys(logBucket, nil, id) {
 			if len(key) == idSize && !yield(key) {
 				return
 			}
@@ -90,7 +90,7 @@ func (t *tx) MarkSealed(ids ...string) {
 		return
 	}
 	for id := range t.entriesAfter(from) {
-		if bytes.Compare(id, upTo) > 0 {
+		if bytes.Compare(id, upTo) >= 0 {
 			break
 		}
 		if !sealed[string(id)] {

@@ -1,7 +1,7 @@
 // Package bolt keeps Parley's store in one bbolt file, for a single node.
 //
 // bbolt has one writer, so every scope is exclusive already. What this package adds
-// is speed: commits are shared, hot rows are small and binary, big tables only grow at
+// is speed: commits are shared, hot rows are small and binary, big tables mostly grow at
 // their end, open calls are indexed in memory, and history is indexed in batches.
 package bolt
 
@@ -30,11 +30,12 @@ type Store struct {
 	*engine.Committer
 	engine.Hub
 
-	db      *bbolt.DB
-	settled atomic.Pointer[settled]
-	recent  *recentCalls
-	cache   atomic.Pointer[engine.Cache] // nil while a change of authority commits
-	failing atomic.Bool                  // the last commit failed
+	db        *bbolt.DB
+	settled   atomic.Pointer[settled]
+	recent    *recentCalls
+	cache     atomic.Pointer[engine.Cache] // nil while a change of authority commits
+	failing   atomic.Bool                  // a commit has failed, and no probe has passed since
+	soundFrom atomic.Int64                 // views of earlier commits may have had their pages reused; see reload
 
 	reading sync.RWMutex // keeps db open for each view; guards closed
 	closed  bool
@@ -57,7 +58,7 @@ func Open(path string) (*Store, error) {
 	s := &Store{db: db}
 	s.recent, _ = lru.New[string, *store.Invocation](maxRecent) // only a size below 1 is an error
 	if err = prepare(db); err == nil {
-		err = s.reload()
+		err = cmp.Or(moveAuditToLog(db), s.reload())
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
@@ -89,7 +90,7 @@ func (s *Store) Snapshot(_ context.Context, fn func(store.Reader) error) error {
 	return s.read(&tx{store: s}, true, fn)
 }
 
-func (s *Store) read(t *tx, beginNow bool, fn func(store.Reader) error) error {
+func (s *Store) read(t *tx, beginNow bool, fn func(store.Reader) error) (err error) {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
 	if s.closed {
@@ -97,13 +98,19 @@ func (s *Store) read(t *tx, beginNow bool, fn func(store.Reader) error) error {
 	}
 	defer func() {
 		if t.btx != nil {
+			if int64(t.btx.ID()) < s.soundFrom.Load() {
+				t.err = fmt.Errorf("%w: a sync failed during this read", store.ErrUnavailable)
+			}
 			_ = t.btx.Rollback() // a read has nothing to undo
+		}
+		if errors.Is(t.err, store.ErrUnavailable) {
+			_, err = recover(), t.err // fn had no transaction, or one that reads nonsense
 		}
 	}()
 	if beginNow {
 		t.begin()
 	}
-	err := fn(t)
+	err = fn(t)
 	return cmp.Or(t.err, err)
 }
 

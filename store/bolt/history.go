@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
+	"sort"
 )
 
 // History is a set of lists of ids, such as one agent's failed calls or one account's
@@ -74,27 +75,15 @@ func (t *tx) fold() {
 	slices.SortFunc(postings, func(a, b [postingSize]byte) int { return bytes.Compare(a[:], b[:]) })
 	for len(postings) > 0 {
 		key := postings[0][:runKeySize]
-		ends := t.run(key)
+		ends := slices.Collect(slices.Chunk(t.bucket(historyBucket).Get(key), endSize))
 		for ; len(postings) > 0 && bytes.HasPrefix(postings[0][:], key); postings = postings[1:] {
 			ends = append(ends, postings[0][runKeySize:])
 		}
 		slices.SortFunc(ends, bytes.Compare)
-		t.putRun(key, ends)
+		t.put(historyBucket, key, concat(ends...))
 	}
 	t.postings = nil
 	t.emptyBucket(journalBucket)
-}
-
-func (t *tx) run(key []byte) (ends [][]byte) {
-	return slices.Collect(slices.Chunk(t.bucket(historyBucket).Get(key), endSize))
-}
-
-func (t *tx) putRun(key []byte, ends [][]byte) {
-	if len(ends) == 0 {
-		t.delete(historyBucket, key)
-	} else {
-		t.put(historyBucket, key, concat(ends...))
-	}
 }
 
 // unpost takes an id out of a list.
@@ -102,7 +91,13 @@ func (t *tx) unpost(l list, id []byte) {
 	t.fold() // or the journal would put it back
 	posting := concat(l[:], id)
 	key, end := posting[:runKeySize], posting[runKeySize:]
-	t.putRun(key, slices.DeleteFunc(t.run(key), func(other []byte) bool { return bytes.Equal(other, end) }))
+	ends := t.bucket(historyBucket).Get(key)
+	at, found := sort.Find(len(ends)/endSize, func(i int) int { return bytes.Compare(end, ends[i*endSize:][:endSize]) })
+	if found && len(ends) == endSize {
+		t.delete(historyBucket, key)
+	} else if found {
+		t.put(historyBucket, key, concat(ends[:at*endSize], ends[(at+1)*endSize:]))
+	}
 }
 
 // newest keeps the highest distinct ids below a bound, highest first.

@@ -20,7 +20,8 @@ const (
 	journalBucket     = "journal"
 
 	// logBucket has what is written once: audit entries by id, and payloads by id and
-	// chunk number. The entries fill the gaps that payloads leave in a page.
+	// chunk number. The entries fill the gaps that payloads leave in a page. Its name is
+	// from format 1, and bbolt cannot rename a bucket.
 	logBucket = "payloads"
 )
 

@@ -1,6 +1,8 @@
 package bolt
 
 import (
+	"fmt"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.etcd.io/bbolt"
 
@@ -27,6 +29,7 @@ func (s *Store) reload() error {
 		if known := s.settled.Load(); known != nil && known.commit == btx.ID() {
 			return nil
 		}
+		s.soundFrom.Store(int64(btx.ID())) // bbolt then frees that commit's old pages, whoever is reading them
 		s.recent.Purge()
 		t := &tx{btx: btx}
 		t.loadOpen()
@@ -37,12 +40,15 @@ func (s *Store) reload() error {
 
 // beginRead returns a transaction, and the index that goes with it. bbolt shows a commit
 // before its last sync has returned, and this waits for that.
-func (s *Store) beginRead() (*bbolt.Tx, *openIndex) {
+func (s *Store) beginRead() (*bbolt.Tx, *openIndex, error) {
 	for {
 		known := s.settled.Load()
-		btx, _ := s.db.Begin(false) // which fails only on a closed file
+		btx, err := s.db.Begin(false)
+		if err != nil { // the file could not be mapped as it grew
+			return nil, nil, fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+		}
 		if btx.ID() == known.commit {
-			return btx, known.open
+			return btx, known.open, nil
 		}
 		_ = btx.Rollback() // a read has nothing to undo
 		<-known.superseded

@@ -44,8 +44,10 @@ type namedBucket struct {
 // begin fixes the instant that a view reads.
 func (t *tx) begin() {
 	if t.btx == nil {
-		t.btx, t.open = t.store.beginRead()
 		t.recent = nil
+		if t.btx, t.open, t.err = t.store.beginRead(); t.err != nil {
+			panic(t.err) // there is no bucket to return, so this ends the view
+		}
 	}
 }
 
@@ -58,7 +60,7 @@ func (t *tx) bucket(name string) *bbolt.Bucket {
 	b := t.parentOf(name).Bucket([]byte(name))
 	switch name {
 	case logBucket, journalBucket:
-		b.FillPercent = 1 // these only grow at the end
+		b.FillPercent = 1 // these grow almost only at the end
 	case invocationsBucket, historyBucket, openBucket:
 		b.FillPercent = 0.9
 	}
@@ -131,7 +133,11 @@ func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]by
 // keys is scan for the keys alone, lowest first.
 func (t *tx) keys(bucket string, prefix, after []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		t.scan(bucket, prefix, after, false)(func(key, _ []byte) bool { return yield(key) })
+		for key := range t.scan(bucket, prefix, after, false) {
+			if !yield(key) {
+				return
+			}
+		}
 	}
 }
 

@@ -7,10 +7,13 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// upgradeFormat1 converts a file to format 2, in the transaction that opens it.
+const format1Audit = "audit"
+
+// upgradeFormat1 converts a file to format 2, but for what [moveAuditToLog] then does.
 func (t *tx) upgradeFormat1() {
 	t.nestTables()
-	t.moveAuditToLog()
+	last, _ := t.bucket(format1Audit).Cursor().Last()
+	t.put(metaBucket, sealedKey, last)
 	t.splitOpenIndex()
 	t.packHistory()
 }
@@ -28,15 +31,31 @@ func (t *tx) nestTables() {
 	}
 }
 
-func (t *tx) moveAuditToLog() {
-	const auditBucket = "audit"
-	var last []byte
-	for id, entry := range t.scan(auditBucket, nil, nil, false) {
-		t.put(logBucket, id, entry)
-		last = id
+// moveAuditToLog empties format 1's bucket of entries, if that is still there. Each entry
+// dirties a page of payloads, which is held in memory, so it takes many commits.
+func moveAuditToLog(db *bbolt.DB) (err error) {
+	const batch = 500
+	for more := true; more && err == nil; {
+		err = db.View(func(btx *bbolt.Tx) error {
+			more = btx.Bucket([]byte(format1Audit)) != nil
+			return nil
+		})
+		if more && err == nil {
+			err = db.Update(func(btx *bbolt.Tx) error {
+				t := &tx{btx: btx}
+				ids := firstIDs(t.keys(format1Audit, nil, nil), batch)
+				for _, id := range ids {
+					t.put(logBucket, id, t.bucket(format1Audit).Get(id))
+					t.delete(format1Audit, id)
+				}
+				if len(ids) < batch {
+					t.dropBucket(format1Audit)
+				}
+				return t.err
+			})
+		}
 	}
-	t.put(metaBucket, sealedKey, last)
-	t.dropBucket(auditBucket)
+	return err
 }
 
 // splitOpenIndex takes what is still stored from a bucket that had the whole index, and every unsealed id.

@@ -21,7 +21,11 @@ import (
 type batch struct {
 	send     func(*pgx.Batch) error
 	pipeline *pgx.Batch
-	cache    *engine.Cache // nil once this batch has changed authority
+
+	// Each change of authority gives the batch an empty cache of its own. With none, a
+	// revoke would ask again for the same agents at each of the calls that it ends.
+	cache            *engine.Cache
+	changedAuthority bool
 
 	payloads, invocations, entries bulk
 
@@ -65,7 +69,7 @@ func (s *Store) commit(jobs []*engine.Job) error {
 	s.run(b, scopes[store.Authority])
 	delete(scopes, store.Authority)
 	s.run(b, slices.Collect(maps.Values(scopes))...)
-	if b.cache == nil {
+	if b.changedAuthority {
 		b.pipeline.Queue(nextEpoch)
 	}
 	b.pipeline.Queue("COMMIT")

@@ -21,7 +21,7 @@ type lane struct {
 func newLane() *lane {
 	l := new(lane)
 	l.resume, l.stop = iter.Pull(func(yield func(paused bool) bool) {
-		for l.run(func() { yield(true) }); yield(false); {
+		for wanted := true; wanted; wanted = yield(false) {
 			l.run(func() { yield(true) })
 		}
 	})

@@ -48,7 +48,7 @@ type Store struct {
 	epochs  epochs
 	lanes   []*lane // the committer's
 	gossip  *gossip
-	failing atomic.Bool // the last commit failed
+	failing atomic.Bool // a commit has failed, and no probe has passed since
 	stop    context.CancelFunc
 	stopped sync.WaitGroup
 }

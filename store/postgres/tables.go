@@ -10,6 +10,7 @@ import (
 
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
+	"github.com/parley-relay/parley/store/internal/engine"
 )
 
 // A declared table has the columns id and record, and an indexed column for each of
@@ -131,6 +132,6 @@ func (t *tx) DeleteRecord(kind *store.Kind, key string) {
 
 func (t *tx) changing(kind *store.Kind) {
 	if kind.Authority {
-		t.batch.cache = nil
+		t.batch.cache, t.batch.changedAuthority = new(engine.Cache), true
 	}
 }

@@ -159,3 +159,27 @@ func ids(invs []store.Invocation) []string {
 	}
 	return ids
 }
+
+// The checker reads before each save, so only an unchecked store sends an insert and its update together.
+func TestInvocationCanEndInTheUpdateThatAddsIt(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
+		db, err := storetest.NewPlace(t, engine).TryOpen(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close() //nolint:errcheck // nothing in it is kept
+		agent := store.NewID()
+		inv := store.Invocation{ID: store.NewID(), Target: agent, Caller: agent, CapabilityID: agent, Status: api.Pending, CreatedAt: noon, Deadline: noon}
+		update(t, db, store.Inbox(agent), func(tx store.Tx) {
+			tx.AddInvocation(inv)
+			tx.PutPayload(inv.ID, []byte("1"))
+			inv.Status = api.Rejected
+			tx.SaveInvocation(inv)
+			tx.DeletePayload(inv.ID)
+		})
+		equal(t, view(t, db, func(r store.Reader) []any {
+			stored, _ := r.Invocation(inv.ID)
+			return []any{stored.Status, r.Backlog(agent, agent), len(r.Payloads(inv.ID))}
+		}), []any{api.Rejected, 0, 0})
+	})
+}
