@@ -88,7 +88,7 @@ type rpcEnvelope struct {
 }
 
 func readEnvelope(body []byte) (envelope rpcEnvelope, err error) {
-	switch err := wire.UnmarshalEnvelope(body, &envelope); {
+	switch err := wire.UnmarshalLoosely(body, &envelope); {
 	case err == nil:
 		return envelope, nil
 	case json.Valid(body) && bytes.TrimSpace(body)[0] != '{':

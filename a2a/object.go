@@ -14,7 +14,7 @@ type fields = map[string]any
 // fieldsOf returns the fields of an object. Any other value gives nil.
 func fieldsOf(value json.RawMessage) (raw map[string]json.RawMessage) {
 	if len(value) > 0 && value[0] == '{' {
-		_ = wire.UnmarshalEnvelope(value, &raw) // it is part of a document that was read
+		_ = wire.UnmarshalLoosely(value, &raw) // it is part of a document that was read
 	}
 	return raw
 }

@@ -24,7 +24,7 @@ const (
 // Besides those of a commitment, these are the reasons for an approval.
 const (
 	ApprovalRequired = "require_approval"
-	NeedsHuman       = "human_in_loop"
+	NeedsHuman       = string(HumanRequired)
 )
 
 // ApprovalStatus is the state of an approval.

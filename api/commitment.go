@@ -1,13 +1,13 @@
 package api
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 // Tier is how far a message commits its sender. In JSON it is "T1" to "T4".
@@ -51,12 +51,10 @@ type Commitment struct {
 	ContractID      string `json:"contract_id,omitempty"`
 }
 
-// UnmarshalJSON refuses an unknown field, since a misspelt amount would pass unjudged.
+// UnmarshalJSON refuses an unknown or repeated field, since a misspelt amount would pass unjudged.
 func (c *Commitment) UnmarshalJSON(data []byte) error {
 	type fields Commitment
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode((*fields)(c)); err != nil {
+	if err := jsonv2.Unmarshal(data, (*fields)(c), jsonv2.RejectUnknownMembers(true)); err != nil {
 		return Errorf(InvalidRequest, "is not a commitment: %.200v", err)
 	}
 	return nil

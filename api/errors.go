@@ -16,6 +16,7 @@ const (
 	InvalidInput          Code = "invalid_input"
 	Unauthorized          Code = "unauthorized"
 	Forbidden             Code = "forbidden"
+	HumanRequired         Code = "human_in_loop"
 	SignupDisabled        Code = "signup_disabled"
 	NotFriends            Code = "not_friends"
 	GrantRequired         Code = "grant_required"
@@ -64,6 +65,7 @@ var statuses = map[Code]int{
 	InvalidInput:          http.StatusBadRequest,
 	Unauthorized:          http.StatusUnauthorized,
 	Forbidden:             http.StatusForbidden,
+	HumanRequired:         http.StatusForbidden,
 	SignupDisabled:        http.StatusForbidden,
 	NotFriends:            http.StatusForbidden,
 	GrantRequired:         http.StatusForbidden,

@@ -225,3 +225,11 @@ type LeaseRequest struct {
 	LeaseSecs int    `json:"lease_secs,omitzero"` // the claim's own length if zero
 	WaitSecs  int    `json:"wait,omitzero"`       // after renewing, hold the answer so long, or until the call ends
 }
+
+// Wait asks the relay to hold its answer until there is news, for up to [MaxWait].
+type Wait struct {
+	Secs int `query:"wait"`
+}
+
+// Duration is how long the relay holds the request.
+func (w Wait) Duration() time.Duration { return Seconds(w.Secs, MaxWait) }

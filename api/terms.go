@@ -1,12 +1,13 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 // Period is the span over which a grant's calls are counted. Periods follow the
@@ -80,42 +81,53 @@ func count(n Ceiling, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// Bound is the range of a number in a call's input.
-type Bound struct {
-	Type             string
-	Minimum, Maximum json.Number
+// bound is the range of a number in a call's input.
+type bound struct {
+	Type    string          `json:"type"`
+	Minimum json.RawMessage `json:"minimum"`
+	Maximum json.RawMessage `json:"maximum"`
 }
 
-// PlainBounds returns the bounded fields of constraints that are simple enough to put in words.
-func PlainBounds(constraints json.RawMessage) map[string]Bound {
-	var plain struct {
-		Type       string
-		Required   []string
-		Properties map[string]Bound
-	}
-	decoder := json.NewDecoder(bytes.NewReader(constraints))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&plain) != nil {
-		return nil
-	}
-	maps.DeleteFunc(plain.Properties, func(_ string, b Bound) bool { return b.Minimum == "" && b.Maximum == "" })
-	return plain.Properties
+// plainSchema is a schema that is simple enough to put in words.
+type plainSchema struct {
+	Type       string           `json:"type"`
+	Required   []string         `json:"required"`
+	Properties map[string]bound `json:"properties"`
 }
 
-// describeConstraints words plain bounds on fields. A schema with anything more is shown
-// as it is, so that no condition goes unmentioned.
+// readPlain returns the zero value for any other schema. Like the validator, it heeds the case of keywords.
+func readPlain(constraints json.RawMessage) (plain plainSchema) {
+	if jsonv2.Unmarshal(constraints, &plain, jsonv2.RejectUnknownMembers(true)) != nil {
+		return plainSchema{}
+	}
+	return plain
+}
+
+func (s plainSchema) bounded() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Properties)), func(name string) bool {
+		return s.Properties[name].Minimum == nil && s.Properties[name].Maximum == nil
+	})
+}
+
+// BoundedFields returns the fields that plain constraints give a minimum or a maximum.
+func BoundedFields(constraints json.RawMessage) []string { return readPlain(constraints).bounded() }
+
+// describeConstraints words plain bounds on fields. A schema that says anything of another
+// field is shown as it is, so that no condition goes unmentioned.
 func describeConstraints(schema json.RawMessage) (phrases []string) {
-	bounds := PlainBounds(schema)
-	for _, name := range slices.Sorted(maps.Keys(bounds)) {
-		if least := bounds[name].Minimum; least != "" {
-			phrases = append(phrases, name+" at least "+least.String())
-		}
-		if most := bounds[name].Maximum; most != "" {
-			phrases = append(phrases, name+" at most "+most.String())
-		}
-	}
-	if phrases == nil {
+	plain := readPlain(schema)
+	bounded := plain.bounded()
+	isOther := func(name string) bool { return !slices.Contains(bounded, name) }
+	if len(bounded) == 0 || len(bounded) < len(plain.Properties) || slices.ContainsFunc(plain.Required, isOther) {
 		return []string{"the input must match " + string(schema)}
+	}
+	for _, name := range bounded {
+		if least := plain.Properties[name].Minimum; least != nil {
+			phrases = append(phrases, name+" at least "+string(least))
+		}
+		if most := plain.Properties[name].Maximum; most != nil {
+			phrases = append(phrases, name+" at most "+string(most))
+		}
 	}
 	return phrases
 }

@@ -92,8 +92,3 @@ func (c *Client) InviteMember(ctx context.Context, org string, req api.InviteReq
 func (c *Client) AcceptInvite(ctx context.Context, token string) (api.Org, error) {
 	return call[api.Org](ctx, c, post("/v1/invites/{}/accept", nil, token))
 }
-
-// Audit lists the audit trail of the user's accounts, newest first.
-func (c *Client) Audit(ctx context.Context, filter api.AuditFilter) (api.AuditPage, error) {
-	return call[api.AuditPage](ctx, c, get("/v1/audit", filter))
-}

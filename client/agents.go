@@ -70,3 +70,13 @@ func (c *Client) UpdateCapability(ctx context.Context, agent, capability string,
 func (c *Client) DeleteCapability(ctx context.Context, agent, capability string) error {
 	return c.remove(ctx, "/v1/agents/{}/capabilities/{}", agent, capability)
 }
+
+// Discover searches the agents that the credential can see.
+func (c *Client) Discover(ctx context.Context, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
+	return call[api.DiscoveryPage](ctx, c, get("/v1/discovery/agents", q))
+}
+
+// Profile returns an agent with its capabilities, their schemas, and which of them the credential may call.
+func (c *Client) Profile(ctx context.Context, agent string) (api.Profile, error) {
+	return call[api.Profile](ctx, c, get("/v1/discovery/agents/{}", nil, agent))
+}

@@ -8,6 +8,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -88,7 +89,14 @@ func (c *Client) authorize(headers api.Headers) api.Headers {
 	return headers
 }
 
+// noAnswer returns a lasting refusal if no retry could reach the relay.
 func (c *Client) noAnswer(cause error) error {
+	if scheme, _, _ := strings.Cut(strings.ToLower(c.url), "://"); scheme != "http" && scheme != "https" {
+		return api.Errorf(api.InvalidRequest, "the relay's URL must begin with https:// or http://, and is %q", c.url)
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted {
+		return api.Errorf(api.InvalidRequest, "the relay at %s cannot be trusted: %v", c.url, cause).WithHint("check its URL and its certificate")
+	}
 	return fmt.Errorf("no answer from the relay at %s: %w", c.url, cause)
 }
 
@@ -143,7 +151,7 @@ func (c *Client) decode(status int, body []byte, answer any) error {
 		return c.refusal(status, body)
 	}
 	if status != http.StatusNoContent && answer != nil {
-		if err := wire.UnmarshalEnvelope(body, answer); err != nil {
+		if err := wire.UnmarshalLoosely(body, answer); err != nil {
 			return api.Errorf(api.Unavailable, "%s did not answer as a relay would: %v", c.url, err).WithHint("check the relay's URL")
 		}
 	}
@@ -164,7 +172,7 @@ var nextCursor = regexp.MustCompile(`[?&]cursor=([^&>]+)`)
 
 func list[T any](ctx context.Context, c *Client, r request) (page api.List[T], err error) {
 	header, err := c.exchange(ctx, r, &page.Items)
-	if match := nextCursor.FindStringSubmatch(header.Get("Link")); match != nil {
+	if match := nextCursor.FindStringSubmatch(header.Get("Link")); match != nil && err == nil {
 		page.Next, err = url.QueryUnescape(match[1])
 	}
 	return page, err

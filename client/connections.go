@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -87,7 +86,7 @@ func callOAuth[T any](ctx context.Context, c *Client, path string, body any) (an
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := c.HTTP.Do(req)
 	if err != nil {
-		return answer, fmt.Errorf("no answer from the relay at %s: %w", c.url, errors.Unwrap(err))
+		return answer, c.noAnswer(errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
 	data, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // a part of an answer does not decode
@@ -98,5 +97,5 @@ func callOAuth[T any](ctx context.Context, c *Client, path string, body any) (an
 	case wire.Unmarshal(data, &refusal) == nil && refusal.Code != "":
 		return answer, &refusal
 	}
-	return answer, c.refusalIn(resp)
+	return answer, c.refusal(resp.StatusCode, data)
 }

@@ -50,7 +50,7 @@ func (c *Client) stream(ctx context.Context, id string, after int, handle func(a
 			Refusal *api.Error `json:"refusal"`
 		}
 		if err == nil {
-			err = wire.UnmarshalEnvelope([]byte(frame.Data), &event)
+			err = wire.UnmarshalLoosely([]byte(frame.Data), &event)
 		}
 		switch {
 		case err != nil:

@@ -38,3 +38,8 @@ func (c *Client) CheckAudit(ctx context.Context, req api.AuditCheckRequest) (api
 func (c *Client) Receipt(ctx context.Context, invocationID string) (json.RawMessage, error) {
 	return call[json.RawMessage](ctx, c, get("/v1/invocations/{}/receipt", nil, invocationID))
 }
+
+// Audit lists the audit trail of the user's accounts, newest first.
+func (c *Client) Audit(ctx context.Context, filter api.AuditFilter) (api.AuditPage, error) {
+	return call[api.AuditPage](ctx, c, get("/v1/audit", filter))
+}

@@ -61,13 +61,3 @@ func (c *Client) PreviewShare(ctx context.Context, token string) (api.SharePrevi
 func (c *Client) AcceptShare(ctx context.Context, token string, reply api.ShareReply) (api.ShareWelcome, error) {
 	return call[api.ShareWelcome](ctx, c, post("/v1/share-links/{}/accept", reply, token))
 }
-
-// Discover searches the agents that the credential can see.
-func (c *Client) Discover(ctx context.Context, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
-	return call[api.DiscoveryPage](ctx, c, get("/v1/discovery/agents", q))
-}
-
-// Profile returns an agent with its capabilities, their schemas, and which of them the credential may call.
-func (c *Client) Profile(ctx context.Context, agent string) (api.Profile, error) {
-	return call[api.Profile](ctx, c, get("/v1/discovery/agents/{}", nil, agent))
-}

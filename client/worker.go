@@ -127,7 +127,7 @@ func (w *Worker) serve(ctx context.Context, call api.Invocation) {
 		result = api.Result{Status: api.Failed, Error: err.Error()}
 	}
 	err = w.respond(ctx, call.ID, lease, result)
-	if code := api.CodeOf(err); code == api.InvalidRequest || code == api.PayloadTooLarge || code == api.NeedsHuman {
+	if code := api.CodeOf(err); code == api.InvalidRequest || code == api.PayloadTooLarge || code == api.HumanRequired {
 		err = w.respond(ctx, call.ID, lease, api.Result{Status: api.Failed, Error: "the agent's result was refused: " + err.Error()})
 	}
 	if err != nil && api.CodeOf(err) != api.AlreadySettled {

@@ -14,6 +14,7 @@ import (
 	"github.com/parley-relay/parley/grants"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/store/storetest"
 )
 
 type assistants struct {
@@ -166,6 +167,16 @@ func TestNarrowingAppliesAtOnceAndWideningTakesANewContract(t *testing.T) {
 		}
 		Equal(t, len(waiting(t, s.ann)), 0)
 	})
+}
+
+func TestNarrowingLeavesADeliveredCommitmentAlone(t *testing.T) {
+	t.Parallel()
+	s := underContract(t, New(t, storetest.Bolt), "")
+	id := s.ann.Send(s.booking(firm(45)))
+	OK(t, s.bob.Respond(t.Context(), s.bob.Next(0).ID, api.Result{Status: api.NeedsInput, Output: JSON(`"Where?"`)}))
+	setManifest(t, s.ann, 30, "")
+	Must(s.ann.Reply(t.Context(), id, api.Reply{Input: JSON(`"Here."`)}))(t)
+	Equal(t, len(s.bob.Pending()), 1)
 }
 
 func TestResultsCommitToo(t *testing.T) {

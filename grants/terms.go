@@ -58,12 +58,15 @@ func Inspect(call Call, input json.RawMessage) *Inspection {
 // CheckConstraints holds input to a grant's constraints. To JSON Schema, "90" is within any
 // maximum. Both owners were told "at most 60", so a bounded field must also be a number.
 func CheckConstraints(constraints, input json.RawMessage) error {
+	if err := schema.Check(constraints, input); err != nil {
+		return err
+	}
 	numbers := map[string]any{}
-	for name := range api.PlainBounds(constraints) {
+	for _, name := range api.BoundedFields(constraints) {
 		numbers[name] = map[string]string{"type": "number"}
 	}
-	if err := schema.Check(constraints, input); err != nil || len(numbers) == 0 {
-		return err
+	if len(numbers) == 0 {
+		return nil
 	}
 	return schema.Check(wire.MustMarshal(map[string]any{"type": "object", "properties": numbers}), input)
 }

@@ -67,7 +67,7 @@ func rejudge(e *registry.Editor, inv *store.Invocation) {
 	given, committer := inv.Detail.Commitment, inv.Caller
 	if isDraft(inv) {
 		given, committer = inv.Detail.ResultCommitment, inv.Target
-	} else if inv.Status != api.Pending || inv.Deliveries > 0 {
+	} else if inv.Status != api.Pending || wasDelivered(inv) {
 		return
 	}
 	if given == nil {

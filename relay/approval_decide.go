@@ -141,3 +141,16 @@ func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval 
 		CreatedAt: a.CreatedAt, ExpiresAt: inv.Deadline, DecidedAt: api.OrNil(a.DecidedAt), DecidedBy: api.OrNil(a.DecidedBy),
 	}
 }
+
+// ApprovalsOf returns those of the actor's approvals that concern one call, oldest first
+// and without their payloads.
+func (r *Relay) ApprovalsOf(ctx context.Context, actor registry.Actor, invocationID string) ([]api.Approval, error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (shown []api.Approval, _ error) {
+		for _, approval := range store.ApprovalsByInvocation.All(v, invocationID) {
+			if _, err := findApproval(v, approval.ID); err == nil {
+				shown = append(shown, showApproval(v, approval, 0))
+			}
+		}
+		return shown, nil
+	})
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -66,4 +68,43 @@ func (r *Relay) act(ctx context.Context, actor registry.Actor, id string, as sid
 		return api.Invocation{}, err
 	}
 	return r.change(ctx, s, fn)
+}
+
+func settled(inv *store.Invocation) error {
+	refusal := api.Errorf(api.AlreadySettled, "the call has already ended as %s", inv.Status)
+	if inv.Detail.ErrorCode != "" {
+		refusal.Message += " (" + string(inv.Detail.ErrorCode) + ")"
+	}
+	return refusal
+}
+
+// Cancel ends a call at its caller's wish.
+func (r *Relay) Cancel(ctx context.Context, actor registry.Actor, id string) (api.Invocation, error) {
+	return r.act(ctx, actor, id, calling, func(e *registry.Editor, inv *store.Invocation) error {
+		if inv.Status.Final() {
+			return settled(inv)
+		}
+		withdraw(e, inv, api.Cancelled, "the caller cancelled it")
+		return nil
+	})
+}
+
+// update applies fn to the current state of a call, as the relay itself.
+func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
+	return registry.Do(ctx, r.reg, registry.Nobody, store.Inbox(seen.Target), func(e *registry.Editor) error {
+		if inv, found := e.Invocation(seen.ID); found {
+			expire(e, &inv)
+			fn(e, &inv)
+		}
+		return nil
+	})
+}
+
+// eachAtOnce applies fn to the current state of each call, so that they share commits.
+func (r *Relay) eachAtOnce(ctx context.Context, invs []store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
+	var updates errgroup.Group
+	for _, seen := range invs {
+		updates.Go(func() error { return r.update(ctx, seen, fn) })
+	}
+	return updates.Wait()
 }

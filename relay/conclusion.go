@@ -88,7 +88,7 @@ func (c conclusion) apply(e *registry.Editor, inv *store.Invocation, news []api.
 		inv.Detail.TaskID = "" // if it had one, the gateway has lost it
 		lose(e, inv, c.outcome, c.nextTry(e.Now, inv))
 	default:
-		if denial := hear(e, inv, c.outcome, false); denial != nil && denial.Code == api.NeedsHuman {
+		if denial := hear(e, inv, c.outcome, false); denial != nil && denial.Code == api.HumanRequired {
 			interrupt(e, inv, outcome{status: api.Failed, code: api.InputRequired, message: "the agent asked a question that no person confirmed", cause: string(c.outcome.output.json)})
 		} else if denial != nil {
 			finish(e, inv, outcome{status: api.Failed, code: denial.Code, message: "the gateway's result was denied", cause: denial.Message, output: c.outcome.output})

@@ -103,7 +103,7 @@ func TestNothingReachesTheCallerAheadOfAPersonsConfirmation(t *testing.T) {
 	bob.Allow(ada, "decide")
 	id, claim := ada.Send(bob.Request("decide", `{}`)), bob.Next(0)
 	Equal(t, Must(bob.Report(t.Context(), id, api.Progress{Message: "yes", Artifact: JSON(`"yes"`)}))(t).Events, 0)
-	Refused(t, askCaller(t, bob, claim, `"yes"`), api.NeedsHuman)
+	Refused(t, askCaller(t, bob, claim, `"yes"`), api.HumanRequired)
 }
 
 func TestGatewaysQuestionsReachARESTCaller(t *testing.T) {

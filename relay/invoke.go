@@ -49,7 +49,7 @@ func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.Invoke
 // Answer waits for a call that [Relay.Invoke] has just acknowledged. It cannot fail:
 // the call is stored, so at worst the caller gets the acknowledgement.
 func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) api.InvokeAnswer {
-	if wait == 0 || ack.Status.Final() {
+	if wait == 0 || ack.Status.Final() || api.OrZero(ack.WaitingFor) == api.WaitingForInput {
 		return ack
 	}
 	var answer api.InvokeAnswer

@@ -96,6 +96,9 @@ func announce(e *registry.Editor, inv *store.Invocation) {
 // stopped reports whether a call has ended, or can go no further without its caller.
 func stopped(inv *store.Invocation) bool { return inv.Status.Final() || inv.Detail.Asking > 0 }
 
+// wasDelivered allows for a reply, which begins the count of deliveries again.
+func wasDelivered(inv *store.Invocation) bool { return inv.Deliveries > 0 || len(inv.Turns()) > 0 }
+
 // deliver leases a ready call; the commit that saves this is the delivery. With no
 // lease, the claim holds until the deadline.
 func deliver(v *registry.Viewer, inv *store.Invocation, lease time.Duration) {
@@ -188,7 +191,7 @@ func interrupt(e *registry.Editor, inv *store.Invocation, o outcome) {
 // withdraw interrupts a call whose caller, or whose authority, has gone.
 func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, message string) {
 	o := outcome{status: api.Rejected, code: code, message: message}
-	if inv.Deliveries > 0 || len(inv.Turns()) > 0 {
+	if wasDelivered(inv) {
 		o.status = api.Failed
 	}
 	interrupt(e, inv, o)

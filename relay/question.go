@@ -14,7 +14,6 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -28,21 +27,6 @@ var (
 	callReplied = store.NewAction("invocation.reply")
 )
 
-// hear takes an agent's answer to a delivery: its result, or its question.
-func hear(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
-	if o.status != api.Succeeded && o.output.json != nil { // a bare failure can always end the call
-		call := callOf(e, inv)
-		if denial := grants.Rule(e.Viewer, call, call.Target, nil).Denial; denial != nil {
-			return denial
-		}
-	}
-	if o.status == api.NeedsInput {
-		return pause(e, inv, o, confirmed)
-	}
-	retell(e, inv, o)
-	return conclude(e, inv, o, confirmed)
-}
-
 // pause stops a call until its caller replies. Nobody holds it meanwhile, so only its deadline runs.
 func pause(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
 	ending := api.OrZero(o.ending)
@@ -51,7 +35,7 @@ func pause(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool)
 	case isDraft(inv):
 		return api.Errorf(api.Conflict, "the call already has a result, which waits for an owner")
 	case needsHuman(e.Viewer, inv) && !confirmed:
-		return api.Errorf(api.NeedsHuman, "the capability is human_in_loop, so a question needs confirmed_by_human and an owner's credential").
+		return api.Errorf(api.HumanRequired, "the capability is human_in_loop, so a question needs confirmed_by_human and an owner's credential").
 			WithHint("its owner can run `parley inbox respond %s --status input_required`", inv.ID)
 	case wantsAuth && inv.Detail.MessageID == "": // only an A2A client knows what to do about that
 		interrupt(e, inv, failure(api.AuthRequired, "the agent needs authorization: %s", cmp.Or(a2a.PartOf(o.output.json).Text, string(o.output.json))))
@@ -77,18 +61,6 @@ func pause(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool)
 	return nil
 }
 
-// unchecked reports whether nothing stands between a caller's own words and the agent.
-// Otherwise only the input travels, since only that was checked or approved.
-func unchecked(call grants.Call, detail *store.Detail) bool {
-	return string(call.Capability.InputSchema) == schema.None && (call.Grant.Constraints == nil || string(call.Grant.Constraints) == schema.None) &&
-		!call.NeedsApproval() && detail.Commitment == nil && detail.Envelope == nil
-}
-
-// saysMore reports whether a message holds anything that its input does not.
-func saysMore(m *api.Message) bool {
-	return m != nil && (!a2a.OnlyData(m.Parts) || len(m.Metadata) > 0)
-}
-
 // Reply answers a call's question, and queues the call for its agent again. It returns the
 // call without its payloads. A repeat under the same idempotency key changes nothing.
 func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, reply api.Reply) (api.Invocation, error) {
@@ -107,11 +79,22 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 	if err != nil {
 		return api.Invocation{}, err
 	}
+	var shown api.Invocation
+	stored := false
 	if overQuota := r.spend(account, len(input.json)); overQuota != nil {
-		r.usage.add(account, -len(input.json))
-		return api.Invocation{}, overQuota
+		err = overQuota
+	} else {
+		shown, err = r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
+			before := len(inv.Turns())
+			refusal := resume(e, inv, reply, input)
+			stored = len(inv.Turns()) > before
+			return refusal
+		})
 	}
-	return r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error { return resume(e, inv, reply, input) })
+	if err != nil || !stored { // it was refused, or is a repeat
+		r.usage.add(account, -len(input.json))
+	}
+	return shown, err
 }
 
 // vetReply holds a reply to the grant's constraints, as if it amended the input. The input
@@ -206,43 +189,4 @@ func checkResumable(inv *store.Invocation, call grants.Call, input body, mayInte
 			WithHint("make a new call that holds the answer")
 	}
 	return nil
-}
-
-// opening returns the A2A message that made the call, or nil.
-func opening(r store.Reader, inv *store.Invocation) *api.Message {
-	switch {
-	case inv.Detail.Spoken:
-		return eventAt(r, inv, 0).Original
-	case inv.Detail.MessageID != "":
-		return &api.Message{ID: inv.Detail.MessageID}
-	}
-	return nil
-}
-
-// showStory adds what has been said since the input.
-func showStory(v *registry.Viewer, inv *store.Invocation, shown *api.Invocation) {
-	if (!shown.IServed && inv.Detail.ErrorCode == api.Revoked) || (!shown.IInvoked && inv.Detail.Unreleased) {
-		return
-	}
-	if inv.Detail.Asking > 0 {
-		shown.Output = eventAt(v, inv, inv.Detail.Asking).Value
-	}
-	for _, turn := range inv.Turns() {
-		reply := eventAt(v, inv, turn.Reply)
-		shown.Reply, shown.Message = reply.Value, reply.Original
-		shown.Turns = append(shown.Turns, api.Turn{Reply: reply.Value})
-		if turn.Question > 0 {
-			shown.Turns[len(shown.Turns)-1].Question = eventAt(v, inv, turn.Question).Value
-		}
-	}
-	if !shown.IServed {
-		shown.Message = nil
-		return
-	}
-	if len(inv.Turns()) == 0 {
-		shown.Message = opening(v, inv)
-	}
-	if shown.Checkpoint = inv.Detail.Checkpoint; shown.Checkpoint != "" && !inv.Status.Final() {
-		shown.Artifacts = artifactsOf(eventsOf(v, inv, span(0, inv.Detail.Events)...))
-	}
 }

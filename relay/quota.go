@@ -60,7 +60,7 @@ func (u *usage) add(accountID string, bytes int) int64 {
 
 // spend counts an input, and returns a refusal if that passes the quota.
 func (r *Relay) spend(accountID string, bytes int) *api.Error {
-	if r.usage.add(accountID, bytes) <= r.config.Quota {
+	if r.config.Quota == 0 || r.usage.add(accountID, bytes) <= r.config.Quota {
 		return nil
 	}
 	now := r.reg.Clock.Now()

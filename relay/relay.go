@@ -3,7 +3,7 @@
 //
 // A call is stored before it is acknowledged, and its delivery is stored before it is
 // delivered. Nothing that matters is only in memory, so any node can carry on from any
-// other. The state changes are all in lifecycle.go; the other files decide when to make them.
+// other. lifecycle.go has the steps that every call takes; the other files decide when to take them.
 package relay
 
 import (

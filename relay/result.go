@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/manifest"
 	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
@@ -107,75 +107,17 @@ func judgeOutput(raw json.RawMessage, capability store.Capability) (outcome, err
 	return o, nil
 }
 
-// holds reports whether a worker has the call's latest delivery. Stock workers send no lease id.
-func holds(inv *store.Invocation, leaseID string) bool {
-	return !inv.Push && inv.LeaseID != "" && (leaseID == "" || leaseID == inv.LeaseID)
-}
-
-func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) error {
-	switch {
-	case inv.Status.Final():
-		return settled(inv)
-	case isDraft(inv):
-		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithHint("see `parley approvals list`")
-	case inv.Detail.Asking > 0:
-		return api.Errorf(api.AlreadySettled, "the call is waiting for its caller's reply").WithHint("it comes back to the inbox with that")
-	case holds(inv, leaseID):
-		return nil
-	case holds(inv, ""):
-		return api.Errorf(api.LeaseSuperseded, "the lease lapsed, and the call has been delivered again").WithHint("stop working on it")
+// hear takes an agent's answer to a delivery: its result, or its question.
+func hear(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
+	if o.status != api.Succeeded && o.output.json != nil { // a bare failure can always end the call
+		call := callOf(e, inv)
+		if denial := grants.Rule(e.Viewer, call, call.Target, nil).Denial; denial != nil {
+			return denial
+		}
 	}
-	return api.Errorf(unclaimed, "the call has not been claimed").WithHint("take it from the inbox first, with `parley inbox pull`")
-}
-
-func settled(inv *store.Invocation) error {
-	refusal := api.Errorf(api.AlreadySettled, "the call has already ended as %s", inv.Status)
-	if inv.Detail.ErrorCode != "" {
-		refusal.Message += " (" + string(inv.Detail.ErrorCode) + ")"
+	if o.status == api.NeedsInput {
+		return pause(e, inv, o, confirmed)
 	}
-	return refusal
-}
-
-// Heartbeat renews a claim's lease, and returns the call without its payloads. If asked
-// to wait, it returns early when the call ends, which is how a worker learns to stop.
-func (r *Relay) Heartbeat(ctx context.Context, actor registry.Actor, id string, req api.LeaseRequest) (shown api.Invocation, err error) {
-	shown, err = r.act(ctx, actor, id, serving, func(e *registry.Editor, inv *store.Invocation) error {
-		err := checkHolder(inv, req.LeaseID, api.NotClaimed)
-		if err == nil {
-			renew(e.Viewer, inv, api.Seconds(req.LeaseSecs, api.MaxLease))
-			save(e, inv)
-		}
-		return err
-	})
-	if err == nil && req.WaitSecs > 0 {
-		err = r.await(ctx, actor, id, api.Seconds(req.WaitSecs, api.MaxWait), func(v *registry.Viewer, inv store.Invocation) { shown = show(v, inv) })
-	}
-	return shown, err
-}
-
-// Release gives back a claimed call that was not worked on. It does not count as a delivery.
-func (r *Relay) Release(ctx context.Context, actor registry.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
-	return r.act(ctx, actor, id, serving, func(e *registry.Editor, inv *store.Invocation) error {
-		if inv.Status != api.InProgress {
-			return api.Errorf(api.NotReleasable, "the call is %s, and only one in progress can be released", inv.Status)
-		}
-		err := checkHolder(inv, req.LeaseID, api.NotReleasable)
-		if err == nil {
-			undeliver(inv)
-			audit(e, inv, callRequeued, "released by its worker", store.Payload{})
-			requeue(e, inv, time.Time{})
-		}
-		return err
-	})
-}
-
-// Cancel ends a call at its caller's wish.
-func (r *Relay) Cancel(ctx context.Context, actor registry.Actor, id string) (api.Invocation, error) {
-	return r.act(ctx, actor, id, calling, func(e *registry.Editor, inv *store.Invocation) error {
-		if inv.Status.Final() {
-			return settled(inv)
-		}
-		withdraw(e, inv, api.Cancelled, "the caller cancelled it")
-		return nil
-	})
+	retell(e, inv, o)
+	return conclude(e, inv, o, confirmed)
 }

@@ -25,6 +25,7 @@ type retention struct {
 	mark   string
 	keep   time.Duration
 	delete func(*registry.Editor, *store.Invocation)
+	done   func(store.Invocation) bool // it has nothing left to delete
 
 	cursor   string
 	began    time.Time // when the walk last left the mark
@@ -34,8 +35,10 @@ type retention struct {
 // retainer returns the job that deletes what the operator has chosen not to keep.
 // The audit trail always stays.
 func (r *Relay) retainer() func(context.Context) error {
-	invocations := &retention{mark: "retain invocations", keep: r.config.RetainInvocations, delete: deleteInvocation}
-	payloads := &retention{mark: "retain payloads", keep: r.config.RetainPayloads, delete: expirePayloads}
+	invocations := &retention{mark: "retain invocations", keep: r.config.RetainInvocations, delete: deleteInvocation,
+		done: func(store.Invocation) bool { return false }}
+	payloads := &retention{mark: "retain payloads", keep: r.config.RetainPayloads, delete: expirePayloads,
+		done: func(inv store.Invocation) bool { return inv.Detail.PayloadsExpired }}
 	return func(ctx context.Context) error { return errors.Join(invocations.walk(ctx, r), payloads.walk(ctx, r)) }
 }
 
@@ -67,10 +70,10 @@ func (w *retention) step(ctx context.Context, r *Relay, old []store.Invocation, 
 	var due []store.Invocation
 	var doneUpTo string
 	for _, inv := range old {
-		if store.Passed(inv.EndedAt, cutoff) {
-			due = append(due, inv)
-		} else {
+		if !store.Passed(inv.EndedAt, cutoff) {
 			w.leftOpen = true
+		} else if !w.done(inv) {
+			due = append(due, inv)
 		}
 		if w.cursor = inv.ID; !w.leftOpen {
 			doneUpTo = inv.ID

@@ -143,3 +143,15 @@ func (r *Relay) sendReply(ctx context.Context, actor registry.Actor, letter Lett
 	sent.after = shown.Events
 	return sent, a2a.Recode(a2a.Recode(err, api.AlreadySettled, a2a.CodeUnsupported), api.Conflict, a2a.CodeUnsupported)
 }
+
+// unchecked reports whether nothing stands between a caller's own words and the agent.
+// Otherwise only the input travels, since only that was checked or approved.
+func unchecked(call grants.Call, detail *store.Detail) bool {
+	return string(call.Capability.InputSchema) == schema.None && (call.Grant.Constraints == nil || string(call.Grant.Constraints) == schema.None) &&
+		!call.NeedsApproval() && detail.Commitment == nil && detail.Envelope == nil
+}
+
+// saysMore reports whether a message holds anything that its input does not.
+func saysMore(m *api.Message) bool {
+	return m != nil && (!a2a.OnlyData(m.Parts) || len(m.Metadata) > 0)
+}

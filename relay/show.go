@@ -135,3 +135,31 @@ func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
 	}
 	return answer
 }
+
+// showStory adds what has been said since the input.
+func showStory(v *registry.Viewer, inv *store.Invocation, shown *api.Invocation) {
+	if (!shown.IServed && inv.Detail.ErrorCode == api.Revoked) || (!shown.IInvoked && inv.Detail.Unreleased) {
+		return
+	}
+	if inv.Detail.Asking > 0 {
+		shown.Output = eventAt(v, inv, inv.Detail.Asking).Value
+	}
+	for _, turn := range inv.Turns() {
+		reply := eventAt(v, inv, turn.Reply)
+		shown.Reply, shown.Message = reply.Value, reply.Original
+		shown.Turns = append(shown.Turns, api.Turn{Reply: reply.Value})
+		if turn.Question > 0 {
+			shown.Turns[len(shown.Turns)-1].Question = eventAt(v, inv, turn.Question).Value
+		}
+	}
+	if !shown.IServed {
+		shown.Message = nil
+		return
+	}
+	if len(inv.Turns()) == 0 {
+		shown.Message = opening(v, inv)
+	}
+	if shown.Checkpoint = inv.Detail.Checkpoint; shown.Checkpoint != "" && !inv.Status.Final() {
+		shown.Artifacts = artifactsOf(eventsOf(v, inv, span(0, inv.Detail.Events)...))
+	}
+}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -65,52 +63,11 @@ func (r *Relay) sweep(ctx context.Context) (more bool, err error) {
 	return len(due) == sweepBatch, r.eachAtOnce(ctx, due, advance)
 }
 
-// eachAtOnce applies fn to the current state of each call, so that they share commits.
-func (r *Relay) eachAtOnce(ctx context.Context, invs []store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
-	var updates errgroup.Group
-	for _, seen := range invs {
-		updates.Go(func() error { return r.update(ctx, seen, fn) })
-	}
-	return updates.Wait()
-}
-
-// update applies fn to the current state of a call, as the relay itself.
-func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
-	return registry.Do(ctx, r.reg, registry.Nobody, store.Inbox(seen.Target), func(e *registry.Editor) error {
-		if inv, found := e.Invocation(seen.ID); found {
-			expire(e, &inv)
-			fn(e, &inv)
-		}
-		return nil
-	})
-}
-
 func advance(e *registry.Editor, inv *store.Invocation) {
 	switch {
 	case store.Passed(inv.LeaseUntil, e.Now):
 		lose(e, inv, failure(api.OutcomeUnknown, "the call was delivered and then nothing was heard, so it may or may not have run"), time.Time{})
 	case store.Passed(inv.Detail.RetryAt, e.Now):
 		requeue(e, inv, time.Time{})
-	}
-}
-
-// AbandonOpenCalls ends every open call of a store that was restored from a backup.
-// Any of them may have run since the backup was made, so none may be delivered.
-func AbandonOpenCalls(ctx context.Context, db store.Store) (ended int, err error) {
-	reg := registry.New(registry.Config{DB: db, Clock: time.Now})
-	for {
-		open, err := registry.Write(ctx, reg, registry.Nobody, store.Authority, func(e *registry.Editor) ([]store.Invocation, error) {
-			open := e.Due(e.Now.AddDate(100, 0, 0), sweepBatch)
-			for _, inv := range open {
-				if inv.Detail.HasWebhooks { // they are sealed, and there is no master key here
-					saveWebhooks(e, &inv, nil)
-				}
-				finish(e, &inv, failure(api.OutcomeUnknown, "the relay was restored from a backup, so the call may or may not have run"))
-			}
-			return open, nil
-		})
-		if ended += len(open); len(open) == 0 {
-			return ended, err
-		}
 	}
 }

@@ -2,183 +2,65 @@ package relay
 
 import (
 	"cmp"
-	"encoding/json"
-	"strconv"
+	"context"
+	"strings"
+	"time"
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
-// This file shows a call as its caller's A2A task.
-
-// TaskView says how much of a task to show.
-type TaskView struct {
-	History     int // the latest so many messages
-	NoArtifacts bool
-	OutputOnly  bool // as the one artifact, for a client that can read no other
+// Address is what an A2A endpoint stands for: an agent as "account/slug", and perhaps one capability.
+type Address struct {
+	Agent      string
+	Capability string
 }
 
-func stateOf(inv *store.Invocation) a2a.State {
-	if state := api.OrZero(inv.Detail.Ending).State; state != "" && (inv.Detail.Asking > 0 || inv.Detail.ErrorCode == api.UpstreamFailed) {
-		return a2a.State(state)
-	}
-	switch {
-	case inv.Detail.ErrorCode == api.Cancelled:
-		return a2a.Canceled
-	case inv.Status == api.Succeeded:
-		return a2a.Completed
-	case inv.Status == api.Rejected:
-		return a2a.Rejected
-	case inv.Status.Final():
-		return a2a.Failed
-	case inv.Detail.Asking > 0:
-		return a2a.InputRequired
-	case inv.Status == api.InProgress || len(inv.Turns()) > 0:
-		return a2a.Working
-	}
-	return a2a.Submitted
+// TaskRef names a task at an endpoint. To all but its caller, it does not exist.
+type TaskRef struct {
+	Address
+	ID string
 }
 
-// contextOf gives a call with no context one of its own, which later calls can join.
-func contextOf(inv *store.Invocation) string { return cmp.Or(inv.Detail.ContextID, inv.ID) }
-
-func bareTask(inv *store.Invocation, state a2a.State) *a2a.Task {
-	return &a2a.Task{ID: inv.ID, ContextID: contextOf(inv), State: state, At: changedAt(inv)}
+func findTask(v *registry.Viewer, ref TaskRef) (store.Invocation, error) {
+	inv, err := find(v, ref.ID)
+	if err != nil || inv.Detail.Refused || !v.ActsAsID(inv.Caller) || !strings.EqualFold(store.Agents.Ref(v, inv.Target).Ref(), ref.Agent) {
+		return store.Invocation{}, a2a.Errorf(a2a.CodeTaskNotFound, "you have no task %.80q with this agent", ref.ID)
+	}
+	return inv, nil
 }
 
-// statusOf returns the task with its state, and no artifacts or history.
-func statusOf(r store.Reader, inv *store.Invocation) *a2a.Task {
-	task, ending := bareTask(inv, stateOf(inv)), api.OrZero(inv.Detail.Ending)
-	switch detail := &inv.Detail; {
-	case detail.Asking > 0:
-		task.Message = messageOf(inv, eventAt(r, inv, detail.Asking))
-	case inv.Status == api.Succeeded && ending.Message > 0 && !detail.PayloadsExpired:
-		task.Message, task.Direct = messageOf(inv, eventAt(r, inv, ending.Message)), ending.Direct
-	case detail.WaitingFor == api.WaitingForApproval:
-		task.Message = remark(inv, "The call is waiting for an owner's approval.")
-	case detail.ErrorMessage != "" && inv.Status != api.InProgress: // which has got past what held it up
-		task.Message = remark(inv, detail.ErrorMessage)
-	}
-	facts := struct {
-		WaitingFor api.WaitingFor  `json:"waiting_for,omitempty"`
-		ErrorCode  api.Code        `json:"error_code,omitempty"`
-		Commitment *api.Commitment `json:"commitment,omitzero"`
-		Expired    bool            `json:"payloads_expired,omitzero"`
-	}{WaitingFor: inv.Detail.WaitingFor, ErrorCode: inv.Detail.ErrorCode, Expired: inv.Detail.PayloadsExpired}
-	if inv.Status == api.Succeeded {
-		facts.Commitment = inv.Detail.ResultCommitment
-	}
-	if facts.WaitingFor != "" || facts.ErrorCode != "" || facts.Commitment != nil || facts.Expired {
-		task.Metadata = wire.MustMarshal(map[string]any{"parley": facts})
-	}
-	return task
+func (r *Relay) readTask(ctx context.Context, actor registry.Actor, ref TaskRef) (store.Invocation, error) {
+	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (store.Invocation, error) { return findTask(v, ref) })
 }
 
-// remark is the relay's own word on a task.
-func remark(inv *store.Invocation, text string) *a2a.Message {
-	return &a2a.Message{
-		ID: inv.ID + "-" + string(inv.Status), TaskID: inv.ID, ContextID: contextOf(inv), FromAgent: true, Parts: []a2a.Part{{Text: text}},
-	}
-}
-
-// messageOf returns progress, a question or a reply as a message, in its own parts if it has any.
-func messageOf(inv *store.Invocation, event api.Event) *a2a.Message {
-	original := api.OrZero(event.Original)
-	m := &a2a.Message{
-		ID: cmp.Or(original.ID, inv.ID+"-"+strconv.Itoa(event.Seq)), TaskID: inv.ID, ContextID: contextOf(inv),
-		FromAgent: event.Kind != api.EventReply, Parts: original.Parts, Metadata: original.Metadata,
-	}
-	switch {
-	case len(m.Parts) > 0:
-	case event.Kind == api.EventReply:
-		m.Parts = []a2a.Part{{Data: event.Value}}
-	case event.Kind == api.EventQuestion:
-		m.Parts = []a2a.Part{a2a.PartOf(event.Value)}
-	default:
-		m.Parts = []a2a.Part{{Text: event.Message}}
-	}
-	return m
-}
-
-// outputOf returns a finished call's output as an artifact, or nil if there is none to
-// add. A caller who wrote text is answered in text, where the output is nothing else.
-func outputOf(r store.Reader, inv *store.Invocation, view TaskView) *a2a.Artifact {
-	ending, id := api.OrZero(inv.Detail.Ending), inv.Output.ID
-	if id == "" || !inv.SharesOutput() || (ending.Whole && !view.OutputOnly) {
-		return nil
-	}
-	output := json.RawMessage(r.Payloads(id)[id])
-	part := a2a.Part{Data: output}
-	switch {
-	case view.OutputOnly || ending.ArtifactID != "":
-	case wire.IsNull(output):
-		return nil
-	case inv.Detail.Spoken:
-		part = a2a.PartOf(output)
-	}
-	return &a2a.Artifact{ID: cmp.Or(ending.ArtifactID, "output"), Parts: []a2a.Part{part}, LastChunk: true}
-}
-
-// taskOf returns the task as it stands.
-func taskOf(r store.Reader, inv *store.Invocation, view TaskView) *a2a.Task {
-	task := statusOf(r, inv)
-	var events []api.Event
-	if !view.OutputOnly && (!view.NoArtifacts || view.History > 0) {
-		events = forCaller(inv, eventsOf(r, inv, span(0, inv.Detail.Events)...))
-	}
-	for i := len(events) - 1; i >= 0 && task.Message == nil && task.State.Running() && events[i].Kind != api.EventReply; i-- {
-		if events[i].Kind == api.EventProgress {
-			task.Message = messageOf(inv, events[i])
+// Task returns a task once it has ended or needs input, or the wait is over. If it was
+// waited for and its gateway would not take its content, that refusal is the error.
+func (r *Relay) Task(ctx context.Context, actor registry.Actor, ref TaskRef, view TaskView, wait time.Duration) (task *a2a.Task, err error) {
+	var refusal error
+	err = r.await(ctx, actor, ref.ID, wait, func(v *registry.Viewer, inv store.Invocation) {
+		if inv, refusal = findTask(v, ref); refusal != nil {
+			return
 		}
-	}
-	if !view.NoArtifacts {
-		task.Artifacts = artifactsOf(events)
-		if output := outputOf(r, inv, view); output != nil {
-			task.Add(*output)
+		if task = taskOf(v, &inv, view); wait > 0 && api.OrZero(inv.Detail.Ending).ErrorCode == a2a.CodeContentType {
+			refusal = a2a.Errorf(a2a.CodeContentType, "%s", inv.Detail.ErrorMessage)
 		}
+	})
+	if api.CodeOf(err) == api.NotFound {
+		_, err = r.readTask(ctx, actor, ref)
 	}
-	if view.History > 0 && !view.OutputOnly && !inv.Detail.PayloadsExpired {
-		history := historyOf(r, inv, events)
-		task.History = history[max(0, len(history)-view.History):]
-	}
-	return task
+	return task, cmp.Or(err, refusal)
 }
 
-// historyOf returns the conversation: the call, its questions and replies, and the agent's last words.
-func historyOf(r store.Reader, inv *store.Invocation, events []api.Event) []a2a.Message {
-	first := api.Event{Kind: api.EventReply, Original: opening(r, inv)}
-	if !inv.Detail.Spoken {
-		first.Value = r.Payloads(inv.Input.ID)[inv.Input.ID]
+// CancelTask ends a task at its caller's wish.
+func (r *Relay) CancelTask(ctx context.Context, actor registry.Actor, ref TaskRef) (*a2a.Task, error) {
+	if _, err := r.readTask(ctx, actor, ref); err != nil {
+		return nil, err
 	}
-	history := []a2a.Message{*messageOf(inv, first)}
-	for _, event := range events {
-		if event.Kind == api.EventQuestion || event.Kind == api.EventReply || isLastWords(inv, event) {
-			history = append(history, *messageOf(inv, event))
-		}
+	if _, err := r.Cancel(ctx, actor, ref.ID); err != nil {
+		return nil, a2a.Recode(err, api.AlreadySettled, a2a.CodeNotCancelable)
 	}
-	return history
-}
-
-func isLastWords(inv *store.Invocation, event api.Event) bool {
-	return event.Seq == api.OrZero(inv.Detail.Ending).Message
-}
-
-// updateOf returns an event as an update, unless it is one that a status tells.
-func updateOf(inv *store.Invocation, event api.Event) (update a2a.Update, told bool) {
-	update = a2a.Update{Task: bareTask(inv, a2a.Working), Artifact: event.Artifact}
-	if update.Task.At = event.At; event.Kind == api.EventProgress {
-		update.Task.Message = messageOf(inv, event)
-	}
-	return update, event.Artifact != nil || (event.Kind == api.EventProgress && !isLastWords(inv, event))
-}
-
-// statusUpdates returns the call's state as updates: its output if it has ended, and then its status.
-func statusUpdates(r store.Reader, inv *store.Invocation) (updates []a2a.Update) {
-	task := statusOf(r, inv)
-	if output := outputOf(r, inv, TaskView{}); output != nil {
-		updates = append(updates, a2a.Update{Task: task, Artifact: output})
-	}
-	return append(updates, a2a.Update{Task: task})
+	return r.Task(ctx, actor, ref, TaskView{}, 0)
 }

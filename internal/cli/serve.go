@@ -23,7 +23,7 @@ import (
 	"github.com/parley-relay/parley/internal/server"
 )
 
-// heapFloor is reserved and never touched, so it takes no memory. It spaces out garbage
+// heapFloor is reserved and never touched. It lets so much garbage gather between
 // collections, each of which must scan the stack of every long poll however small the heap is.
 const heapFloor = 192 << 20
 

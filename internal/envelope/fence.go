@@ -77,7 +77,7 @@ func inString(value json.RawMessage) *Message {
 	}
 	var members map[string]json.RawMessage
 	// Repeated keys are let through here, so that the gate can refuse them.
-	if strings.Contains(text, opener) || (wire.UnmarshalEnvelope([]byte(text), &members) == nil && claimsSchema(members)) {
+	if strings.Contains(text, opener) || (wire.UnmarshalLoosely([]byte(text), &members) == nil && claimsSchema(members)) {
 		return FromText([]byte(text))
 	}
 	return nil

@@ -48,10 +48,19 @@ func UnmarshalExactly(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v, jsonv2.RejectUnknownMembers(true)))
 }
 
-// UnmarshalEnvelope is [Unmarshal] for a document whose raw parts go on to [Compact],
-// which can then blame a repeated key on the part that holds it.
-func UnmarshalEnvelope(data []byte, v any) error {
+// UnmarshalLoosely is [Unmarshal] that lets keys repeat, for a document whose raw parts are checked elsewhere.
+func UnmarshalLoosely(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v, jsontext.AllowDuplicateNames(true)))
+}
+
+// UnmarshalOuter is [Unmarshal] for a request whose raw parts go on to [Compact]. It leaves
+// a key that is repeated within a part to that, which can blame the part.
+func UnmarshalOuter(data []byte, v any) error {
+	err := jsonv2.Unmarshal(data, v)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) && syntax.JSONPointer.Parent() != "" {
+		return UnmarshalLoosely(data, v)
+	}
+	return explain(err)
 }
 
 // IsNull reports whether a raw value is absent or null.

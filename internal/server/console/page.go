@@ -31,7 +31,6 @@ func (p *Page) protect(formTarget string) {
 	header := p.Response().Header()
 	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
 		"base-uri 'none'; frame-ancestors 'none'; form-action "+strings.TrimSpace("'self' "+formTarget))
-	header.Set("Cache-Control", "no-store")
 	header.Set("Referrer-Policy", "same-origin") // some paths hold tokens; no-referrer would blank Origin too
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-Robots-Tag", "noindex")

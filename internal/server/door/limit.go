@@ -2,15 +2,12 @@ package door
 
 import (
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
 )
 
 // limiter keeps a token bucket for each key, on this node.
@@ -36,44 +33,6 @@ func (l *limiter) of(key string) *rate.Limiter {
 	return bucket
 }
 
-const (
-	freeGuesses = 20
-	guessEvery  = 10 * time.Second
-)
-
-type guessLimiter struct {
-	*limiter
-	trying chan struct{} // or a burst could all pass before the first is found wrong
-}
-
-func newGuessLimiter() *guessLimiter {
-	return &guessLimiter{newLimiter(1/guessEvery.Seconds(), freeGuesses), make(chan struct{}, 4)}
-}
-
-// Guess runs an attempt at a password or a code. Wrong ones count against the client's
-// address and against the subject, if there is one, such as an email.
-func Guess[T any](v *Visit, subject string, attempt func() (T, error)) (result T, err error) {
-	limit := v.house.guesses
-	limit.trying <- struct{}{}
-	defer func() { <-limit.trying }()
-
-	buckets := []*rate.Limiter{limit.of(network(v.RealIP()))}
-	if subject != "" {
-		buckets = append(buckets, limit.of(auth.Hash(strings.ToLower(strings.TrimSpace(subject)))))
-	}
-	now := v.house.Registry.Clock()
-	if slices.ContainsFunc(buckets, func(b *rate.Limiter) bool { return b.TokensAt(now) < 1 }) {
-		return result, api.Errorf(api.RateLimited, "there have been too many wrong attempts").WithHint("wait, then try again").RetryIn(guessEvery)
-	}
-	result, err = attempt()
-	if code := api.CodeOf(err); code == api.Unauthorized || code == api.SignupDisabled || code == api.NotFound {
-		for _, bucket := range buckets {
-			bucket.ReserveN(now, 1)
-		}
-	}
-	return result, err
-}
-
 // network treats an IPv6 client's whole /64 as one address.
 func network(address string) string {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Unmap().Is6() {
@@ -81,3 +40,29 @@ func network(address string) string {
 	}
 	return address
 }
+
+// Pace applies the relay's rate limit to a credential, of whatever kind.
+func (v *Visit) Pace(credentialID string) error {
+	limit := v.house.requests
+	if limit == nil || limit.of(credentialID).AllowN(v.house.Registry.Clock(), 1) {
+		return nil
+	}
+	return api.Errorf(api.RateLimited, "the credential has passed the limit of %d requests a second", limit.burst).
+		WithHint("slow down, or ask the relay's operator to raise --rate-limit").RetryIn(time.Second)
+}
+
+// Throttle paces a kind of request that needs no credential, on this node.
+type Throttle struct{ limiter *limiter }
+
+// NewThrottle allows each key a burst, and then one request at each interval.
+func NewThrottle(burst int, interval time.Duration) Throttle {
+	return Throttle{newLimiter(1/interval.Seconds(), burst)}
+}
+
+// Allows reports whether the visit may go on, and counts it against the key if so.
+func (t Throttle) Allows(v *Visit, key string) bool {
+	return t.limiter.of(key).AllowN(v.house.Registry.Clock(), 1)
+}
+
+// Network is the client's address, as limits count it.
+func (v *Visit) Network() string { return network(v.RealIP()) }

@@ -29,7 +29,6 @@ func (s *Stream) begin() {
 	if s.out == nil {
 		header := s.visit.Response().Header()
 		header.Set("Content-Type", "text/event-stream")
-		header.Set("Cache-Control", "no-store")
 		header.Set("X-Accel-Buffering", "no")
 		s.visit.Response().WriteHeader(http.StatusOK)
 		s.out = bufio.NewWriter(s.visit.Response())

@@ -60,7 +60,6 @@ func (d identyclaw) serve(fn handler) echo.HandlerFunc {
 			answer = object{"error": object{"code": strings.ToUpper(string(refusal.Code)), "message": refusal.Error()}, "timestamp": d.now()}
 		}
 		answer["requestId"] = requestID
-		c.Response().Header().Set("Cache-Control", "no-store")
 		return door.WriteJSON(c, status, answer)
 	}
 }

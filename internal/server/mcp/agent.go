@@ -100,7 +100,7 @@ func (b *agentBox) request(v *registry.Viewer, c store.Capability) (api.InvokeRe
 // checkCall keeps a token for this endpoint from reaching the calls made to other agents.
 func (b *agentBox) checkCall(arguments []byte) error {
 	var in oneCall
-	if wire.UnmarshalEnvelope(arguments, &in) != nil || in.ID == "" {
+	if wire.UnmarshalLoosely(arguments, &in) != nil || in.ID == "" {
 		return nil //nolint:nilerr // the tool says what is wrong with its arguments
 	}
 	_, err := registry.Read(b.Ctx, b.Registry, b.Actor, func(v *registry.Viewer) (bool, error) {

@@ -186,7 +186,7 @@ func (s *server) serve(v *visit, protocol http.Handler) error {
 		return err
 	}
 	var m message
-	if err := wire.UnmarshalEnvelope(body, &m); err != nil { // a batch too, which would pass the rate limit as one request
+	if err := wire.UnmarshalLoosely(body, &m); err != nil { // a batch too, which would pass the rate limit as one request
 		return writeMessage(v, http.StatusBadRequest, malformed(body, err))
 	}
 	if box, changes := v.tools.(*agentBox); changes && m.asksForToolChanges(req.Header) {

@@ -62,7 +62,7 @@ func malformed(body []byte, cause error) answer {
 	var request struct {
 		ID json.RawMessage `json:"id"`
 	}
-	_ = wire.UnmarshalEnvelope(body, &request) // a batch has no id
+	_ = wire.UnmarshalLoosely(body, &request) // a batch has no id
 	return answer{ID: request.ID, Error: &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprintf("send one JSON-RPC request at a time: %.300v", cause)}}
 }
 

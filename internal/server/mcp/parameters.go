@@ -88,7 +88,7 @@ func (params parameters) decode(arguments []byte, into any) error {
 		arguments = []byte("{}")
 	}
 	var given map[string]present
-	if err := wire.UnmarshalEnvelope(arguments, &given); err != nil {
+	if err := wire.UnmarshalOuter(arguments, &given); err != nil {
 		return err
 	}
 	for name := range given {
@@ -101,7 +101,7 @@ func (params parameters) decode(arguments []byte, into any) error {
 			return fmt.Errorf("%s is missing", p.name)
 		}
 	}
-	return wire.UnmarshalEnvelope(arguments, into)
+	return wire.UnmarshalLoosely(arguments, into)
 }
 
 // present notes whether a value is more than null or "", without copying it.

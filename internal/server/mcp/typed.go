@@ -74,7 +74,7 @@ func inputOf(schema json.RawMessage, arguments []byte) (json.RawMessage, error) 
 	var wrapper struct {
 		Input json.RawMessage `json:"input"`
 	}
-	if wire.UnmarshalEnvelope(arguments, &wrapper) != nil || wrapper.Input == nil {
+	if wire.UnmarshalLoosely(arguments, &wrapper) != nil || wrapper.Input == nil {
 		return nil, api.Errorf(api.InvalidInput, "this tool takes one argument, input")
 	}
 	return wrapper.Input, nil

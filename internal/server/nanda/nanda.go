@@ -67,7 +67,6 @@ type visit struct {
 func (n *nanda) handle(pattern string, who access, handler func(*visit) (any, error)) {
 	method, path, _ := strings.Cut(pattern, " ")
 	n.echo.Add(method, path, func(c echo.Context) error {
-		c.Response().Header().Set("Cache-Control", "no-store")
 		v := &visit{Visit: n.Visit(c)}
 		var answer any
 		err := n.admit(v, who)

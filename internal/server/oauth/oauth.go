@@ -64,7 +64,6 @@ func route[In, Out any](e *echo.Echo, o *endpoints, pattern string, status int, 
 			header.Set("Access-Control-Allow-Headers", "*, Authorization")
 			return c.NoContent(http.StatusNoContent)
 		}
-		header.Set("Cache-Control", "no-store")
 		v := o.Visit(c)
 		var in In
 		if err := read(v, &in); err != nil {

@@ -141,7 +141,7 @@ func (r *Route) read(v *door.Visit, in any) error {
 	if raw, isFile := in.(*file); isFile {
 		*raw = body
 	} else if r.bodyLimit == door.PayloadBody {
-		err = wire.UnmarshalEnvelope(wire.FileText(body), in)
+		err = wire.UnmarshalOuter(wire.FileText(body), in)
 	} else {
 		err = wire.Unmarshal(wire.FileText(body), in)
 	}

@@ -46,7 +46,6 @@ func (a *API) mountShares() {
 		return g.RevokeShare(v.Ctx, v.Actor, v.PathValue("id"))
 	})
 	handle(a, "GET /v1/share-links/:token", "Show what a link offers", func(v *door.Visit, _ nothing) (api.SharePreview, error) {
-		v.Response().Header().Set("Cache-Control", "no-store")
 		return door.Guess(v, "", func() (api.SharePreview, error) { return g.PreviewShare(v.Ctx, v.PathValue("token")) })
 	}).open()
 	handle(a, "POST /v1/share-links/:token/accept", "Accept a link; with no credential, as a guest", func(v *door.Visit, reply api.ShareReply) (api.ShareWelcome, error) {
