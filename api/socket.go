@@ -5,9 +5,9 @@ const SocketPath = "/v1/socket"
 
 // Limits of a socket.
 const (
-	MaxSocketBody     = 64 << 10 // one request's; a larger one goes by HTTP
-	MaxSocketMessage  = 1 << 20  // from the client
-	MaxSocketRequests = 4096     // unanswered at once
+	MaxSocketRequest = 64 << 10 // a larger one goes by HTTP
+	MaxSocketMessage = 1 << 20  // from the client
+	MaxUnanswered    = 4096     // unanswered at once
 )
 
 // SocketRequest is the line before a request's body. With Cancel, it gives up an earlier request.
@@ -19,13 +19,18 @@ type SocketRequest struct {
 	Headers
 }
 
+// Fits reports whether the request, with its body, is small enough for a socket.
+func (r SocketRequest) Fits(body []byte) bool {
+	return len(r.Method)+len(r.Path)+len(r.Authorization)+len(r.IdempotencyKey)+len(r.Traceparent)+len(r.Prefer)+len(body) <= MaxSocketRequest
+}
+
 // SocketAnswer is the line before an answer's body.
 type SocketAnswer struct {
 	ID     int64 `json:"id"`
 	Status int   `json:"status"`
 }
 
-// Headers are those that mean something to the REST API.
+// Headers are the HTTP headers that a socket carries.
 type Headers struct {
 	Authorization  string `json:"authorization,omitempty"`
 	IdempotencyKey string `json:"idempotency_key,omitempty"`

@@ -66,7 +66,7 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 func (c *Client) overHTTP(ctx context.Context, r request, path string, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, c.url+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, api.Errorf(api.InvalidRequest, "the relay's URL cannot be used: %v", err)
+		return nil, api.Errorf(api.InvalidRequest, "the relay's URL must be like https://relay.example.com: %v", err)
 	}
 	if req.Header = c.authorize(r.headers).HTTP(); body != nil {
 		req.Header.Set("Content-Type", "application/json")
@@ -125,8 +125,8 @@ func (c *Client) exchange(ctx context.Context, r request, answer any) (http.Head
 	if err != nil {
 		return nil, err
 	}
-	if c.socket != nil && r.fitsSocket && len(body) <= api.MaxSocketBody {
-		head := api.SocketRequest{Method: r.method, Path: path, Headers: c.authorize(r.headers)}
+	head := api.SocketRequest{Method: r.method, Path: path, Headers: c.authorize(r.headers)}
+	if c.socket != nil && r.socketRoute && head.Fits(body) {
 		got, err := c.socket.exchange(ctx, c, socketRequest{Head: head, Body: body})
 		if err != nil {
 			return nil, err

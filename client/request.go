@@ -18,7 +18,7 @@ type request struct {
 	query        any // a struct with query tags
 	body         any // sent as JSON, unless it is bytes
 	headers      api.Headers
-	fitsSocket   bool
+	socketRoute  bool
 }
 
 func get(path string, query any, args ...string) request {
@@ -35,7 +35,7 @@ func post(path string, body any, args ...string) request {
 
 // onSocket marks a request to a route that sockets carry.
 func (r request) onSocket() request {
-	r.fitsSocket = true
+	r.socketRoute = true
 	return r
 }
 

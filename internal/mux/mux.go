@@ -6,59 +6,25 @@ package mux
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
-	"time"
+	"io"
+	"sync/atomic"
 
 	"github.com/coder/websocket"
 
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-const (
-	queued = 256
-	// fullAt is the size past which a message takes no more items.
-	fullAt = 64 << 10
-)
-
 var newline = []byte{'\n'}
+
+// ErrMalformed is a message whose items cannot be told apart.
+var ErrMalformed = errors.New("an item is a line of JSON and a line of body, each with its line break")
 
 // Item is a request or an answer. Its body must have no line break.
 type Item[Head any] struct {
 	Head Head
 	Body []byte
-}
-
-// Outbox holds the items that wait to be written.
-type Outbox[Head any] chan Item[Head]
-
-// NewOutbox returns an empty Outbox.
-func NewOutbox[Head any]() Outbox[Head] { return make(Outbox[Head], queued) }
-
-// Write sends items until the outbox is closed and empty, or ctx ends. The other end must
-// take each 64 KiB within patience.
-func (o Outbox[Head]) Write(ctx context.Context, ws *websocket.Conn, patience time.Duration) error {
-	var message bytes.Buffer
-	for {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case item, open := <-o:
-			if !open {
-				return nil
-			}
-			runtime.Gosched() // whoever is ready to add an item does so now, and nobody is waited for
-			for item.writeTo(&message); message.Len() < fullAt && len(o) > 0; {
-				(<-o).writeTo(&message)
-			}
-		}
-		writing, cancel := context.WithTimeout(ctx, patience*time.Duration(1+message.Len()/fullAt))
-		err := ws.Write(writing, websocket.MessageText, message.Bytes())
-		if cancel(); err != nil {
-			return err
-		}
-		recycle(&message)
-	}
 }
 
 func (item Item[Head]) writeTo(message *bytes.Buffer) {
@@ -68,51 +34,49 @@ func (item Item[Head]) writeTo(message *bytes.Buffer) {
 	}
 }
 
-// recycle empties a buffer, and lets it go if a large body made it grow.
-func recycle(b *bytes.Buffer) {
-	if b.Reset(); b.Cap() > 4*fullAt {
-		*b = bytes.Buffer{}
-	}
-}
-
-// Reader reads one end's messages.
-type Reader[Head any] struct {
-	Conn    *websocket.Conn
-	message bytes.Buffer
-}
-
-// Read waits for a message, and gives its items to take.
-func (r *Reader[Head]) Read(ctx context.Context, take func(Item[Head])) error {
-	defer recycle(&r.message)
-	_, source, err := r.Conn.Reader(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := r.message.ReadFrom(source); err != nil {
-		return err
-	}
-	return Parse(r.message.Bytes(), take)
-}
-
 // Parse gives take the items of a message, each with its own copy of its body.
-// The last line break is optional.
 func Parse[Head any](message []byte, take func(Item[Head])) error {
 	for len(message) > 0 {
-		var item Item[Head]
 		head, rest, _ := bytes.Cut(message, newline)
-		if err := wire.Unmarshal(head, &item.Head); err != nil {
-			return &MalformedError{err}
+		body, rest, whole := bytes.Cut(rest, newline)
+		if !whole { // as when the connection breaks between a message's frames
+			return ErrMalformed
 		}
-		item.Body, message, _ = bytes.Cut(rest, newline)
-		item.Body = bytes.Clone(item.Body)
+		item := Item[Head]{Body: bytes.Clone(body)}
+		if err := wire.Unmarshal(head, &item.Head); err != nil {
+			return fmt.Errorf("%w: %w", ErrMalformed, err)
+		}
 		take(item)
+		message = rest
 	}
 	return nil
 }
 
-// MalformedError is a message whose items cannot be told apart.
-type MalformedError struct{ cause error }
+// Reader reads one end's messages.
+type Reader[Head any] struct {
+	Conn     *websocket.Conn
+	Received atomic.Int64 // bytes, counted as they come
 
-func (e *MalformedError) Error() string {
-	return fmt.Sprintf("each item is a line of JSON and then a line of body: %v", e.cause)
+	message bytes.Buffer
+}
+
+// Read waits for a message, and gives its items to take. Close the connection to stop it.
+func (r *Reader[Head]) Read(take func(Item[Head])) error {
+	defer recycle(&r.message)
+	_, source, err := r.Conn.Reader(context.Background())
+	for err == nil {
+		var n int64
+		n, err = io.CopyN(&r.message, source, piece)
+		if r.Received.Add(n); errors.Is(err, io.EOF) && n < piece {
+			return Parse(r.message.Bytes(), take)
+		}
+	}
+	return err
+}
+
+// recycle empties a buffer, and lets it go if a large body made it grow.
+func recycle(b *bytes.Buffer) {
+	if b.Reset(); b.Cap() > 4*piece {
+		*b = bytes.Buffer{}
+	}
 }

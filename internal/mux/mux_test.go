@@ -13,7 +13,7 @@ import (
 // Whatever parses must parse to the same items once it is written again, and keep them when its buffer is reused.
 func FuzzParse(f *testing.F) {
 	f.Add([]byte("{\"id\":1,\"method\":\"POST\",\"path\":\"/v1/invoke\",\"authorization\":\"a\\nb\"}\n{\"input\":1}\n{\"id\":1,\"cancel\":true}\n\n"))
-	f.Add([]byte("{\"id\":2}\r\nbody\r\n{\"id\":3}"))
+	f.Add([]byte("{\"id\":2}\r\nbody\r\n{\"id\":3}\n"))
 	f.Add([]byte("\n\n"))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		var first, second []Item[api.SocketRequest]

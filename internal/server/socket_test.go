@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -138,7 +140,7 @@ func TestMoreWaitsThanASocketHoldsTakeAnother(t *testing.T) {
 	onSocket(t, w, ada, bob)
 	id := ada.Send(bob.Request("echo", `1`))
 	var begun, waits sync.WaitGroup
-	for range api.MaxSocketRequests + 100 {
+	for range api.MaxUnanswered + 100 {
 		begun.Add(1)
 		waits.Go(func() {
 			begun.Done()
@@ -174,7 +176,7 @@ func (s *rawSocket) write(text string) {
 
 func (s *rawSocket) send(id int, request, body string) {
 	method, path, _ := strings.Cut(request, " ")
-	s.write(fmt.Sprintf(`{"id":%d,"method":%q,"path":%q,"authorization":"Bearer %s"}`+"\n%s", id, method, path, s.key, body))
+	s.write(fmt.Sprintf(`{"id":%d,"method":%q,"path":%q,"authorization":"Bearer %s"}`+"\n%s\n", id, method, path, s.key, body))
 }
 
 // next returns an answer as "ID STATUS BODY".
@@ -202,13 +204,13 @@ func TestSocketRefusesWhatItCannotCarry(t *testing.T) {
 		{"GET /login", "", "404", "by HTTP"},
 		{"GET %zz", "", "400", "method and path"},
 		{"POST /v1/invoke", "{", "400", "not valid JSON"},
-		{"POST /v1/invoke", strings.Repeat(" ", api.MaxSocketBody+1), "413", "64 KiB"},
+		{"POST /v1/invoke", strings.Repeat(" ", api.MaxSocketRequest), "413", "64 KiB"},
 	} {
 		s.send(1, c.request, c.body)
 		Contains(t, s.next(), "1 "+c.status+" ", c.says)
 	}
 
-	for id := range api.MaxSocketRequests {
+	for id := range api.MaxUnanswered {
 		s.send(id, "GET /v1/inbox?wait=25", "")
 	}
 	s.send(7, "GET /v1/inbox", "")
@@ -216,7 +218,7 @@ func TestSocketRefusesWhatItCannotCarry(t *testing.T) {
 	s.send(-1, "GET /v1/inbox", "")
 	Contains(t, s.next(), "-1 429 ", "open another socket")
 
-	s.write("not a head\n")
+	s.write("not a head\n\n")
 	_, _, err := s.Read(t.Context())
 	Equal(t, websocket.CloseStatus(err), websocket.StatusInvalidFramePayloadData)
 	Contains(t, err.Error(), "a line of JSON")
@@ -234,8 +236,8 @@ func TestCancelledClaimTakesNoCall(t *testing.T) {
 	bob.Allow(ada, "echo")
 	s := openSocket(t, w, bob.Key)
 	s.send(1, "GET /v1/inbox?wait=25", "")
-	s.write(`{"id":1,"cancel":true}`)
-	Contains(t, s.next(), "1 503 ")
+	s.write(`{"id":1,"cancel":true}` + "\n\n")
+	Contains(t, s.next(), "1 503 ", "given up")
 	id := ada.Send(bob.Request("echo", `1`))
 	Equal(t, bob.Next(0).ID, id)
 
@@ -248,4 +250,24 @@ func TestCancelledClaimTakesNoCall(t *testing.T) {
 	cancel()
 	Contains(t, fmt.Sprint(Receive(t, gaveUp)), "context canceled")
 	Equal(t, bob.Get(id).Status, api.InProgress)
+
+	onSocket(t, w, ada)
+	ada.Get(id)
+	for range 20 {
+		Contains(t, fmt.Sprint(Err(ada.Invoke(ctx, bob.Request("echo", `2`), 0))), "context canceled")
+	}
+	Equal(t, len(Must(ada.Invocations(t.Context(), api.Filter{}))(t).Items), 1)
+}
+
+func TestSocketThatIsNotReadIsDropped(t *testing.T) {
+	t.Parallel()
+	w := New(t, storetest.Bolt, func(c *server.Config) { c.ClientTimeout = 500 * time.Millisecond })
+	ada, bob := w.Friends("ada", "bob")
+	bob.Allow(ada, "echo")
+	id := ada.Send(bob.Request("echo", `"`+strings.Repeat("x", 2<<20)+`"`))
+	s := openSocket(t, w, ada.Key)
+	Eventually(t, "the relay hangs up", func() bool {
+		head := fmt.Sprintf(`{"id":%d,"path":"/v1/invocations/%s","authorization":"Bearer %s"}`, rand.Int32(), id, ada.Key)
+		return s.Write(t.Context(), websocket.MessageText, []byte(head+"\n\n")) != nil
+	})
 }

@@ -1,19 +1,25 @@
 package door
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/api"
 )
 
 // carried is the [http.ResponseWriter] of a request that came on a socket. Its bodies are
 // whole in memory, so they are handed over and not copied. Its headers are not sent.
 type carried struct {
 	request []byte
-	header  http.Header
-	status  int
-	answer  []byte
+	refusal *api.Error // the socket's own, in place of the route's answer
+	end     context.CancelFunc
+
+	header http.Header
+	status int
+	answer []byte
 }
 
 // carriedOf returns nil for a request that came by itself.

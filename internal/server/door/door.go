@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -34,7 +33,7 @@ type House struct {
 	guesses  *guessLimiter
 	room     *room
 	patience time.Duration
-	sockets  sync.WaitGroup
+	sockets  sockets
 	refusals *rate.Limiter  // paces their lines in the log
 	outages  rate.Sometimes // keeps an outage from flooding the log
 }
@@ -46,6 +45,7 @@ func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimi
 		Registry: reg, Grants: g, Relay: r, Log: log,
 		guesses: newGuessLimiter(), room: newRoom(), patience: patience, refusals: rate.NewLimiter(10, 100),
 	}
+	h.sockets.life, h.sockets.cutOff = context.WithCancel(context.Background())
 	h.outages.Interval = 10 * time.Second
 	if rateLimit > 0 {
 		h.requests = newLimiter(float64(rateLimit), rateLimit)

@@ -87,6 +87,9 @@ func (h *House) survive(next echo.HandlerFunc, c echo.Context) (err error) {
 			}
 		}
 	}()
+	if item := carriedOf(c); item != nil && item.refusal != nil {
+		return item.refusal
+	}
 	return next(c)
 }
 

@@ -3,36 +3,43 @@ package door
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/mux"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // socketIdle is how long a socket may go without a request. It is longer than any wait.
 const socketIdle = 5 * time.Minute
 
-const maxSpares = 128
+// sockets tracks the open sockets, which an [http.Server] neither waits for nor closes.
+type sockets struct {
+	open   sync.WaitGroup
+	life   context.Context
+	cutOff context.CancelFunc
+}
+
+// AwaitSockets returns once every socket has answered its requests and closed. It cuts off
+// those that are left when ctx ends. Call it after the server has shut down.
+func (h *House) AwaitSockets(ctx context.Context) {
+	defer context.AfterFunc(ctx, h.sockets.cutOff)()
+	h.sockets.open.Wait()
+}
 
 // socket is a WebSocket that carries requests. Each goes through a router as if it had come
 // by itself, so a socket has no rule of its own but its limits.
 type socket struct {
 	router  http.Handler
 	address string // the client's
-	outbox  mux.Outbox[api.SocketAnswer]
+	outbox  *mux.Outbox[api.SocketAnswer]
 	ctx     context.Context // of every request; ends with the connection
-
-	spare  chan func() // reaches the goroutines that have no request
-	spares atomic.Int32
+	crew    crew
 
 	unanswered sync.WaitGroup
 	mu         sync.Mutex // guards the fields below
@@ -46,24 +53,29 @@ func (v *Visit) Socket(router http.Handler) error {
 		return api.Errorf(api.InvalidRequest, "this route needs a WebSocket handshake").
 			WithHint("a proxy in front of the relay must pass on the Upgrade and Connection headers")
 	}
-	v.house.sockets.Add(1)
-	defer v.house.sockets.Done()
+	v.house.sockets.open.Add(1)
+	defer v.house.sockets.open.Done()
 	// Any origin will do, since no cookie counts here.
 	ws, err := websocket.Accept(v.Response(), v.Request(), &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		return nil //nolint:nilerr // Accept has answered
 	}
 	ws.SetReadLimit(api.MaxSocketMessage)
-	ctx, hangUp := context.WithCancel(v.Ctx)
+	ctx, hangUp := context.WithCancel(v.house.sockets.life)
+	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })
 	s := &socket{
-		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx, spare: make(chan func()),
+		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx, crew: crew{jobs: make(chan func())},
 		outbox: mux.NewOutbox[api.SocketAnswer](), cancels: map[int64]context.CancelFunc{},
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() {
 		defer hangUp()
-		if malformed, ok := errors.AsType[*mux.MalformedError](s.read(ws)); ok {
-			_ = ws.Close(websocket.StatusInvalidFramePayloadData, strings.ToValidUTF8(fmt.Sprintf("%.120s", []byte(malformed.Error())), ""))
+		switch err := s.read(ws); {
+		case errors.Is(err, mux.ErrMalformed):
+			exchangeOf(v).code = api.InvalidRequest
+			_ = ws.Close(websocket.StatusInvalidFramePayloadData, mux.ErrMalformed.Error())
+		case errors.Is(err, websocket.ErrMessageTooBig):
+			exchangeOf(v).code = api.PayloadTooLarge
 		}
 	})
 	loops.Go(func() {
@@ -78,45 +90,33 @@ func (v *Visit) Socket(router http.Handler) error {
 	}
 	s.drain()
 	loops.Wait()
-	close(s.spare)
-	_ = ws.CloseNow() // it may be closed already
+	s.crew.dismiss()
 	return nil
 }
 
-// AwaitSockets returns once every socket has answered its requests and closed, or ctx ends.
-// An [http.Server] does not wait for them, so call it after that has shut down.
-func (h *House) AwaitSockets(ctx context.Context) {
-	closed := make(chan struct{})
-	go func() {
-		h.sockets.Wait()
-		close(closed)
-	}()
-	select {
-	case <-closed:
-	case <-ctx.Done():
-	}
-}
-
-func (s *socket) read(ws *websocket.Conn) (err error) {
+func (s *socket) read(ws *websocket.Conn) error {
 	idle := time.AfterFunc(socketIdle, func() { _ = ws.CloseNow() })
 	defer idle.Stop()
-	defer context.AfterFunc(s.ctx, func() { _ = ws.CloseNow() })()
-	for r := (mux.Reader[api.SocketRequest]{Conn: ws}); err == nil; idle.Reset(socketIdle) {
-		err = r.Read(context.Background(), s.take)
+	reader := mux.Reader[api.SocketRequest]{Conn: ws}
+	for {
+		if err := reader.Read(s.take); err != nil {
+			return err
+		}
+		idle.Reset(socketIdle)
 	}
-	return err
 }
 
-// drain waits for the requests under way. Later ones are left unread, as on a connection that closes.
+// drain waits for the requests under way. Later ones get no answer, as on a connection that closes.
 func (s *socket) drain() {
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
 	s.unanswered.Wait()
-	close(s.outbox)
+	s.outbox.Close()
 }
 
 func (s *socket) take(item mux.Item[api.SocketRequest]) {
+	s.outbox.AwaitRoom(s.ctx) // so that a client which does not read cannot pile answers up
 	id := item.Head.ID
 	s.mu.Lock()
 	if cancel := s.cancels[id]; item.Head.Cancel && cancel != nil {
@@ -127,72 +127,50 @@ func (s *socket) take(item mux.Item[api.SocketRequest]) {
 		return
 	}
 	s.unanswered.Add(1)
-	req, refusal := s.admit(item)
+	req, w := s.admit(item)
 	s.mu.Unlock()
-	if refusal != nil {
-		s.answer(id, refusal.Code.HTTPStatus(), wire.MustMarshal(refusal.Envelope()))
-		return
-	}
-	job := func() { s.serve(id, req, &carried{request: item.Body}) }
-	select {
-	case s.spare <- job:
-	default:
-		go s.work(job)
+	if w.refusal != nil {
+		s.serve(id, req, w)
+	} else {
+		s.crew.do(func() { s.serve(id, req, w) })
 	}
 }
 
-// work does a job, and stays for more: a new goroutine spends longer growing its stack than
-// a request takes to check.
-func (s *socket) work(job func()) {
-	for job(); s.spares.Add(1) <= maxSpares; job() {
-		var open bool
-		if job, open = <-s.spare; !open {
-			return
-		}
-		s.spares.Add(-1)
-	}
-	s.spares.Add(-1)
-}
-
-// admit runs under the lock.
-func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *api.Error) {
-	switch {
-	case s.cancels[item.Head.ID] != nil:
-		return nil, api.Errorf(api.InvalidRequest, "id %d is that of a request that has not been answered", item.Head.ID)
-	case len(s.cancels) == api.MaxSocketRequests:
-		return nil, api.Errorf(api.RateLimited, "the socket has %d unanswered requests, which is the limit", api.MaxSocketRequests).
-			WithHint("open another socket").RetryIn(time.Second)
-	case len(item.Body) > api.MaxSocketBody:
-		return nil, api.Errorf(api.PayloadTooLarge, "the body is larger than a socket's limit of 64 KiB").WithHint("send this request by HTTP")
-	}
+// admit runs under the lock. A request that it refuses goes to the router too, to be logged and counted.
+func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *carried) {
+	head, w := item.Head, &carried{request: item.Body}
 	ctx, cancel := context.WithCancel(s.ctx)
-	req, err := http.NewRequestWithContext(ctx, item.Head.Method, item.Head.Path, http.NoBody)
-	if err != nil {
-		cancel()
-		return nil, api.Errorf(api.InvalidRequest, "method and path must be like POST and /v1/invoke")
+	req, err := http.NewRequestWithContext(ctx, head.Method, head.Path, http.NoBody)
+	switch {
+	case err != nil:
+		req, _ = http.NewRequestWithContext(ctx, http.MethodGet, "/", http.NoBody) // which is well formed
+		w.refusal = api.Errorf(api.InvalidRequest, "method and path must be like POST and /v1/invoke")
+	case s.cancels[head.ID] != nil:
+		w.refusal = api.Errorf(api.InvalidRequest, "id %d is that of a request that has not been answered", head.ID)
+	case len(s.cancels) == api.MaxUnanswered:
+		w.refusal = api.Errorf(api.RateLimited, "the socket has %d unanswered requests, which is the limit", api.MaxUnanswered).
+			WithHint("open another socket").RetryIn(time.Second)
+	case !head.Fits(item.Body):
+		w.refusal = api.Errorf(api.PayloadTooLarge, "the request is larger than a socket's limit of 64 KiB").WithHint("send it by HTTP")
+	default:
+		s.cancels[head.ID] = cancel
 	}
-	req.Header, req.RemoteAddr, s.cancels[item.Head.ID] = item.Head.HTTP(), s.address, cancel
-	return req, nil
+	req.Header, req.RemoteAddr, w.end = head.HTTP(), s.address, cancel
+	return req, w
 }
 
 func (s *socket) serve(id int64, req *http.Request, w *carried) {
+	defer s.unanswered.Done()
 	defer func() {
 		if recover() != nil { // the router has logged it, and would have a connection broken
 			w.status, w.answer = http.StatusInternalServerError, nil
 		}
-		s.mu.Lock()
-		s.cancels[id]()
-		delete(s.cancels, id)
-		s.mu.Unlock()
-		s.answer(id, w.status, w.answer)
+		if w.end(); w.refusal == nil {
+			s.mu.Lock()
+			delete(s.cancels, id)
+			s.mu.Unlock()
+		}
+		s.outbox.Put(mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: w.status}, Body: w.answer}, s.ctx.Done(), nil)
 	}()
 	s.router.ServeHTTP(w, req)
-}
-
-func (s *socket) answer(id int64, status int, body []byte) {
-	defer s.unanswered.Done()
-	select {
-	case s.outbox <- mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: status}, Body: body}:
-	case <-s.ctx.Done():
-	}
 }
