@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"syscall"
 	"text/tabwriter"
+	"time"
 
 	"github.com/parley-relay/parley/internal/testenv"
 )
@@ -54,7 +57,6 @@ type result struct {
 
 func rate(r result) float64 { return r.Many.PerSecond }
 
-// run interleaves the systems' rounds, so that a slow minute on the machine costs all alike.
 func (set comparison) run(l *lab, o options) error {
 	var names []string
 	contenders := map[string]*contender{}
@@ -64,7 +66,7 @@ func (set comparison) run(l *lab, o options) error {
 		}
 		progress("starting %s", s.name)
 		c, err := s.start(l)
-		if errors.Is(err, testenv.ErrNoPostgres) {
+		if errors.Is(err, testenv.ErrNoPostgres) && !o.json { // a program would not notice the gap
 			progress("skipped: %v", err)
 			continue
 		}
@@ -73,22 +75,40 @@ func (set comparison) run(l *lab, o options) error {
 		}
 		names, contenders[s.name] = append(names, s.name), c
 	}
-	many, one := map[string][]sample{}, map[string][]sample{}
-	for round := range o.rounds {
-		progress("round %d of %d", round+1, o.rounds)
-		for _, name := range names {
-			r, err := contenders[name].round(l.ctx, o.round)
+	results, err := interleave(l, names, contenders, o.rounds, o.round)
+	if err != nil {
+		return err
+	}
+	return set.report(o, names, results)
+}
+
+// interleave takes turns between contenders, so that a slow minute on the machine costs all
+// alike. Every other round runs backwards, so that none always follows the same one.
+func interleave(l *lab, names []string, contenders map[string]*contender, rounds int, length time.Duration) (map[string]result, error) {
+	many, one, order := map[string][]sample{}, map[string][]sample{}, slices.Clone(names)
+	for round := range rounds {
+		progress("round %d of %d", round+1, rounds)
+		for _, name := range order {
+			syscall.Sync() // or what one left unsynced would be written in the next one's time
+			r, err := contenders[name].round(l.ctx, length)
 			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 			many[name], one[name] = append(many[name], r.Many), append(one[name], r.One)
 		}
+		slices.Reverse(order)
 	}
 	results := map[string]result{}
 	for _, name := range names {
 		results[name] = result{medianOf(many[name]), medianOf(one[name])}
 	}
-	return set.report(o, names, results)
+	return results, nil
+}
+
+// rateAgainst returns one contender's rate as a share of another's.
+func rateAgainst(l *lab, of, to *contender, rounds int, length time.Duration) (float64, error) {
+	results, err := interleave(l, []string{"of", "to"}, map[string]*contender{"of": of, "to": to}, rounds, length)
+	return rate(results["of"]) / rate(results["to"]), err
 }
 
 func (set comparison) report(o options, names []string, results map[string]result) error {

@@ -38,6 +38,7 @@ func stalledGateway(l *lab, o options, r *relay) ([]figure, error) {
 		return nil, err
 	}
 	healthy := func() (sample, error) { return measure(l.ctx, r.onlyTo(1), 8, o.round) }
+	_, _ = healthy() // to warm up; a failure will come again
 	before, err := healthy()
 	err = errors.Join(err, inParallel(1000, func(int) error {
 		caller, req := r.request(0, newPayload(payloadSize))
@@ -91,6 +92,7 @@ func growth(size string, grow func() error, requests map[string]func() error) (f
 	names := slices.Sorted(maps.Keys(requests))
 	before := make([]float64, len(names))
 	for i, name := range names {
+		_, _ = times(20, requests[name]) // to warm up; a failure will come again
 		if before[i], err = medianTime(200, requests[name]); err != nil {
 			return nil, err
 		}
@@ -132,13 +134,17 @@ func manyGrants(l *lab, o options, r *relay) ([]figure, error) {
 		return nil, err
 	}
 	requests, err := r.withConsole(l, map[string]func() error{
-		"a call":           func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of grants": func() error { return errorOf(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
+		"accepting a call": func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
+		"a page of grants": func() error { return fullPage(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
 	}, map[string]string{"sharing page": "/sharing", "map": "/map", "page of the agent": "/agent/" + target.ID})
 	if err != nil {
 		return nil, err
 	}
 	return growth(fmt.Sprint(o.size(10_000), " grants"), func() error { return grant(o.size(10_000)) }, requests)
+}
+
+func fullPage[T any](page api.List[T], err error) error {
+	return cmp.Or(err, expect(len(page.Items), 50))
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -148,15 +154,15 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 	word := func(n int) string { return "w" + strings.ToLower(noise[n%5000*7:][:7]) }
 	lookUp := func() error { return errorOf(caller.client.Agent(l.ctx, r.targets[1].ID)) }
 	requests, err := r.withConsole(l, map[string]func() error{
-		"a call":                func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of the network": func() error { return errorOf(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
-	}, map[string]string{"directory": "/directory", "home page": "/"})
+		"accepting a call":      func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
+		"a page of the network": func() error { return fullPage(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
+	}, map[string]string{"directory": "/directory", "home page of their owner": "/"})
 	if err != nil {
 		return nil, err
 	}
 	figures, err := growth(fmt.Sprint(o.size(100_000), " agents"), func() error {
 		return inParallel(o.size(100_000), func(i int) error {
-			return errorOf(r.calling.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i), AgentEdit: api.AgentEdit{
+			return errorOf(r.serving.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i), AgentEdit: api.AgentEdit{
 				Visibility: new(api.Network), Description: new("an assistant for " + word(i) + " and " + word(i/20)),
 			}}))
 		})

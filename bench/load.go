@@ -75,6 +75,16 @@ func newPayload(size int) []byte {
 	return append(payload, `"}`...)
 }
 
+// checked makes one round trip. Each agent echoes, so the answer must be the input.
+func checked(ctx context.Context, trip roundTrip, agent, size int) error {
+	input := newPayload(size)
+	output, err := trip(ctx, agent, input)
+	if err == nil && !bytes.Equal(output, input) {
+		return fmt.Errorf("a wrong answer: %.80q", output)
+	}
+	return err
+}
+
 // sample is one round of one system.
 type sample struct {
 	PerSecond float64 `json:"per_second"`
@@ -82,7 +92,7 @@ type sample struct {
 	P99       float64 `json:"p99_ms"`
 }
 
-// measure runs callers in a closed loop. Each agent echoes, and each answer is checked.
+// measure runs callers in a closed loop.
 func measure(ctx context.Context, trip roundTrip, callers int, length time.Duration) (sample, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	latencies := make([][]float64, callers)
@@ -90,13 +100,9 @@ func measure(ctx context.Context, trip roundTrip, callers int, length time.Durat
 	for caller := range callers {
 		group.Go(func() error {
 			for time.Since(began) < length {
-				input, sent := newPayload(payloadSize), time.Now()
-				output, err := trip(ctx, int(serial.Load()*7919%agents), input)
-				if err != nil {
+				sent := time.Now()
+				if err := checked(ctx, trip, int(serial.Load()*7919%agents), payloadSize); err != nil {
 					return err
-				}
-				if !bytes.Equal(output, input) {
-					return fmt.Errorf("a wrong answer: %.80q", output)
 				}
 				latencies[caller] = append(latencies[caller], milliseconds(time.Since(sent)))
 			}

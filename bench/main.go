@@ -17,6 +17,9 @@ import (
 	"github.com/parley-relay/parley/internal/testenv"
 )
 
+// heapFloor spares the callers and the proxy as much garbage collection as Parley spares itself.
+const heapFloor = 256 << 20
+
 type options struct {
 	quick, json bool
 	only        *regexp.Regexp
@@ -47,8 +50,11 @@ With no mode it compares round trips with those of Parley's peers.
 		o.round, o.soak = 350*time.Millisecond, min(o.soak, 10*time.Second)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	var err error
-	if *proxyTo != "" {
+	if flag.NArg() > 1 {
+		err = errors.New("flags go before the mode")
+	} else if *proxyTo != "" {
 		err = runProxy(ctx, *proxyTo)
 	} else if o.only, err = regexp.Compile(*only); err == nil {
 		err = run(ctx, o, flag.Arg(0))
@@ -64,7 +70,6 @@ func run(ctx context.Context, o options, mode string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(make([]byte, 256<<20)) // so that collecting the callers' garbage costs every system little
 	l := &lab{dir: dir}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	defer func() { err = errors.Join(err, l.close(), os.RemoveAll(dir)) }()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -45,28 +44,26 @@ func (r *relay) peakDuring(ctx context.Context, fn func() error) (peak float64, 
 	return peak, err
 }
 
-// checkedTrip makes one round trip of a size.
-func (r *relay) checkedTrip(ctx context.Context, target, size int) error {
-	input := newPayload(size)
-	output, err := r.keyedTrip(ctx, target, input)
-	if err == nil && !bytes.Equal(output, input) {
-		return errors.New("a wrong answer")
-	}
-	return err
-}
-
 func idlePolls(_ *lab, o options, r *relay) ([]figure, error) {
-	polls, before := o.size(10_000), r.resident()
-	for i := range polls {
+	conns, before := make([]net.Conn, o.size(10_000)), r.resident()
+	for i := range conns {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(r.URL, "http://"))
 		if err != nil {
 			return nil, err
 		}
 		defer conn.Close() //nolint:errcheck // nothing is read from it
-		fmt.Fprintf(conn, "GET /v1/inbox?wait=25 HTTP/1.1\r\nHost: relay\r\nAuthorization: Bearer %s\r\n\r\n", r.targets[i%callers].key)
+		fmt.Fprintf(conn, "GET /v1/inbox?wait=25 HTTP/1.1\r\nHost: relay\r\nAuthorization: Bearer %s\r\n\r\n", r.targets[i%agents].key)
+		conns[i] = conn
 	}
 	time.Sleep(8 * time.Second) // so that each has looked again twice
-	return []figure{{fmt.Sprintf("KB for each of %d idle long polls", polls), (r.resident() - before) / 1e3 / float64(polls), "≤ 25"}}, nil
+	each := (r.resident() - before) / 1e3 / float64(len(conns))
+	for _, conn := range []net.Conn{conns[0], conns[len(conns)-1]} {
+		_ = conn.SetReadDeadline(time.Now().Add(settleTime)) // if this fails, so does the read
+		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, errors.New("a poll was not left waiting")
+		}
+	}
+	return []figure{{fmt.Sprintf("KB for each of %d idle long polls", len(conns)), each, "≤ 25"}}, nil
 }
 
 func (r *relay) onDisk() (size float64, err error) {
@@ -81,40 +78,33 @@ func (r *relay) onDisk() (size float64, err error) {
 }
 
 func diskUse(l *lab, o options, r *relay) ([]figure, error) {
-	calls := o.size(100_000)
+	calls, r := o.size(100_000), r.overSockets(l)
 	before, err := r.onDisk()
 	if err == nil {
 		_, err = r.peakDuring(l.ctx, func() error {
-			return inParallel(calls, func(i int) error {
-				_, err := r.roundTrip(l.ctx, i, newPayload(payloadSize))
-				return err
-			})
+			return inParallel(calls, func(i int) error { return checked(l.ctx, r.keyedTrip, i, payloadSize) })
 		})
 	}
 	after, statErr := r.onDisk()
 	return []figure{{"disk bytes for each payload byte", (after - before) / float64(2*payloadSize*calls), "≤ 2"}}, errors.Join(err, statErr)
 }
 
-func payloadSizes(l *lab, _ options, r *relay) (figures []figure, err error) {
-	_, err = r.peakDuring(l.ctx, func() error {
-		for _, size := range []int{100, 100_000, 1_000_000, 10_000_000} {
-			ms, err := medianTime(max(5, min(200, 2e7/size)), func() error { return r.checkedTrip(l.ctx, 0, size) })
-			if err != nil {
-				return err
-			}
-			figures = append(figures, figure{Name: fmt.Sprintf("ms for a round trip of %d bytes each way", size), Value: ms})
-		}
-		return nil
-	})
-	return figures, err
-}
-
 func flood(l *lab, o options, r *relay) ([]figure, error) {
+	// The relay limits what one user has in flight, so it takes several to fill it.
+	for i := range 8 {
+		if err := r.newOwners(l, fmt.Sprint("flood", i)); err != nil {
+			return nil, err
+		}
+		if err := inParallel(callers/8, func(n int) error { return r.newPair(l, 8*n+i) }); err != nil {
+			return nil, err
+		}
+	}
 	senders := o.size(200)
+	r.targets = r.targets[:callers]
 	peak, err := r.peakDuring(l.ctx, func() error {
 		var calls errgroup.Group
 		for i := range senders {
-			calls.Go(func() error { return r.checkedTrip(l.ctx, i, 10*megabyte) })
+			calls.Go(func() error { return checked(l.ctx, r.keyedTrip, i, 10*megabyte) })
 		}
 		return calls.Wait()
 	})
@@ -123,10 +113,15 @@ func flood(l *lab, o options, r *relay) ([]figure, error) {
 
 func soak(l *lab, o options, r *relay) ([]figure, error) {
 	var peaks [5]float64
+	sockets := r.overSockets(l)
+	trips := []roundTrip{sockets.roundTrip, sockets.keyedTrip, r.roundTrip, r.a2aTrip, r.mcpTrip}
+	everyDoor := func(ctx context.Context, target int, input []byte) ([]byte, error) {
+		return trips[serial.Add(1)%int64(len(trips))](ctx, target, input)
+	}
 	for i := range peaks {
 		var err error
-		if peaks[i], err = r.peakDuring(l.ctx, func() error {
-			_, err := measure(l.ctx, r.roundTrip, callers, o.soak/time.Duration(len(peaks)))
+		if peaks[i], err = sockets.peakDuring(l.ctx, func() error {
+			_, err := measure(l.ctx, everyDoor, callers, o.soak/time.Duration(len(peaks)))
 			return err
 		}); err != nil {
 			return nil, err

@@ -110,5 +110,7 @@ func serveNATS(l *lab, syncInterval string) (string, error) {
 	if err := os.WriteFile(dir+".conf", []byte(config), 0o600); err != nil {
 		return "", err
 	}
-	return fmt.Sprint("nats://127.0.0.1:", port), l.start(exec.Command(strings.TrimSpace(string(binary)), "-c", dir+".conf"))
+	cmd := exec.Command(strings.TrimSpace(string(binary)), "-c", dir+".conf")
+	cmd.Env = append(os.Environ(), "GOGC=400") // it has no heap floor, and this serves it as well
+	return fmt.Sprint("nats://127.0.0.1:", port), l.start(cmd)
 }

@@ -60,12 +60,8 @@ func startRelay(l *lab, targets int, edit api.AgentEdit, storage ...string) (*re
 		return nil, err
 	}
 	l.cleanup(func() error { return r.Stop(syscall.SIGTERM) })
-	for name, owner := range map[string]**client.Client{"serving": &r.serving, "calling": &r.calling} {
-		session, err := client.New(r.URL, "").SignUp(l.ctx, api.SignupRequest{Email: name + "@example.com", Name: name, Password: masterKey})
-		if err != nil {
-			return nil, err
-		}
-		*owner = client.New(r.URL, session.Token)
+	if err := r.newOwners(l, ""); err != nil {
+		return nil, err
 	}
 	if err := inParallel(callers, func(i int) (err error) {
 		r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{})
@@ -79,6 +75,29 @@ func startRelay(l *lab, targets int, edit api.AgentEdit, storage ...string) (*re
 		}
 		return r.connect(l.ctx, r.callers[i%callers], &r.targets[i])
 	})
+}
+
+// newOwners signs up the two who own the agents that are made from now on.
+func (r *relay) newOwners(l *lab, suffix string) error {
+	for name, owner := range map[string]**client.Client{"serving" + suffix: &r.serving, "calling" + suffix: &r.calling} {
+		session, err := client.New(r.URL, "").SignUp(l.ctx, api.SignupRequest{Email: name + "@example.com", Name: name, Password: masterKey})
+		if err != nil {
+			return err
+		}
+		*owner = client.New(r.URL, session.Token)
+	}
+	return nil
+}
+
+// newPair replaces a caller and its first target.
+func (r *relay) newPair(l *lab, i int) (err error) {
+	if r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{}); err != nil {
+		return err
+	}
+	if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("target-", i), api.AgentEdit{}); err != nil {
+		return err
+	}
+	return r.connect(l.ctx, r.callers[i], &r.targets[i])
 }
 
 func inParallel(n int, fn func(i int) error) error {

@@ -30,7 +30,7 @@ func startRiver(l *lab) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.New(l.ctx, url+"&pool_max_conns=16")
+	pool, err := pgxpool.New(l.ctx, url+"&pool_max_conns=8")
 	if err != nil {
 		return nil, err
 	}
@@ -39,18 +39,20 @@ func startRiver(l *lab) (*contender, error) {
 	if err == nil {
 		_, err = migrator.Migrate(l.ctx, rivermigrate.DirectionUp, nil)
 	}
+	if err == nil { // RecordOutput would have River write each job's row once more
+		_, err = pool.Exec(l.ctx, "CREATE TABLE outputs (job bigint PRIMARY KEY, body bytea NOT NULL)")
+	}
 	if err != nil {
 		return nil, err
 	}
 	workers, replies := river.NewWorkers(), new(answers)
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[echoJob]) error {
-		err := river.RecordOutput(ctx, job.Args.Input)
-		if err == nil {
-			err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-				_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
+		err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+			if _, err := tx.Exec(ctx, "INSERT INTO outputs VALUES ($1, $2)", job.ID, []byte(job.Args.Input)); err != nil {
 				return err
-			})
-		}
+			}
+			return errorOf(river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job))
+		})
 		if err == nil {
 			output, _ := wire.Compact(job.Args.Input) // jsonb has added spaces
 			replies.deliver(job.Args.Call, output)

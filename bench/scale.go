@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"text/tabwriter"
 	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server"
+	"github.com/parley-relay/parley/internal/testenv"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -70,57 +70,70 @@ func scale(l *lab, o options) error {
 	if o.quick {
 		large = 50_000
 	}
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "ENGINE\tPROBE\t1000 CALLS\t%d CALLS\tRATIO\n", large)
+	var all []figure
 	for _, engine := range []string{"bbolt", "postgres"} {
 		if !o.only.MatchString(engine) {
 			continue
 		}
-		small, smallErr := probeAt(l, o, engine, 1000)
-		big, bigErr := probeAt(l, o, engine, large)
-		if err := errors.Join(smallErr, bigErr); err != nil {
+		figures, err := scaleOn(l, o, engine, large)
+		if errors.Is(err, testenv.ErrNoPostgres) {
+			progress("skipped: %v", err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", engine, err)
 		}
-		for i := range small {
-			fmt.Fprintf(w, "%s\t%s\t%.2f\t%.2f\t%.2f\n", engine, small[i].Name, small[i].Value, big[i].Value, big[i].Value/small[i].Value)
-		}
+		all = append(all, figures...)
 	}
-	return w.Flush()
+	return printFigures(o, all)
 }
 
-func probeAt(l *lab, o options, engine string, calls int) (figures []figure, err error) {
+func scaleOn(l *lab, o options, engine string, large int) (figures []figure, err error) {
+	var contenders []*contender
+	for _, calls := range []int{1000, large} {
+		r, probed, err := probeAt(l, engine, calls)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range probed {
+			figures = append(figures, figure{Name: fmt.Sprintf("%s, %d calls: %s", engine, calls, f.Name), Value: f.Value})
+		}
+		r.targets[0] = r.targets[callers] // the backlog is left alone
+		contenders = append(contenders, r.overSockets(l).pull())
+	}
+	share, err := rateAgainst(l, contenders[1], contenders[0], o.rounds, o.round)
+	return append(figures, figure{fmt.Sprintf("%s: round trips a second with %d calls, against 1000", engine, large), share, "≥ 0.7"}), err
+}
+
+func probeAt(l *lab, engine string, calls int) (_ *relay, figures []figure, err error) {
 	progress("filling %s with %d calls", engine, calls)
 	name := fmt.Sprint("scale_", calls)
 	storage := server.Storage{Dir: filepath.Join(l.dir, name)}
 	if engine == "postgres" {
 		if storage.DatabaseURL, err = l.database(name); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	r, err := startRelay(l, agents, api.AgentEdit{}, "--data", storage.Dir, "--database-url", storage.DatabaseURL)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	_ = r.Stop(os.Kill) // it ends by being killed
 	sweep, err := fill(l.ctx, storage, r, calls)
 	if err = errors.Join(err, r.serve(l)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	progress("waiting for the audit log to be sealed")
 	if err := r.awaitSealed(l.ctx, int64(entriesPerCall*calls+backlogOf(calls))); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	figures = []figure{{Name: "sweep for due calls, ms", Value: sweep}}
 	for _, p := range probes {
 		ms, err := p.run(l, r)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p.name, err)
+			return nil, nil, fmt.Errorf("%s: %w", p.name, err)
 		}
 		figures = append(figures, figure{Name: p.name + ", ms", Value: ms})
 	}
-	r.targets[0] = r.targets[callers] // the backlog is left alone
-	round, err := r.overSockets(l).pull().round(l.ctx, 3*o.round)
-	return append(figures, figure{Name: "round trips a second", Value: round.Many.PerSecond}), err
+	return r, figures, nil
 }
 
 func backlogOf(calls int) int { return max(calls/10, 250) }

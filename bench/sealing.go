@@ -25,18 +25,14 @@ func sealing(l *lab, o options, r *relay) ([]figure, error) {
 		return nil, err
 	}
 	r = r.overSockets(l)
-	var with, without []sample
-	for range 3 * o.rounds { // the difference is smaller than the noise of one round
-		a, errA := r.pull().round(l.ctx, o.round/3)
-		b, errB := unsealed.overSockets(l).pull().round(l.ctx, o.round/3)
-		if err := errors.Join(errA, errB); err != nil {
-			return nil, err
-		}
-		with, without = append(with, a.Many), append(without, b.Many)
+	// The difference is smaller than the noise of one round.
+	share, err := rateAgainst(l, r.pull(), unsealed.overSockets(l).pull(), 3*o.rounds, o.round/3)
+	if err != nil {
+		return nil, err
 	}
 	lag, err := longestLag(l, r, 3*o.round)
 	return []figure{
-		{"round trips a second, against a relay that does not seal", medianOf(with).PerSecond / medianOf(without).PerSecond, "≥ 0.85"},
+		{"round trips a second, against a relay that does not seal", share, "≥ 0.85"},
 		{"most ms from a result to its checkpoint, at full load", lag, "< 1000"},
 	}, err
 }
@@ -61,7 +57,7 @@ func startWithoutSealer(l *lab) (*relay, error) {
 	if l.parley, err = testenv.Build(dir, "cmd/parley", "-overlay", overlay); err != nil {
 		return nil, err
 	}
-	return startRelay(l, callers, api.AgentEdit{}, "--data", filepath.Join(dir, "data"))
+	return startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(dir, "data"))
 }
 
 // longestLag keeps noting how many entries there must be, and waits for a checkpoint of that size.

@@ -19,7 +19,7 @@ type figure struct {
 	Target string  `json:"target,omitempty"`
 }
 
-// Each trial gets a relay of its own, with 64 callers and as many targets.
+// Each trial gets a relay of its own, with 64 callers and 1,000 targets.
 var trials = []struct {
 	name string
 	run  func(*lab, options, *relay) ([]figure, error)
@@ -47,7 +47,7 @@ func wide(l *lab, o options) error {
 		}
 		progress("trial %s", trial.name)
 		dir := filepath.Join(l.dir, trial.name)
-		r, err := startRelay(l, callers, api.AgentEdit{}, "--data", dir)
+		r, err := startRelay(l, agents, api.AgentEdit{}, "--data", dir)
 		if err != nil {
 			return err
 		}
@@ -58,6 +58,10 @@ func wide(l *lab, o options) error {
 		}
 		all = append(all, figures...)
 	}
+	return printFigures(o, all)
+}
+
+func printFigures(o options, all []figure) error {
 	if o.json {
 		return json.NewEncoder(os.Stdout).Encode(map[string]any{"figures": all})
 	}
