@@ -99,3 +99,23 @@ func TestCancelStopsTheHandlerAndOthersWaitTheirTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAHandlerReportsReachesTheCallerInOrder(t *testing.T) {
+	s := serve(t, func(ctx context.Context, _ api.Invocation) (json.RawMessage, error) {
+		return JSON(`"served"`), errors.Join(
+			client.Report(ctx, api.Progress{Message: "boiling"}),
+			client.Emit(ctx, api.Artifact{Name: "rice", Parts: []api.Part{{Text: "one bowl"}}}),
+		)
+	})
+	var story []string
+	OK(t, s.ada.Follow(t.Context(), s.ada.Send(s.bob.Request("work", `{}`)), 0, func(event api.Event) bool {
+		if event.Artifact != nil {
+			story = append(story, event.Artifact.Name, event.Artifact.Parts[0].Text)
+		} else if event.Seq > 0 {
+			story = append(story, event.Message+string(event.Output))
+		}
+		return true
+	}))
+	Equal(t, story, []string{"boiling", "rice", "one bowl", `"served"`})
+	Contains(t, client.Emit(t.Context(), api.Artifact{}).Error(), "the context that a Worker gave")
+}

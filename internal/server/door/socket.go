@@ -58,7 +58,7 @@ func (v *Visit) Socket(router http.Handler) error {
 	// Any origin will do, since no cookie counts here.
 	ws, err := websocket.Accept(v.Response(), v.Request(), &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
-		return nil //nolint:nilerr // Accept has answered
+		return nil // Accept has answered
 	}
 	ws.SetReadLimit(api.MaxSocketMessage)
 	ctx, hangUp := context.WithCancel(v.house.sockets.life)
