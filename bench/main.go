@@ -50,7 +50,7 @@ With no mode it compares round trips with those of Parley's peers.
 		o.round, o.soak = 350*time.Millisecond, min(o.soak, 10*time.Second)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	ballast := make([]byte, heapFloor)
 	var err error
 	if flag.NArg() > 1 {
 		err = errors.New("flags go before the mode")
@@ -59,6 +59,7 @@ With no mode it compares round trips with those of Parley's peers.
 	} else if o.only, err = regexp.Compile(*only); err == nil {
 		err = run(ctx, o, flag.Arg(0))
 	}
+	runtime.KeepAlive(ballast)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

@@ -44,7 +44,11 @@ func (r *relay) peakDuring(ctx context.Context, fn func() error) (peak float64, 
 	return peak, err
 }
 
-func idlePolls(_ *lab, o options, r *relay) ([]figure, error) {
+func idlePolls(l *lab, o options, r *relay) ([]figure, error) {
+	// A new process has no garbage from the set-up, whose room the polls could take unseen.
+	if err := errors.Join(r.Stop(syscall.SIGTERM), r.serve(l)); err != nil {
+		return nil, err
+	}
 	conns, before := make([]net.Conn, o.size(10_000)), r.resident()
 	for i := range conns {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(r.URL, "http://"))

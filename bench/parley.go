@@ -48,12 +48,12 @@ func (r *relay) serve(l *lab) (err error) {
 }
 
 // startRelay sets up targets that each grant one caller a capability with schemas.
-func startRelay(l *lab, targets int, edit api.AgentEdit, storage ...string) (*relay, error) {
+func startRelay(l *lab, edit api.AgentEdit, storage ...string) (*relay, error) {
 	port, err := testenv.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{targets: make([]member, targets), args: append([]string{
+	r := &relay{targets: make([]member, agents), args: append([]string{
 		"serve", "--listen", fmt.Sprint("127.0.0.1:", port), "--signup", "open", "--allow-net", "127.0.0.0/8", "--rate-limit", "1000000", "--quota", "1PiB",
 	}, storage...)}
 	if err := r.serve(l); err != nil {
@@ -69,7 +69,7 @@ func startRelay(l *lab, targets int, edit api.AgentEdit, storage ...string) (*re
 	}); err != nil {
 		return nil, err
 	}
-	return r, inParallel(targets, func(i int) (err error) {
+	return r, inParallel(agents, func(i int) (err error) {
 		if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("target-", i), edit); err != nil {
 			return err
 		}
@@ -187,7 +187,7 @@ func (r *relay) pull() *contender { return &contender{trip: r.roundTrip, work: r
 // pullRelay returns the one relay of pull agents on bbolt that a run's systems share.
 func (l *lab) pullRelay() (_ *relay, err error) {
 	if l.shared == nil {
-		l.shared, err = startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(l.dir, "pull"))
+		l.shared, err = startRelay(l, api.AgentEdit{}, "--data", filepath.Join(l.dir, "pull"))
 	}
 	return l.shared, err
 }
@@ -205,7 +205,7 @@ func startPostgresPull(l *lab) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := startRelay(l, agents, api.AgentEdit{}, "--database-url", url)
+	r, err := startRelay(l, api.AgentEdit{}, "--database-url", url)
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +213,7 @@ func startPostgresPull(l *lab) (*contender, error) {
 }
 
 func startPush(l *lab) (*contender, error) {
-	r, err := startRelay(l, agents, api.AgentEdit{CardURL: new(startGateway(l))}, "--data", filepath.Join(l.dir, "push"))
+	r, err := startRelay(l, api.AgentEdit{CardURL: new(startGateway(l))}, "--data", filepath.Join(l.dir, "push"))
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func profile(l *lab) error {
 		return err
 	}
 	metrics := fmt.Sprint("127.0.0.1:", port)
-	r, err := startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(l.dir, "profile"), "--metrics-listen", metrics)
+	r, err := startRelay(l, api.AgentEdit{}, "--data", filepath.Join(l.dir, "profile"), "--metrics-listen", metrics)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func probeAt(l *lab, engine string, calls int) (_ *relay, figures []figure, err 
 			return nil, nil, err
 		}
 	}
-	r, err := startRelay(l, agents, api.AgentEdit{}, "--data", storage.Dir, "--database-url", storage.DatabaseURL)
+	r, err := startRelay(l, api.AgentEdit{}, "--data", storage.Dir, "--database-url", storage.DatabaseURL)
 	if err != nil {
 		return nil, nil, err
 	}

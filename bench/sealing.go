@@ -57,7 +57,7 @@ func startWithoutSealer(l *lab) (*relay, error) {
 	if l.parley, err = testenv.Build(dir, "cmd/parley", "-overlay", overlay); err != nil {
 		return nil, err
 	}
-	return startRelay(l, agents, api.AgentEdit{}, "--data", filepath.Join(dir, "data"))
+	return startRelay(l, api.AgentEdit{}, "--data", filepath.Join(dir, "data"))
 }
 
 // longestLag keeps noting how many entries there must be, and waits for a checkpoint of that size.

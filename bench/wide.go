@@ -47,7 +47,7 @@ func wide(l *lab, o options) error {
 		}
 		progress("trial %s", trial.name)
 		dir := filepath.Join(l.dir, trial.name)
-		r, err := startRelay(l, agents, api.AgentEdit{}, "--data", dir)
+		r, err := startRelay(l, api.AgentEdit{}, "--data", dir)
 		if err != nil {
 			return err
 		}

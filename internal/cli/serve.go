@@ -23,10 +23,6 @@ import (
 	"github.com/parley-relay/parley/internal/server"
 )
 
-// heapFloor is reserved and never touched. It lets so much garbage gather between
-// collections, each of which must scan the stack of every long poll however small the heap is.
-const heapFloor = 192 << 20
-
 type serveFlags struct {
 	storage                   server.Storage
 	config                    server.Config
@@ -193,6 +189,6 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	}
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
 	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	defer runtime.KeepAlive(paceCollector())
 	return node.Run(ctx)
 }
