@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"runtime"
 	"strings"
 	"time"
 
@@ -189,6 +188,8 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	}
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
 	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
-	defer runtime.KeepAlive(paceCollector())
+	if os.Getenv("GOGC") == "" {
+		go paceCollector(ctx)
+	}
 	return node.Run(ctx)
 }
