@@ -31,6 +31,7 @@ type Store struct {
 	engine.Hub
 
 	db        *bbolt.DB
+	runway    runway
 	settled   atomic.Pointer[settled]
 	recent    *recentCalls
 	cache     atomic.Pointer[engine.Cache] // nil while a change of authority commits
@@ -43,11 +44,13 @@ type Store struct {
 
 // Open opens the file, creating it if need be.
 func Open(path string) (*Store, error) {
+	s := new(Store)
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:         time.Millisecond,
 		FreelistType:    bbolt.FreelistMapType,
 		InitialMmapSize: initialMapSize(),
 		NoStatistics:    true,
+		OpenFile:        s.runway.open,
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%s is in use by another parley process; stop that one, or choose another --data folder", path)
@@ -55,7 +58,7 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s := &Store{db: db}
+	s.db = db
 	s.recent, _ = lru.New[string, *store.Invocation](maxRecent) // only a size below 1 is an error
 	if err = prepare(db); err == nil {
 		err = cmp.Or(moveAuditToLog(db), s.reload())
@@ -150,6 +153,7 @@ func (s *Store) write(t *tx) error {
 		s.cache.Store(nil)
 		defer s.cache.Store(new(engine.Cache))
 	}
+	s.runway.extend(t.btx)
 	commit := t.btx.ID()
 	if err := t.btx.Commit(); err != nil {
 		return errors.Join(err, s.reload())
