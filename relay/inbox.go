@@ -30,6 +30,8 @@ func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRe
 }
 
 // releaseAll is apart from Claim so that the stack of each idle long poll is half the size.
+//
+//go:noinline
 func (r *Relay) releaseAll(ctx context.Context, actor registry.Actor, claimed []api.Invocation) {
 	for _, inv := range claimed {
 		_, _ = r.Release(ctx, actor, inv.ID, api.LeaseRequest{LeaseID: inv.LeaseID}) // or its lease lapses

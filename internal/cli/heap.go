@@ -7,15 +7,21 @@ import (
 	"time"
 )
 
-// paceCollector adjusts GOGC to the size of the heap until ctx ends.
+// paceCollector sets GOGC, until ctx ends, so that about a second's garbage can gather. No one
+// value would do: each collection scans the stack of every long poll, so a busy relay's small
+// heap should be collected seldom, but a heap of idle polls or large payloads must not double.
 func paceCollector(ctx context.Context) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	for current, tick := 0, time.Tick(100*time.Millisecond); ; {
-		metrics.Read(live)
-		if percent := gcPercent(live[0].Value.Uint64() + live[1].Value.Uint64()); percent != current {
+	const looksPerSecond = 10
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	var totals [looksPerSecond]uint64 // of allocation, at each look of the past second
+	for look, current, tick := 0, 0, time.Tick(time.Second/looksPerSecond); ; look = (look + 1) % looksPerSecond {
+		metrics.Read(samples)
+		total, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()
+		if percent := gcPercent(total-totals[look], live); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}
+		totals[look] = total
 		select {
 		case <-tick:
 		case <-ctx.Done():
@@ -24,10 +30,8 @@ func paceCollector(ctx context.Context) {
 	}
 }
 
-// gcPercent allows about the same amount of garbage whatever is live. Each collection scans the
-// stack of every long poll, so a busy relay's small heap should be collected seldom, while a heap
-// swollen by large payloads should not be left to double.
-func gcPercent(live uint64) int {
-	const garbage, least, most = 192 << 20, 50, 800
+func gcPercent(allocatedPerSecond, live uint64) int {
+	const enough, least, most = 192 << 20, 10, 800
+	garbage := min(allocatedPerSecond, max(enough, live/2))
 	return int(min(max(100*garbage/max(live, 1), least), most))
 }
