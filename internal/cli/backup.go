@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/safefile"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
@@ -40,7 +41,7 @@ func (a *app) backupCommand() *cobra.Command {
 			}
 			defer download.Close()
 			var counts archive.Counts
-			if err := server.WriteFile(path, func(f *os.File) (err error) {
+			if err := safefile.Write(path, func(f *os.File) (err error) {
 				_, counts, err = archive.Verify(io.TeeReader(download, f))
 				return err
 			}); err != nil {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/server"
+	"github.com/parley-relay/parley/internal/safefile"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -62,7 +62,7 @@ func (c *config) save() error {
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
-	return server.WriteFile(c.path, func(f *os.File) error { return wire.Write(f, c) })
+	return safefile.Write(c.path, func(f *os.File) error { return wire.Write(f, c) })
 }
 
 // use saves a network as the current one.

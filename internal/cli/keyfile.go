@@ -13,7 +13,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/envelope"
-	"github.com/parley-relay/parley/internal/server"
+	"github.com/parley-relay/parley/internal/safefile"
 	"github.com/parley-relay/parley/internal/signed"
 	"github.com/parley-relay/parley/internal/wire"
 )
@@ -50,7 +50,7 @@ func savePrivately(path string, value any) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return server.WriteFile(path, func(f *os.File) error { return wire.Write(f, value) })
+	return safefile.Write(path, func(f *os.File) error { return wire.Write(f, value) })
 }
 
 func newSigner() envelope.Signer {

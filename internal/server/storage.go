@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/safefile"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/bolt"
@@ -42,7 +42,7 @@ func (s Storage) OpenStore(ctx context.Context) (store.Store, error) {
 		return nil, err
 	}
 	// A file's commits are only as durable as the folder entries that lead to it.
-	if err := errors.Join(syncDir(s.Dir), syncDir(filepath.Join(s.Dir, ".."))); err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err := errors.Join(safefile.SyncDir(s.Dir), safefile.SyncDir(filepath.Join(s.Dir, ".."))); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -84,35 +84,8 @@ func (s Storage) createKeyFile(ctx context.Context, db store.Store, text []byte)
 	}); err != nil {
 		return err
 	}
-	return WriteFile(s.KeyFile(), func(f *os.File) error {
+	return safefile.Write(s.KeyFile(), func(f *os.File) error {
 		_, err := f.Write(text)
 		return err
 	})
-}
-
-// WriteFile makes a file that only its owner can read. It appears whole and durable, or not at all.
-func WriteFile(path string, write func(*os.File) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name()) //nolint:errcheck // it is gone once renamed
-	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" { // which cannot, and need not
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
