@@ -26,7 +26,7 @@ type ensure struct {
 	request api.AccessRequest // zero if none was needed, or none could be made
 }
 
-const ensureHelp = `Unless the capability is granted, it asks the other owner for it, and for friendship if need be.
+const ensureHelp = `Unless the capability is granted or public, it asks the other owner for it, and for friendship if need be.
 It never makes a grant: it prints the commands that the other owner should run and, with the
 --wait-for flags, waits for them.`
 
@@ -60,6 +60,9 @@ func (e *ensure) run(ctx context.Context, c *client.Client) (err error) {
 	}
 	// From here on they are named by id, so that a slug cannot change hands in mid-wait.
 	e.req.From, e.req.Agent = e.access.Caller.ID, e.access.Target.ID
+	if e.access.Public {
+		return e.call(ctx)
+	}
 	for _, step := range []func(context.Context) error{e.ask, e.befriend, e.awaitGrant, e.call} {
 		if err := step(ctx); err != nil {
 			return err
@@ -195,9 +198,11 @@ func (e *ensure) call(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	grant := e.access.Grant
 	invocation := map[string]any{"id": answer.InvocationID, "status": answer.Status}
-	fields := map[string]any{"grant": map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}, "invocation": invocation}
+	fields := map[string]any{"invocation": invocation}
+	if grant := e.access.Grant; grant != nil {
+		fields["grant"] = map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}
+	}
 	if !e.waits() {
 		return e.report(nil, func() error { return e.app.printAccepted(answer) }, fields)
 	}
