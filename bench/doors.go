@@ -69,6 +69,18 @@ func (r *relay) rpc(ctx context.Context, caller member, path, method, params str
 	}{result})
 }
 
+// rpcNaming returns a request that fails unless its result has the name in it.
+func (r *relay) rpcNaming(ctx context.Context, name string, caller member, path, method, params string) func() error {
+	return func() error {
+		var result json.RawMessage
+		err := r.rpc(ctx, caller, path, method, params, &result)
+		if err == nil && !bytes.Contains(result, []byte(`"`+name+`"`)) {
+			return fmt.Errorf("%s does not name %s: %.200s", method, name, result)
+		}
+		return err
+	}
+}
+
 func (r *relay) a2aTrip(ctx context.Context, target int, input []byte) ([]byte, error) {
 	caller, req := r.request(target, input)
 	var result sendResult

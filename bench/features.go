@@ -105,6 +105,7 @@ func growth(size string, grow func() error, requests map[string]func() error) (f
 		if err != nil {
 			return nil, err
 		}
+		progress("%s: %.2f ms, then %.2f", name, before[i], after)
 		figures = append(figures, figure{fmt.Sprintf("%s with %s, against few", name, size), after / before[i], "≈ 1"})
 	}
 	return figures, nil
@@ -134,8 +135,11 @@ func manyGrants(l *lab, o options, r *relay) ([]figure, error) {
 		return nil, err
 	}
 	requests, err := r.withConsole(l, map[string]func() error{
-		"accepting a call": func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of grants": func() error { return fullPage(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
+		"accepting a call":        func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
+		"a page of grants":        func() error { return fullPage(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
+		"a page of grants by MCP": r.rpcNaming(l.ctx, capability, target, "/mcp", "tools/call", `{"name":"list_grants","arguments":{}}`),
+		"the MCP tool list":       r.rpcNaming(l.ctx, capability, caller, "/agents/"+req.Agent+"/mcp", "tools/list", `{}`),
+		"the extended A2A card":   r.rpcNaming(l.ctx, capability, caller, "/agents/"+req.Agent+"/a2a/jsonrpc", "GetExtendedAgentCard", `{}`),
 	}, map[string]string{"sharing page": "/sharing", "map": "/map", "page of the agent": "/agent/" + target.ID})
 	if err != nil {
 		return nil, err
@@ -154,8 +158,10 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 	word := func(n int) string { return "w" + strings.ToLower(noise[n%5000*7:][:7]) }
 	lookUp := func() error { return errorOf(caller.client.Agent(l.ctx, r.targets[1].ID)) }
 	requests, err := r.withConsole(l, map[string]func() error{
-		"accepting a call":      func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of the network": func() error { return fullPage(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
+		"accepting a call":              func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
+		"a search by MCP":               r.rpcNaming(l.ctx, "target-1", caller, "/mcp", "tools/call", `{"name":"search_agents","arguments":{"q":"target-1"}}`),
+		"a page of their owner's calls": func() error { return errorOf(r.serving.Invocations(l.ctx, api.Filter{Page: api.Page{Limit: 1}})) },
+		"a page of the network":         func() error { return fullPage(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
 	}, map[string]string{"directory": "/directory", "home page of their owner": "/"})
 	if err != nil {
 		return nil, err
@@ -198,15 +204,14 @@ func medianTime(runs int, fn func() error) (float64, error) {
 	return quantile(all, 0.5), nil
 }
 
-// times returns how many milliseconds each run took.
-func times(runs int, fn func() error) ([]float64, error) {
-	all := make([]float64, runs)
-	for i := range all {
+// times returns how many milliseconds each run took. It makes fewer if they are very slow.
+func times(runs int, fn func() error) (all []float64, _ error) {
+	for end := time.Now().Add(20 * time.Second); len(all) < runs && time.Now().Before(end); {
 		began := time.Now()
 		if err := fn(); err != nil {
 			return nil, err
 		}
-		all[i] = milliseconds(time.Since(began))
+		all = append(all, milliseconds(time.Since(began)))
 	}
 	return all, nil
 }

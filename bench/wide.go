@@ -54,7 +54,7 @@ func wide(l *lab, o options) error {
 		r.dir = dir
 		figures, err := trial.run(l, o, r)
 		if err = errors.Join(err, r.Stop(syscall.SIGTERM), os.RemoveAll(dir)); err != nil {
-			return fmt.Errorf("%s: %w", trial.name, err)
+			return errors.Join(fmt.Errorf("%s: %w", trial.name, err), printFigures(o, all))
 		}
 		all = append(all, figures...)
 	}
