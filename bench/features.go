@@ -162,7 +162,7 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 		"a search by MCP":               r.rpcNaming(l.ctx, "target-1", caller, "/mcp", "tools/call", `{"name":"search_agents","arguments":{"q":"target-1"}}`),
 		"a page of their owner's calls": func() error { return errorOf(r.serving.Invocations(l.ctx, api.Filter{Page: api.Page{Limit: 1}})) },
 		"a page of the network":         func() error { return fullPage(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
-	}, map[string]string{"directory": "/directory", "home page of their owner": "/"})
+	}, map[string]string{"directory, to their owner": "/directory", "home page, to their owner": "/"})
 	if err != nil {
 		return nil, err
 	}
@@ -173,6 +173,11 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 			}}))
 		})
 	}, requests)
+	for i, f := range figures {
+		if strings.Contains(f.Name, "their owner") { // whose lists span all of them, and who had a hundredth as many
+			figures[i].Target = "≤ 100"
+		}
+	}
 	n := 0
 	search := func() error {
 		n++

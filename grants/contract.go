@@ -192,7 +192,7 @@ func (g *Grants) Contract(ctx context.Context, actor registry.Actor, id string) 
 // Contracts lists the actor's, newest first.
 func (g *Grants) Contracts(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Contract], error) {
 	return list[store.Contract, api.Contract, api.ContractStatus]{
-		outbound: store.ContractsByProposer.Scan, inbound: store.ContractsByTarget.Scan,
+		outbound: store.ContractsByProposer, inbound: store.ContractsByTarget,
 		id:       func(c store.Contract) string { return c.Document.ID },
 		statuses: []api.ContractStatus{api.ContractProposed, api.ContractActive, api.ContractRejected, api.ContractRevoked, api.ContractExpired},
 		status:   contractStatus,

@@ -11,8 +11,8 @@ import (
 
 // list is how the records that join two agents are listed, newest first.
 type list[R, T any, S ~string] struct {
-	// outbound and inbound scan an agent's records of one side. They may return some with another status.
-	outbound, inbound func(r store.Reader, agentID string, run store.Range) []R
+	// outbound and inbound find an agent's records of one side. They may hold some with another status.
+	outbound, inbound store.Index[R]
 	id                func(R) string
 	statuses          []S
 	status            func(*registry.Viewer, R) S
@@ -30,7 +30,7 @@ func (l list[R, T, S]) read(ctx context.Context, reg *registry.Registry, actor r
 		order := registry.Order[R]{Key: l.id, Desc: true}
 		keep := func(record R) bool { return wanted == "" || l.status(v, record) == wanted }
 		found := order.Gather(v, l.outbound, outbound, filter.Page, keep)
-		if l.inbound != nil {
+		if l.inbound != (store.Index[R]{}) {
 			found = append(found, order.Gather(v, l.inbound, inbound, filter.Page, keep)...)
 		}
 		return registry.Paginate(found, order, filter.Page, func(record R) T { return l.show(v, record) }), nil

@@ -108,7 +108,7 @@ func (g *Grants) Reputation(ctx context.Context, actor registry.Actor, contractI
 	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.List[api.ReputationEntry], error) {
 		c, err := findContract(v, contractID)
 		inOrder := registry.Order[api.ReputationEntry]{Key: store.ReputationKey}
-		entries := inOrder.Gather(v, store.ReputationByContract.Scan, []string{c.Document.ID}, page, nil)
+		entries := inOrder.Gather(v, store.ReputationByContract, []string{c.Document.ID}, page, nil)
 		return registry.Paginate(entries, inOrder, page, func(e api.ReputationEntry) api.ReputationEntry { return e }), err
 	})
 }

@@ -106,7 +106,7 @@ func (g *Grants) Shares(ctx context.Context, actor registry.Actor, filter api.Fi
 		return api.List[api.Share]{}, err
 	}
 	return list[store.Share, api.Share, api.ShareStatus]{
-		outbound: store.SharesByAgent.Scan,
+		outbound: store.SharesByAgent,
 		id:       func(s store.Share) string { return s.ID },
 		statuses: []api.ShareStatus{api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked},
 		status:   shareStatus,

@@ -117,7 +117,7 @@ func (reg *Registry) UsualAgent(ctx context.Context, actor Actor) (string, error
 func (reg *Registry) Connections(ctx context.Context, actor Actor, page api.Page) (api.List[api.Connection], error) {
 	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Connection], error) {
 		newestFirst := Order[store.Connection]{Key: func(c store.Connection) string { return c.CredentialID }, Desc: true}
-		found := newestFirst.Gather(v, store.ConnectionsByAccount.Scan, v.accountIDs(), page, v.managesConnection)
+		found := newestFirst.Gather(v, store.ConnectionsByAccount, v.accountIDs(), page, v.managesConnection)
 		return Paginate(found, newestFirst, page, v.showConnection), actor.RequireOwner()
 	})
 }

@@ -25,8 +25,18 @@ func (reg *Registry) Agents(ctx context.Context, actor Actor, page api.Page) (ap
 		if actor.AgentID != "" {
 			return Paginate(v.LiveAgents(), newestAgentFirst, page, v.showAgent), nil
 		}
-		live := newestAgentFirst.Gather(v, store.AgentsByAccount.Scan, v.accountIDs(), page, store.Agent.Live)
+		live := newestAgentFirst.Gather(v, store.AgentsByAccount, v.accountIDs(), page, store.Agent.Live)
 		return Paginate(live, newestAgentFirst, page, v.showAgent), nil
+	})
+}
+
+// AilingAgents lists the actor's push agents whose cards could not be fetched.
+func (reg *Registry) AilingAgents(ctx context.Context, actor Actor) ([]api.AgentSummary, error) {
+	return Read(ctx, reg, actor, func(v *Viewer) (ailing []api.AgentSummary, _ error) {
+		for _, id := range store.FailedCardChecks.Present(v, v.OwnAgentIDs()) {
+			ailing = append(ailing, v.Summary(id))
+		}
+		return ailing, nil
 	})
 }
 
@@ -43,7 +53,7 @@ func (reg *Registry) Network(ctx context.Context, actor Actor, page api.Page) (a
 		}
 		agents := slices.Concat(
 			store.AgentsByVisibility.Scan(v, string(api.Network), newestAgentFirst.run(page)),
-			newestAgentFirst.Gather(v, store.AgentsShownInOrg.Scan, slices.Collect(maps.Keys(v.neighbours())), page, nil))
+			newestAgentFirst.Gather(v, store.AgentsShownInOrg, slices.Collect(maps.Keys(v.neighbours())), page, nil))
 		return Paginate(agents, newestAgentFirst, page, v.showAgent), nil
 	})
 }

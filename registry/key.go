@@ -101,7 +101,7 @@ func (reg *Registry) keys(ctx context.Context, actor Actor, agentRef string, pag
 			index, holderID = store.CredentialsByAgent, agent.ID
 		}
 		newestFirst := Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}
-		keys := newestFirst.Gather(v, index.Scan, []string{holderID}, page, func(c store.Credential) bool {
+		keys := newestFirst.Gather(v, index, []string{holderID}, page, func(c store.Credential) bool {
 			return c.Kind == store.APIKey && v.manages(c) && keep(c)
 		})
 		return Paginate(keys, newestFirst, page, v.showKey), nil

@@ -18,11 +18,14 @@ type Order[R any] struct {
 }
 
 // Gather reads no more than [Paginate] needs for a page of the records that have one of the
-// values in an index, and pass keep if that is not nil. The order's key must be the table's.
-func (o Order[R]) Gather(r store.Reader, scan func(store.Reader, string, store.Range) []R, values []string, page api.Page, keep func(R) bool) (found []R) {
-	for _, value := range values {
+// ids in an index, and pass keep if that is not nil. The order's key must be the table's.
+func (o Order[R]) Gather(r store.Reader, index store.Index[R], ids []string, page api.Page, keep func(R) bool) (found []R) {
+	if len(ids) > 1 { // an owner can have very many agents, and most have no such record
+		ids = index.Present(r, ids)
+	}
+	for _, id := range ids {
 		for run, kept := o.run(page), 0; ; {
-			batch := scan(r, value, run)
+			batch := index.Scan(r, id, run)
 			for _, record := range batch {
 				if keep == nil || keep(record) {
 					found, kept = append(found, record), kept+1
@@ -87,19 +90,21 @@ func (v *Viewer) Sides(filter api.Filter) (outbound, inbound []string, err error
 	if err := CheckChoice("direction", filter.Direction, api.AllDirections, api.Outbound, api.Inbound); err != nil {
 		return nil, nil, err
 	}
-	agents := make([]store.Agent, 1)
+	var agents []string
 	if filter.Agent == "" {
-		agents = v.OwnAgents()
-	} else if agents[0], err = v.OwnAgent(filter.Agent); err != nil {
-		return nil, nil, err
+		agents = v.OwnAgentIDs()
+	} else {
+		agent, err := v.OwnAgent(filter.Agent)
+		if err != nil {
+			return nil, nil, err
+		}
+		agents = []string{agent.ID}
 	}
-	for _, agent := range agents {
-		if filter.Direction != api.Inbound {
-			outbound = append(outbound, agent.ID)
-		}
-		if filter.Direction != api.Outbound {
-			inbound = append(inbound, agent.ID)
-		}
+	if filter.Direction != api.Inbound {
+		outbound = agents
+	}
+	if filter.Direction != api.Outbound {
+		inbound = agents
 	}
 	return outbound, inbound, nil
 }

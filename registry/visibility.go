@@ -22,12 +22,21 @@ func (v *Viewer) ActsAsID(agentID string) bool { return v.ActsAs(store.Agents.Re
 
 // OwnAgents returns the agents that the actor acts as, deleted ones included, since
 // their history is still their owner's.
-func (v *Viewer) OwnAgents() (agents []store.Agent) {
+func (v *Viewer) OwnAgents() []store.Agent {
+	return ownAgents(v, store.Agents.Ref, store.AgentsByAccount.All)
+}
+
+// OwnAgentIDs is OwnAgents without the cost of reading them.
+func (v *Viewer) OwnAgentIDs() []string {
+	return ownAgents(v, func(_ store.Reader, id string) string { return id }, store.AgentsByAccount.Keys)
+}
+
+func ownAgents[T any](v *Viewer, self func(store.Reader, string) T, ofAccount func(store.Reader, string) []T) (agents []T) {
 	if v.Actor.AgentID != "" {
-		return []store.Agent{store.Agents.Ref(v, v.Actor.AgentID)}
+		return []T{self(v, v.Actor.AgentID)}
 	}
-	for _, m := range v.Memberships() {
-		agents = append(agents, store.AgentsByAccount.All(v, m.AccountID)...)
+	for _, accountID := range v.accountIDs() {
+		agents = append(agents, ofAccount(v, accountID)...)
 	}
 	return agents
 }

@@ -37,10 +37,7 @@ func (r *Relay) Tasks(ctx context.Context, actor registry.Actor, at Address, q a
 // latestCalls returns the wanted calls of the actor's agents, by their page tokens. Open
 // calls are read apart, so that no number of finished ones hides a task that still waits.
 func latestCalls(v *registry.Viewer, wanted func(*store.Invocation) bool) map[string]*store.Invocation {
-	query := store.HistoryQuery{Limit: listedCalls}
-	for _, own := range v.OwnAgents() {
-		query.Callers = append(query.Callers, own.ID)
-	}
+	query := store.HistoryQuery{Callers: v.OwnAgentIDs(), Limit: listedCalls}
 	byID := map[string]*store.Invocation{} // a call that ends between the two reads is in both
 	for _, final := range []bool{false, true} {
 		query.Statuses = slices.DeleteFunc(slices.Clone(api.Statuses), func(s api.Status) bool { return s.Final() != final })

@@ -78,12 +78,13 @@ type CardCheck struct {
 	NextAt  time.Time `json:"next_at"`
 }
 
-// CardChecks and their index.
+// CardChecks and their indexes.
 var (
 	CardChecks = scopedTable("card_checks",
 		func(c CardCheck) string { return c.AgentID },
 		func(c CardCheck) Scope { return Inbox(c.AgentID) })
 	CardChecksByTime = CardChecks.byTime("next_at", func(c CardCheck) time.Time { return c.NextAt })
+	FailedCardChecks = CardChecks.index("failed", func(c CardCheck) string { return when(c.Error != "", c.AgentID) })
 )
 
 // Origin reserves a private address for the accounts that may have the relay dial it.

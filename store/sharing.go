@@ -37,7 +37,7 @@ var (
 
 // PendingRequests returns those of a requester's requests that wait for a decision.
 func PendingRequests(r Reader, requester string) []AccessRequest {
-	return RequestsByRequester.Having(string(api.RequestPending))(r, requester, Range{})
+	return RequestsByRequester.Having(string(api.RequestPending)).All(r, requester)
 }
 
 // Share offers capabilities, on terms, to whoever holds its link. The link is stored as its hash.

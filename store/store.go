@@ -79,9 +79,11 @@ type Topic string
 // Its methods return no errors. If the engine fails, they find nothing from then on,
 // and the transaction ends with that failure whatever its function returns.
 type Reader interface {
-	// Record and Records serve [Table] and [Index], which give them types.
+	// These serve [Table] and [Index], which give them types.
 	Record(kind *Kind, key string) (any, bool)
 	Records(q Query) []any
+	Keys(q Query) []string
+	Present(kind *Kind, index *KindIndex, values []string) []string
 
 	Invocation(id string) (Invocation, bool)
 	// History returns invocations, newest first.

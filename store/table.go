@@ -110,12 +110,14 @@ func (t Table[T]) Delete(tx Tx, key string) { tx.DeleteRecord(t.kind, key) }
 type Index[T any] struct {
 	kind  *Kind
 	index *KindIndex
+	// suffix ends each value that is looked up, and so narrows an index of pairs to one second part.
+	suffix string
 }
 
 func (t Table[T]) index(name string, value func(T) string) Index[T] {
 	index := &KindIndex{Name: name, Value: func(record any) string { return value(record.(T)) }}
 	t.kind.Indexes = append(t.kind.Indexes, index)
-	return Index[T]{t.kind, index}
+	return Index[T]{kind: t.kind, index: index}
 }
 
 func (t Table[T]) unique(name string, value func(T) string) Index[T] {
@@ -124,10 +126,14 @@ func (t Table[T]) unique(name string, value func(T) string) Index[T] {
 	return ix
 }
 
+func (ix Index[T]) query(value string, run Range) Query {
+	return Query{Kind: ix.kind, Index: ix.index, Value: value + ix.suffix, Range: run}
+}
+
 // One returns the first record with the value.
 func (ix Index[T]) One(r Reader, value string) (record T, found bool) {
 	if storable(value) {
-		if stored := r.Records(Query{Kind: ix.kind, Index: ix.index, Value: value, Range: Range{Limit: 1}}); len(stored) > 0 {
+		if stored := r.Records(ix.query(value, Range{Limit: 1})); len(stored) > 0 {
 			return stored[0].(T), true
 		}
 	}
@@ -142,7 +148,25 @@ func (ix Index[T]) Scan(r Reader, value string, run Range) []T {
 	if !storable(value) {
 		return nil
 	}
-	return query[T](r, Query{Kind: ix.kind, Index: ix.index, Value: value, Range: run})
+	return query[T](r, ix.query(value, run))
+}
+
+// Keys returns the keys of the records with an id as their value, without reading the records.
+func (ix Index[T]) Keys(r Reader, id string) []string { return r.Keys(ix.query(id, Range{})) }
+
+// Present returns those of the ids that some record has as its value. For many ids, it
+// is far quicker than asking after each.
+func (ix Index[T]) Present(r Reader, ids []string) []string {
+	values := make([]string, len(ids))
+	for i, id := range ids {
+		values[i] = id + ix.suffix
+	}
+	slices.Sort(values)
+	present := r.Present(ix.kind, ix.index, values)
+	for i, value := range present {
+		present[i] = strings.TrimSuffix(value, ix.suffix)
+	}
+	return present
 }
 
 // Below returns records whose values sort before value, lowest first.
@@ -161,12 +185,13 @@ func (t Table[T]) side(name string, agent, status func(T) string) Side[T] {
 	return Side[T]{t.index(name, agent), t.index(name+"_status", func(record T) string { return Pair(agent(record), status(record)) })}
 }
 
-// Having returns a Scan of the records that were last written with a status, or with "", of all.
-func (s Side[T]) Having(status string) func(r Reader, agentID string, run Range) []T {
+// Having returns the index of the records that were last written with a status, or with "", of all.
+func (s Side[T]) Having(status string) Index[T] {
 	if status == "" {
-		return s.Scan
+		return s.Index
 	}
-	return func(r Reader, agentID string, run Range) []T { return s.byStatus.Scan(r, Pair(agentID, status), run) }
+	s.byStatus.suffix = Pair("", status)
+	return s.byStatus
 }
 
 func query[T any](r Reader, q Query) []T {

@@ -41,14 +41,12 @@ func (t *tx) entriesAfter(id []byte) iter.Seq[[]byte] {
 }
 
 func (t *tx) Audit(q store.AuditQuery) []store.AuditEntry {
-	var lists []list
-	for _, account := range q.Accounts {
-		for _, action := range q.Actions {
-			lists = append(lists, historyList(account, string(action)))
-		}
+	facets := make([]string, len(q.Actions))
+	for i, action := range q.Actions {
+		facets[i] = string(action)
 	}
 	page := newest{before: idBytes(q.Before), limit: q.Limit}
-	t.collectHistory(&page, lists)
+	t.collectHistory(&page, sortedIDs(q.Accounts), facets)
 	return t.auditEntries(page.ids)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -171,6 +172,16 @@ func idBytes(s string) []byte {
 		return id[:]
 	}
 	return nil
+}
+
+// sortedIDs returns ids as keys begin with them, in order.
+func sortedIDs(ids []string) []string {
+	sorted := make([]string, len(ids))
+	for i, id := range ids {
+		sorted[i] = string(idBytes(id))
+	}
+	slices.Sort(sorted)
+	return sorted
 }
 
 func idString(b []byte) string {

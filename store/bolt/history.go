@@ -27,9 +27,13 @@ const (
 // list names one list of history.
 type list [listSize]byte
 
-func historyList(owner, facet string) (l list) {
-	copy(l[:], idBytes(owner))
-	binary.BigEndian.PutUint32(l[idSize:], crc32.ChecksumIEEE([]byte(facet)))
+func historyList(owner, facet string) list { return listOf(idBytes(owner), facetCode(facet)) }
+
+func facetCode(facet string) uint32 { return crc32.ChecksumIEEE([]byte(facet)) }
+
+func listOf(owner []byte, facetCode uint32) (l list) {
+	copy(l[:], owner)
+	binary.BigEndian.PutUint32(l[idSize:], facetCode)
 	return l
 }
 
@@ -120,17 +124,30 @@ func (n *newest) offer(id []byte) bool {
 	return at < n.limit
 }
 
-func (t *tx) collectHistory(page *newest, lists []list) {
-	if len(lists) == 0 {
+// collectHistory offers the list of each facet of each owner. It takes owners as sortedIDs gives them.
+func (t *tx) collectHistory(page *newest, owners, facets []string) {
+	if len(owners) == 0 || len(facets) == 0 {
 		return
 	}
-	wanted := make(map[list]bool, len(lists))
-	for _, l := range lists {
-		wanted[l] = true
-		t.collectFolded(page, l)
+	codes := make([]uint32, len(facets))
+	for i, facet := range facets {
+		codes[i] = facetCode(facet)
+	}
+	folded := t.bucket(historyBucket).Cursor()
+	for _, owner := range intersect(owners, func(from string) string {
+		key, _ := folded.Seek([]byte(from))
+		return string(key[:min(len(key), idSize)])
+	}) {
+		for _, code := range codes {
+			t.collectFolded(page, listOf([]byte(owner), code))
+		}
+	}
+	wanted := make(map[string]bool, len(owners))
+	for _, owner := range owners {
+		wanted[owner] = true
 	}
 	t.eachUnfolded(func(posting []byte) {
-		if wanted[list(posting)] {
+		if slices.Contains(codes, binary.BigEndian.Uint32(posting[idSize:])) && wanted[string(posting[:idSize])] {
 			page.offer(posting[listSize:])
 		}
 	})

@@ -46,30 +46,25 @@ func (t *tx) InvocationsAfter(id string, limit int) []store.Invocation {
 
 func (t *tx) History(q store.HistoryQuery) []store.Invocation {
 	page := newest{before: idBytes(q.Before), limit: q.Limit}
-	var finished []list
 	for side, agents := range map[string][]string{asTarget: q.Targets, asCaller: q.Callers} {
-		for _, agent := range agents {
-			for _, status := range q.Statuses {
-				if status.Final() {
-					finished = append(finished, finishedList(side, agent, status))
-				}
-				for _, phase := range phasesOf[status] {
-					t.collectOpen(&page, openList(side, agent, phase))
-				}
+		var phases, finished []string
+		for _, status := range q.Statuses {
+			if phases = append(phases, phasesOf[status]...); status.Final() {
+				finished = append(finished, finishedFacet(side, status))
 			}
 		}
+		owners := sortedIDs(agents)
+		t.collectOpen(&page, side, owners, phases)
+		t.collectHistory(&page, owners, finished)
 	}
-	t.collectHistory(&page, finished)
 	return t.invocations(page.ids)
 }
 
-func finishedList(side, agent string, status api.Status) list {
-	return historyList(agent, side+string(status))
-}
+func finishedFacet(side string, status api.Status) string { return side + string(status) }
 
 // finishedLists returns the lists of history that a finished call is in.
 func finishedLists(inv *store.Invocation) [2]list {
-	return [...]list{finishedList(asTarget, inv.Target, inv.Status), finishedList(asCaller, inv.Caller, inv.Status)}
+	return [...]list{historyList(inv.Target, finishedFacet(asTarget, inv.Status)), historyList(inv.Caller, finishedFacet(asCaller, inv.Status))}
 }
 
 func (t *tx) AddInvocation(inv store.Invocation) { t.save(nil, &inv) }

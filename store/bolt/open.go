@@ -109,16 +109,27 @@ func openKeys(index *openIndex, prefix string) iter.Seq[[]byte] {
 	}
 }
 
-func (t *tx) collectOpen(page *newest, list string) {
+// collectOpen takes agents as sortedIDs gives them.
+func (t *tx) collectOpen(page *newest, side string, agents, phases []string) {
 	t.begin()
-	from := highest
+	from, keys := highest, t.open.Iter()
 	if page.before != nil {
 		from = page.before
 	}
-	t.open.Descend(list+string(from), func(key string, _ int) bool {
-		id, under := strings.CutPrefix(key, list)
-		return under && page.offer([]byte(id))
-	})
+	for _, agent := range intersect(agents, func(from string) string {
+		if keys.Seek(side+from) && strings.HasPrefix(keys.Key(), side) {
+			return keys.Key()[len(side):][:idSize]
+		}
+		return ""
+	}) {
+		for _, phase := range phases {
+			list := side + agent + phase
+			t.open.Descend(list+string(from), func(key string, _ int) bool {
+				id, under := strings.CutPrefix(key, list)
+				return under && page.offer([]byte(id))
+			})
+		}
+	}
 }
 
 func (t *tx) Backlog(target, caller string) int {

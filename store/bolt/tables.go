@@ -47,7 +47,20 @@ func (t *tx) LoadRecord(kind *store.Kind, key string) (any, bool) {
 	return record, err == nil
 }
 
-func (t *tx) LoadRecords(q store.Query) []any {
+func (t *tx) LoadRecords(q store.Query) (records []any) {
+	load := t.LoadRecord
+	if q.Index != nil {
+		load = t.Record // so that a cache holds one copy for both ways of finding it
+	}
+	for _, key := range t.Keys(q) {
+		if record, found := load(q.Kind, key); found {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+func (t *tx) Keys(q store.Query) (keys []string) {
 	bucket, prefix := tableBucket(q.Kind), []byte(nil)
 	if q.Index != nil {
 		bucket = indexBucket(q.Kind, q.Index)
@@ -55,11 +68,6 @@ func (t *tx) LoadRecords(q store.Query) []any {
 			prefix = indexKey(q.Value, "")
 		}
 	}
-	load := t.LoadRecord
-	if q.Index != nil {
-		load = t.Record // so that a cache holds one copy for both ways of finding it
-	}
-	var records []any
 	for key := range t.scan(bucket, prefix, []byte(q.After), q.Desc) {
 		if q.Below {
 			var value []byte
@@ -67,13 +75,20 @@ func (t *tx) LoadRecords(q store.Query) []any {
 				break
 			}
 		}
-		if record, found := load(q.Kind, string(key)); found {
-			if records = append(records, record); len(records) == q.Limit {
-				break
-			}
+		if keys = append(keys, string(key)); len(keys) == q.Limit {
+			break
 		}
 	}
-	return records
+	return keys
+}
+
+func (t *tx) Present(kind *store.Kind, ix *store.KindIndex, values []string) []string {
+	c := t.bucket(indexBucket(kind, ix)).Cursor()
+	return intersect(values, func(from string) string {
+		key, _ := c.Seek([]byte(from))
+		value, _, _ := bytes.Cut(key, []byte{0})
+		return string(value)
+	})
 }
 
 func (t *tx) PutRecord(kind *store.Kind, record any) {

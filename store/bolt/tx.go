@@ -3,6 +3,7 @@ package bolt
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -139,6 +140,23 @@ func (t *tx) keys(bucket string, prefix, after []byte) iter.Seq[[]byte] {
 			}
 		}
 	}
+}
+
+// intersect returns those of the sorted values that are in another sorted set. seek returns that
+// set's lowest value from some value on, or "". Each side skips ahead, so the smaller bounds the seeks.
+func intersect(values []string, seek func(from string) string) (common []string) {
+	for len(values) > 0 {
+		next := seek(values[0])
+		if next == "" {
+			break
+		}
+		at, found := slices.BinarySearch(values, next)
+		if found {
+			common, at = append(common, next), at+1
+		}
+		values = values[max(at, 1):]
+	}
+	return common
 }
 
 // firstIDs returns the ids that end the keys; all of them if limit is 0.

@@ -83,7 +83,24 @@ func (r *reader) LoadRecord(kind *store.Kind, key string) (any, bool) {
 }
 
 func (r *reader) LoadRecords(q store.Query) []any {
-	args := []any{zeronull.Int8(q.Limit)}
+	from, args := selection(q)
+	return all(r, recordOf(q.Kind), "SELECT record"+from, args...)
+}
+
+func (r *reader) Keys(q store.Query) []string {
+	from, args := selection(q)
+	return all(r, pgx.RowTo[string], "SELECT id"+from, args...)
+}
+
+func (r *reader) Present(kind *store.Kind, ix *store.KindIndex, values []string) []string {
+	// The limit keeps the planner from reading every row of each value.
+	return all(r, pgx.RowTo[string], fmt.Sprintf(`
+		SELECT wanted FROM unnest($1::text[]) wanted, LATERAL (SELECT FROM %s WHERE %s = wanted LIMIT 1) found`, quote(kind.Name), quote(ix.Name)), values)
+}
+
+// selection returns the rest of a SELECT of the query's rows.
+func selection(q store.Query) (from string, args []any) {
+	args = []any{zeronull.Int8(q.Limit)}
 	direction, past := "", ">"
 	if q.Desc {
 		direction, past = " DESC", "<"
@@ -101,7 +118,7 @@ func (r *reader) LoadRecords(q store.Query) []any {
 		args = append(args, q.After)
 		where += fmt.Sprintf(" AND id %s $%d", past, len(args))
 	}
-	return all(r, recordOf(q.Kind), "SELECT record FROM "+quote(q.Kind.Name)+" WHERE "+where+" ORDER BY "+order+" LIMIT $1", args...)
+	return " FROM " + quote(q.Kind.Name) + " WHERE " + where + " ORDER BY " + order + " LIMIT $1", args
 }
 
 func recordOf(kind *store.Kind) pgx.RowToFunc[any] {

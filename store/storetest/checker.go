@@ -57,6 +57,18 @@ func (t checkedTx) Records(q store.Query) []any {
 	return records
 }
 
+func (t checkedTx) Keys(q store.Query) []string {
+	t.Records(q) // which knows their scopes
+	return t.Tx.Keys(q)
+}
+
+func (t checkedTx) Present(kind *store.Kind, index *store.KindIndex, values []string) []string {
+	if !kind.Authority {
+		t.need(store.Authority, "searched all "+kind.Name)
+	}
+	return t.Tx.Present(kind, index, values)
+}
+
 func (t checkedTx) PutRecord(kind *store.Kind, record any) {
 	t.need(kind.Scope(record), "wrote "+kind.Name)
 	t.Tx.PutRecord(kind, record)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -81,6 +83,39 @@ func TestTablesFindByKeyAndIndex(t *testing.T) {
 			equal(t, view(t, other, func(r store.Reader) string {
 				return slugs(store.AgentsByAccount.All(r, absent)) + store.Agents.Ref(r, absent).Slug
 			}), "")
+		}
+	})
+}
+
+func TestPresentAndKeysMatchAModel(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
+		db, rng := storetest.NewPlace(t, engine).Open(t), rand.New(rand.NewPCG(1, 2))
+		someAgent := func() string { return fmt.Sprint(rng.IntN(300)) } // some are prefixes of others
+		proposed, accepted := map[string][]string{}, map[string]bool{}
+		update(t, db, store.Authority, func(tx store.Tx) {
+			for range 150 {
+				f := store.Friendship{ID: store.NewID(), Proposer: someAgent(), Target: store.NewID(), Status: api.FriendshipRejected}
+				if proposed[f.Proposer] = append(proposed[f.Proposer], f.ID); rng.IntN(2) == 0 {
+					f.Status, accepted[f.Proposer] = api.FriendshipAccepted, true
+				}
+				store.Friendships.Put(tx, f)
+			}
+		})
+		for size := range 60 {
+			asked := map[string]bool{"~": true}
+			for range size * 3 {
+				asked[someAgent()] = true
+			}
+			ids := slices.Collect(maps.Keys(asked))
+			for status, has := range map[string]func(string) bool{
+				"": func(id string) bool { return proposed[id] != nil }, "accepted": func(id string) bool { return accepted[id] },
+			} {
+				got := view(t, db, func(r store.Reader) []string { return store.FriendshipsByProposer.Having(status).Present(r, ids) })
+				want := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !has(id) })
+				equal(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+			}
+			keys := view(t, db, func(r store.Reader) []string { return store.FriendshipsByProposer.Keys(r, ids[0]) })
+			equal(t, strings.Join(keys, " "), strings.Join(proposed[ids[0]], " "))
 		}
 	})
 }

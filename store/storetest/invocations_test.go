@@ -65,7 +65,14 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 		place := storetest.NewPlace(t, engine)
 		db := place.Open(t)
 		rng := rand.New(rand.NewPCG(1, 2))
-		agents := []string{store.NewID(), store.NewID(), store.NewID()}
+		everyone := make([]string, 7)
+		for i := range everyone {
+			everyone[i] = store.NewID()
+		}
+		agents := []string{everyone[1], everyone[2], everyone[5]} // the rest have no calls
+		some := func() []string {
+			return slices.DeleteFunc(slices.Clone(everyone), func(string) bool { return rng.IntN(2) == 0 })
+		}
 		var model []store.Invocation
 		where := func(limit int, keep func(store.Invocation) bool) []string {
 			kept := ids(slices.DeleteFunc(slices.Clone(model), func(inv store.Invocation) bool { return !keep(inv) }))
@@ -87,12 +94,13 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 
 			target, caller := agents[rng.IntN(3)], agents[rng.IntN(3)]
 			now := noon.Add(time.Duration(rng.IntN(400)) * time.Second)
-			q := store.HistoryQuery{Targets: []string{target}, Callers: []string{caller}, Statuses: api.Statuses[rng.IntN(6):], Limit: 7}
+			q := store.HistoryQuery{Targets: some(), Callers: some(), Statuses: api.Statuses[rng.IntN(6):], Limit: 7}
 			if len(model) > 0 && step%2 == 0 {
 				q.Before = model[rng.IntN(len(model))].ID
 			}
 			history := where(1e6, func(inv store.Invocation) bool {
-				return (inv.Target == target || inv.Caller == caller) && slices.Contains(q.Statuses, inv.Status) && (q.Before == "" || inv.ID < q.Before)
+				return (slices.Contains(q.Targets, inv.Target) || slices.Contains(q.Callers, inv.Caller)) &&
+					slices.Contains(q.Statuses, inv.Status) && (q.Before == "" || inv.ID < q.Before)
 			})
 			slices.Reverse(history)
 			view(t, db, func(r store.Reader) bool {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
@@ -224,4 +225,22 @@ func TestLongListsComeAPageAtATime(t *testing.T) {
 	Contains(t, owner.read("/agent/"+bob.ID), "only its newest grants")
 	Contains(t, owner.read("/map"), "Not every line fits")
 	Contains(t, signedIn(w, ada.Owner).read("/agent/"+bob.ID+"/try/work-00"), "Send the call")
+}
+
+func TestHomePageNamesOnlyTheReadersAgentsThatNeedAttention(t *testing.T) {
+	w := newWorld(t)
+	ada, bob := w.Friends("ada", "bob")
+	bob.Allow(ada, "work")
+	gateway := NewGateway(t, Card03, (*RPC).Echo)
+	bob.Owner.NewAgent("gateway", api.AgentEdit{CardURL: &gateway.URL})
+	Lacks(t, signedIn(w, bob.Owner).read("/"), "which is offline", "cannot be fetched", "first shared agent")
+
+	ada.Send(bob.Request("work", `1`))
+	ada.Send(bob.Request("work", `2`))
+	gateway.SetCard(`{}`)
+	w.Clock.Advance(time.Hour)
+	home := signedIn(w, bob.Owner)
+	Eventually(t, "the card fails", func() bool { return strings.Contains(home.read("/"), "bob/gateway</a> cannot be fetched") })
+	Equal(t, strings.Count(home.read("/"), bob.Ref()+"</a>, which is offline"), 1)
+	Lacks(t, signedIn(w, ada.Owner).read("/"), "which is offline", "cannot be fetched")
 }

@@ -82,10 +82,11 @@ func (p *Page) waiting() (waiting, error) {
 
 func (c *Console) waitingPage(p *Page) error {
 	decisions, noDecisions := p.waiting()
-	agents, noAgents := c.ownAgents(p)
+	agents, noAgents := c.Registry.Agents(p.Ctx, p.Actor, api.Page{Limit: 1})
+	ailing, noAiling := c.Registry.AilingAgents(p.Ctx, p.Actor)
 	queued, noQueue := c.Relay.History(p.Ctx, p.Actor, having(api.Pending, api.Inbound, api.Page{Limit: perPage}))
 	made, noCalls := c.Relay.History(p.Ctx, p.Actor, having(api.InProgress, api.Outbound, api.Page{Limit: perPage}))
-	if err := cmp.Or(noDecisions, noAgents, noQueue, noCalls); err != nil {
+	if err := cmp.Or(noDecisions, noAgents, noAiling, noQueue, noCalls); err != nil {
 		return err
 	}
 	fields := map[string][]field{} // by request, for its terms
@@ -96,15 +97,23 @@ func (c *Console) waitingPage(p *Page) error {
 	}
 	return p.show("waiting", "Waiting for you", struct {
 		waiting
-		Fields                 map[string][]field
-		Questions              []api.Invocation
-		Agents, Asleep, Ailing []api.Agent
-	}{
-		waiting: decisions, Fields: fields, Agents: agents,
-		Questions: only(made.Items, api.Invocation.NeedsInput),
-		Asleep: only(agents, func(a api.Agent) bool {
-			return !a.Online && slices.ContainsFunc(queued.Items, func(inv api.Invocation) bool { return inv.GranterAgentID == a.ID && inv.WaitingFor == nil })
-		}),
-		Ailing: only(agents, func(a api.Agent) bool { return a.Gateway != nil && a.Gateway.RefreshError != "" }),
-	})
+		Fields         map[string][]field
+		Questions      []api.Invocation
+		HasAgents      bool
+		Asleep, Ailing []api.AgentSummary
+	}{decisions, fields, only(made.Items, api.Invocation.NeedsInput), len(agents.Items) > 0, c.asleep(p, queued.Items), ailing})
+}
+
+// asleep returns the offline agents that some of the calls are waiting for.
+func (c *Console) asleep(p *Page, queued []api.Invocation) (asleep []api.AgentSummary) {
+	seen := map[string]bool{}
+	for _, inv := range queued {
+		if id := inv.GranterAgentID; inv.WaitingFor == nil && !seen[id] {
+			seen[id] = true
+			if agent, err := c.Registry.Agent(p.Ctx, p.Actor, id); err == nil && !agent.Online { // or it has just been deleted
+				asleep = append(asleep, agent.AgentSummary)
+			}
+		}
+	}
+	return asleep
 }
