@@ -25,6 +25,8 @@ var ErrMalformed = errors.New("an item is a line of JSON and a line of body, eac
 type Item[Head any] struct {
 	Head Head
 	Body []byte
+
+	Leaving func() // if set, an [Outbox] calls it as it writes the item
 }
 
 func (item Item[Head]) writeTo(message *bytes.Buffer) {
@@ -55,7 +57,7 @@ func Parse[Head any](message []byte, take func(Item[Head])) error {
 // Reader reads one end's messages.
 type Reader[Head any] struct {
 	Conn     *websocket.Conn
-	Received atomic.Int64 // bytes, counted as they come
+	Received atomic.Int64 // bytes, counted at each piece of a message
 
 	message bytes.Buffer
 }

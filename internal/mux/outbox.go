@@ -87,7 +87,9 @@ func (o *Outbox[Head]) Write(ctx context.Context, ws *websocket.Conn, patience t
 func (o *Outbox[Head]) gather(item Item[Head], message *bytes.Buffer) (weight int64) {
 	runtime.Gosched() // whoever is ready to add an item does so now, and nobody is waited for
 	for {
-		item.writeTo(message)
+		if item.writeTo(message); item.Leaving != nil {
+			item.Leaving()
+		}
 		if weight += item.weight(); message.Len() >= piece || len(o.queue) == 0 {
 			return weight
 		}

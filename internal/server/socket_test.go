@@ -271,3 +271,34 @@ func TestSocketThatIsNotReadIsDropped(t *testing.T) {
 		return s.Write(t.Context(), websocket.MessageText, []byte(head+"\n\n")) != nil
 	})
 }
+
+func TestLargeAnswersWaitOnlyForTheirOwnReader(t *testing.T) {
+	t.Parallel()
+	w := New(t, storetest.Bolt)
+	ada, bob := w.Friends("ada", "bob")
+	bob.Allow(ada, "echo")
+	input := `"` + strings.Repeat("x", 15<<20) + `"`
+	large, small := ada.Send(bob.Request("echo", input)), ada.Send(bob.Request("echo", `1`))
+	var unread []*http.Response
+	for range 4 {
+		req := Must(http.NewRequestWithContext(t.Context(), http.MethodGet, w.URL+"/v1/invocations/"+large, nil))(t)
+		req.Header.Set("Authorization", "Bearer "+ada.Key)
+		unread = append(unread, Must(http.DefaultClient.Do(req))(t)) //nolint:bodyclose // below
+	}
+	onSocket(t, w, ada)
+	read := make(chan bool, 5)
+	for range cap(read) {
+		go func() {
+			inv, err := ada.Invocation(t.Context(), large, 0)
+			read <- err == nil && string(inv.Input) == input
+		}()
+	}
+	Equal(t, []any{string(ada.Get(small).Input), len(bob.Get(large).Input), len(read)}, []any{`1`, len(input), 0})
+
+	for _, resp := range unread {
+		OK(t, resp.Body.Close())
+	}
+	for range cap(read) {
+		Equal(t, Receive(t, read), true)
+	}
+}

@@ -45,7 +45,7 @@ func (v *Visit) Body(limit int64) ([]byte, error) {
 	}
 	if read(min(limit, SmallBody)); err == nil && body.Len() > SmallBody && limit > SmallBody {
 		upload.conn.readBy(time.Time{})
-		if v.release, err = v.house.room.take(v.Ctx, cmp.Or(v.Actor.UserID, v.Network()), size); err != nil {
+		if v.release, err = v.house.uploads.take(v.Ctx, cmp.Or(v.Actor.UserID, v.Network()), size); err != nil {
 			return nil, err
 		}
 		upload.restart()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"net/url"
 	"strconv"
 	"strings"
@@ -31,7 +32,8 @@ type House struct {
 
 	requests *limiter // nil if there is no rate limit
 	guesses  *guessLimiter
-	room     *room
+	uploads  *room
+	answers  *room
 	patience time.Duration
 	sockets  sockets
 	refusals *rate.Limiter  // paces their lines in the log
@@ -43,7 +45,8 @@ type House struct {
 func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimit int, patience time.Duration, log *slog.Logger) *House {
 	h := &House{
 		Registry: reg, Grants: g, Relay: r, Log: log,
-		guesses: newGuessLimiter(), room: newRoom(), patience: patience, refusals: rate.NewLimiter(10, 100),
+		guesses: newGuessLimiter(), patience: patience, refusals: rate.NewLimiter(10, 100),
+		uploads: newRoom(maxInFlight, maxShare), answers: newRoom(math.MaxInt64, maxAnswers),
 	}
 	h.sockets.life, h.sockets.cutOff = context.WithCancel(context.Background())
 	h.outages.Interval = 10 * time.Second

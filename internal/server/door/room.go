@@ -2,7 +2,7 @@ package door
 
 import (
 	"context"
-	"hash/maphash"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -14,35 +14,70 @@ const (
 
 	// maxShare is what one sender may hold of that, so that their slow uploads delay only their own.
 	maxShare = 2 * PayloadBody
+
+	// maxAnswers is what one reader's large answers may hold. Readers have no bound in common,
+	// since a few slow ones would fill it for hours.
+	maxAnswers = 4 * PayloadBody
 )
 
-// room is the memory for large bodies. Senders are hashed to shares, so it never grows.
+// room is the memory for large bodies, of which each holder may have a share.
 type room struct {
-	whole  *semaphore.Weighted
-	shares [256]*semaphore.Weighted
-	seed   maphash.Seed
+	whole     *semaphore.Weighted
+	shareSize int64
+
+	mu     sync.Mutex // guards shares, and their takers
+	shares map[string]*share
 }
 
-func newRoom() *room {
-	r := &room{whole: semaphore.NewWeighted(maxInFlight), seed: maphash.MakeSeed()}
-	for i := range r.shares {
-		r.shares[i] = semaphore.NewWeighted(maxShare)
-	}
-	return r
+type share struct {
+	*semaphore.Weighted
+	takers int
+}
+
+func newRoom(whole, shareSize int64) *room {
+	return &room{whole: semaphore.NewWeighted(whole), shareSize: shareSize, shares: map[string]*share{}}
 }
 
 // take waits until a body fits.
-func (r *room) take(ctx context.Context, sender string, size int64) (release func(), _ error) {
-	share := r.shares[maphash.String(r.seed, sender)%uint64(len(r.shares))]
-	if err := share.Acquire(ctx, size); err != nil {
+func (r *room) take(ctx context.Context, holder string, size int64) (release func(), _ error) {
+	own := r.count(holder, +1)
+	if err := own.Acquire(ctx, size); err != nil {
+		r.count(holder, -1)
 		return nil, err
 	}
+	leave := func() {
+		own.Release(size)
+		r.count(holder, -1)
+	}
 	if err := r.whole.Acquire(ctx, size); err != nil {
-		share.Release(size)
+		leave()
 		return nil, err
 	}
 	return func() {
 		r.whole.Release(size)
-		share.Release(size)
+		leave()
 	}, nil
+}
+
+// count keeps a holder's share for as long as it has takers.
+func (r *room) count(holder string, takers int) *share {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.shares[holder] == nil {
+		r.shares[holder] = &share{Weighted: semaphore.NewWeighted(r.shareSize)}
+	}
+	own := r.shares[holder]
+	if own.takers += takers; own.takers == 0 {
+		delete(r.shares, holder)
+	}
+	return own
+}
+
+// AwaitRoomToAnswer waits until an answer of a size fits. The room is held until the answer has been sent.
+func (v *Visit) AwaitRoomToAnswer(size int) error {
+	release, err := v.house.answers.take(v.Ctx, v.Actor.UserID, min(int64(size), maxAnswers))
+	if err == nil {
+		context.AfterFunc(v.Ctx, release)
+	}
+	return err
 }

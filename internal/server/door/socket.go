@@ -165,12 +165,13 @@ func (s *socket) serve(id int64, req *http.Request, w *carried) {
 		if recover() != nil { // the router has logged it, and would have a connection broken
 			w.status, w.answer = http.StatusInternalServerError, nil
 		}
-		if w.end(); w.refusal == nil {
+		if w.refusal == nil {
 			s.mu.Lock()
 			delete(s.cancels, id)
 			s.mu.Unlock()
 		}
-		s.outbox.Put(mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: w.status}, Body: w.answer}, s.ctx.Done(), nil)
+		// As by HTTP, the request lasts until its answer goes out, and so does any room that it took.
+		s.outbox.Put(mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: w.status}, Body: w.answer, Leaving: w.end}, s.ctx.Done(), nil)
 	}()
 	s.router.ServeHTTP(w, req)
 }

@@ -17,9 +17,7 @@ func (a *API) mountInvocations() {
 	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
 		return r.History(v.Ctx, v.Actor, filter)
 	})
-	get := handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", func(v *door.Visit, wait api.Wait) (api.Invocation, error) {
-		return r.Invocation(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
-	})
+	get := handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", a.invocation)
 	handle(a, "POST /v1/invocations/:id/cancel", "Cancel a call that you made", func(v *door.Visit, _ nothing) (api.Invocation, error) {
 		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
 		return a.withPayloads(v, shown, err)
@@ -71,6 +69,18 @@ func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, er
 	}
 	v.Release()
 	return a.Relay.Answer(v.Ctx, v.Actor, ack, wait.Duration()), nil
+}
+
+// invocation reads large payloads only once there is room, since a few bytes can ask for them any number of times.
+func (a *API) invocation(v *door.Visit, wait api.Wait) (api.Invocation, error) {
+	shown, size, err := a.Relay.Preview(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration(), door.SmallBody)
+	if err != nil || !shown.Shortened {
+		return shown, err
+	}
+	if err := v.AwaitRoomToAnswer(size); err != nil {
+		return api.Invocation{}, err
+	}
+	return a.Relay.Invocation(v.Ctx, v.Actor, shown.ID, 0)
 }
 
 func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
