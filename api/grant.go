@@ -118,7 +118,7 @@ type Access struct {
 	Caller     AgentSummary `json:"caller"`
 	Target     AgentSummary `json:"target"`
 	Listed     bool         `json:"capability_listed"` // if not, it is private or does not exist
-	Public     bool         `json:"public,omitzero"`   // the caller has no grant, and needs none
+	Public     bool         `json:"public,omitzero"`   // the caller has no grant, and some public quota left
 	Friendship *Friendship  `json:"friendship"`
 	Grant      *Grant       `json:"grant"`
 }

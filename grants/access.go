@@ -47,8 +47,8 @@ func accessOf(v *registry.Viewer, q api.AccessQuery) (api.Access, error) {
 	access.Listed = v.SeesCapability(target, capability)
 	if grant, granted := v.ActiveGrant(capability.ID, caller.ID); granted {
 		access.Stage, access.Grant = api.Granted, new(showGrant(v, grant))
-	} else {
-		access.Public = access.Listed && IsPublic(target, capability)
+	} else if access.Listed && IsPublic(target, capability) {
+		access.Public = checkBudget(v, Call{Caller: caller, Target: target, Capability: capability, Public: true}) == nil
 	}
 	return access, nil
 }

@@ -83,6 +83,7 @@ type Reader interface {
 	Record(kind *Kind, key string) (any, bool)
 	Records(q Query) []any
 	Keys(q Query) []string
+	// Present returns a new slice, in any order, of those of the sorted values that the index has.
 	Present(kind *Kind, index *KindIndex, values []string) []string
 
 	Invocation(id string) (Invocation, bool)

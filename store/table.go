@@ -155,7 +155,7 @@ func (ix Index[T]) Scan(r Reader, value string, run Range) []T {
 func (ix Index[T]) Keys(r Reader, id string) []string { return r.Keys(ix.query(id, Range{})) }
 
 // Present returns those of the ids that some record has as its value. For many ids, it
-// is far quicker than asking after each.
+// is far quicker than asking after each. Like Keys, it takes ids from records, never a user's text.
 func (ix Index[T]) Present(r Reader, ids []string) []string {
 	values := make([]string, len(ids))
 	for i, id := range ids {

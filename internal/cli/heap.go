@@ -11,6 +11,7 @@ import (
 // value would do: each collection scans the stack of every long poll, so a busy relay's small
 // heap should be collected seldom, but a heap of idle polls or large payloads must not double.
 func paceCollector(ctx context.Context) {
+	defer debug.SetGCPercent(100) // Go's own, for the time that draining takes
 	const looksPerSecond = 10
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	var totals [looksPerSecond]uint64 // of allocation, at each look of the past second

@@ -86,7 +86,8 @@ func (c *Console) waitingPage(p *Page) error {
 	ailing, noAiling := c.Registry.AilingAgents(p.Ctx, p.Actor)
 	queued, noQueue := c.Relay.History(p.Ctx, p.Actor, having(api.Pending, api.Inbound, api.Page{Limit: perPage}))
 	made, noCalls := c.Relay.History(p.Ctx, p.Actor, having(api.InProgress, api.Outbound, api.Page{Limit: perPage}))
-	if err := cmp.Or(noDecisions, noAgents, noAiling, noQueue, noCalls); err != nil {
+	asleep, noAsleep := c.asleep(p, queued.Items)
+	if err := cmp.Or(noDecisions, noAgents, noAiling, noQueue, noCalls, noAsleep); err != nil {
 		return err
 	}
 	fields := map[string][]field{} // by request, for its terms
@@ -101,19 +102,23 @@ func (c *Console) waitingPage(p *Page) error {
 		Questions      []api.Invocation
 		HasAgents      bool
 		Asleep, Ailing []api.AgentSummary
-	}{decisions, fields, only(made.Items, api.Invocation.NeedsInput), len(agents.Items) > 0, c.asleep(p, queued.Items), ailing})
+	}{decisions, fields, only(made.Items, api.Invocation.NeedsInput), len(agents.Items) > 0, asleep, ailing})
 }
 
 // asleep returns the offline agents that some of the calls are waiting for.
-func (c *Console) asleep(p *Page, queued []api.Invocation) (asleep []api.AgentSummary) {
+func (c *Console) asleep(p *Page, queued []api.Invocation) (asleep []api.AgentSummary, _ error) {
 	seen := map[string]bool{}
 	for _, inv := range queued {
 		if id := inv.GranterAgentID; inv.WaitingFor == nil && !seen[id] {
 			seen[id] = true
-			if agent, err := c.Registry.Agent(p.Ctx, p.Actor, id); err == nil && !agent.Online { // or it has just been deleted
+			switch agent, err := c.Registry.Agent(p.Ctx, p.Actor, id); {
+			case api.CodeOf(err) == api.NotFound: // it has just been deleted
+			case err != nil:
+				return nil, err
+			case !agent.Online:
 				asleep = append(asleep, agent.AgentSummary)
 			}
 		}
 	}
-	return asleep
+	return asleep, nil
 }
