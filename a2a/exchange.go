@@ -9,6 +9,7 @@ import (
 	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/tmaxmax/go-sse"
 
@@ -22,11 +23,16 @@ const maxReply = 4 * api.MaxPayload
 // believedLength is the most that is set aside for a reply before it has come.
 const believedLength = 1 << 20
 
+// streamEndsWithin is the wait for a stream to end after its last event, so that its connection can be used again.
+const streamEndsWithin = 10 * time.Millisecond
+
 var errReplyTooLarge = &Failure{Fate: Answered, Reason: "the gateway's reply is larger than the limit of 64 MiB"}
 
 // exchange makes one HTTP request and hands each result in the answer to take, until
 // take has had enough. Its errors are Failures.
 func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take func(*wireEvent) (more bool, err error)) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	resp, err := g.post(ctx, to, r) //nolint:bodyclose // it is closed below
 	if err != nil {
 		return err
@@ -66,8 +72,12 @@ func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take fu
 		if event.Data == "" {
 			continue
 		}
-		if more, err := deliver([]byte(event.Data)); !more || err != nil {
+		if more, err := deliver([]byte(event.Data)); err != nil {
 			return err
+		} else if !more {
+			defer time.AfterFunc(streamEndsWithin, hangUp).Stop()
+			_, _ = io.CopyN(io.Discard, body, bytes.MinRead) // if this fails, the next call dials again
+			return nil
 		}
 	}
 	return cut(nil)
