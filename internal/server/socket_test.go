@@ -273,6 +273,9 @@ func TestSocketThatIsNotReadIsDropped(t *testing.T) {
 }
 
 func TestLargeAnswersWaitOnlyForTheirOwnReader(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves 150 MB")
+	}
 	t.Parallel()
 	w := New(t, storetest.Bolt)
 	ada, bob := w.Friends("ada", "bob")
