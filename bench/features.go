@@ -17,11 +17,8 @@ import (
 )
 
 // pushTarget replaces one of the relay's targets with a push agent.
-func (r *relay) pushTarget(l *lab, i int, gatewayURL string) (err error) {
-	if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("gateway-", i), api.AgentEdit{CardURL: &gatewayURL}); err != nil {
-		return err
-	}
-	return r.connect(l.ctx, r.callers[i], &r.targets[i])
+func (r *relay) pushTarget(l *lab, i int, gatewayURL string) error {
+	return r.newTarget(l, i, "gateway", api.AgentEdit{CardURL: &gatewayURL})
 }
 
 func stalledGateway(l *lab, o options, r *relay) ([]figure, error) {

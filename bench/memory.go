@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/parley-relay/parley/api"
 )
 
 const megabyte = 1e6
@@ -99,7 +101,12 @@ func flood(l *lab, o options, r *relay) ([]figure, error) {
 		if err := r.newOwners(l, fmt.Sprint("flood", i)); err != nil {
 			return nil, err
 		}
-		if err := inParallel(callers/8, func(n int) error { return r.newPair(l, 8*n+i) }); err != nil {
+		if err := inParallel(callers/8, func(n int) error {
+			if err := r.newCaller(l, 8*n+i); err != nil {
+				return err
+			}
+			return r.newTarget(l, 8*n+i, "target", api.AgentEdit{})
+		}); err != nil {
 			return nil, err
 		}
 	}

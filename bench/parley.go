@@ -63,18 +63,10 @@ func startRelay(l *lab, edit api.AgentEdit, storage ...string) (*relay, error) {
 	if err := r.newOwners(l, ""); err != nil {
 		return nil, err
 	}
-	if err := inParallel(callers, func(i int) (err error) {
-		r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{})
-		return err
-	}); err != nil {
+	if err := inParallel(callers, func(i int) error { return r.newCaller(l, i) }); err != nil {
 		return nil, err
 	}
-	return r, inParallel(agents, func(i int) (err error) {
-		if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("target-", i), edit); err != nil {
-			return err
-		}
-		return r.connect(l.ctx, r.callers[i%callers], &r.targets[i])
-	})
+	return r, inParallel(agents, func(i int) error { return r.newTarget(l, i, "target", edit) })
 }
 
 // newOwners signs up the two who own the agents that are made from now on.
@@ -89,15 +81,17 @@ func (r *relay) newOwners(l *lab, suffix string) error {
 	return nil
 }
 
-// newPair replaces a caller and its first target.
-func (r *relay) newPair(l *lab, i int) (err error) {
-	if r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{}); err != nil {
+func (r *relay) newCaller(l *lab, i int) (err error) {
+	r.callers[i], err = newMember(l.ctx, r.calling, fmt.Sprint("caller-", i), api.AgentEdit{})
+	return err
+}
+
+// newTarget makes or replaces a target, which grants its caller the capability.
+func (r *relay) newTarget(l *lab, i int, name string, edit api.AgentEdit) (err error) {
+	if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint(name, "-", i), edit); err != nil {
 		return err
 	}
-	if r.targets[i], err = newMember(l.ctx, r.serving, fmt.Sprint("target-", i), api.AgentEdit{}); err != nil {
-		return err
-	}
-	return r.connect(l.ctx, r.callers[i], &r.targets[i])
+	return r.connect(l.ctx, r.callers[i%callers], &r.targets[i])
 }
 
 func inParallel(n int, fn func(i int) error) error {
