@@ -43,8 +43,8 @@ func TestStreamsShareAConnectionAndNeedNotEnd(t *testing.T) {
 	connections := map[string]bool{}
 	send := func(heard func()) {
 		g, task := &Gateway{
-			Interface: Interface{Endpoint: server.URL, Binding: JSONRPC, Dialect: V10, Streaming: true},
-			Habits:    new(Habits), Transport: &listener{heard: sync.OnceFunc(heard)},
+			Endpoint: server.URL, Binding: JSONRPC, Dialect: V10, Streaming: true,
+			Habits: new(Habits), Transport: &listener{heard: sync.OnceFunc(heard)},
 		}, new(Task)
 		if err := g.Send(t.Context(), task, Message{ID: "m"}, func(*Task) {}); err != nil || !task.State.Final() {
 			t.Fatalf("the task is %q: %v", task.State, err)

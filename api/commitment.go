@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	jsonv2 "encoding/json/v2"
 )
 
 // Tier is how far a message commits its sender. In JSON it is "T1" to "T4".

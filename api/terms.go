@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	jsonv2 "encoding/json/v2"
 )
 
 // Period is the span over which a grant's calls are counted. Periods follow the

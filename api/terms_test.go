@@ -18,7 +18,7 @@ func TestConstraintsArePutInWordsOnlyIfThatSaysAll(t *testing.T) {
 		if want == "" {
 			want = "the input must match " + constraints
 		}
-		terms := api.Terms{Limits: api.Limits{Constraints: json.RawMessage(constraints)}}
+		terms := api.Terms{Constraints: json.RawMessage(constraints)}
 		if got := strings.Join(terms.Describe(), ", "); got != want {
 			t.Errorf("%s is described as %q", constraints, got)
 		}

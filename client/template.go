@@ -9,12 +9,11 @@ import (
 // MessageOwner is the capability through which a friend's agent leaves a message for a
 // person. Its fields are the ones that ChakraMCP's clients send and expect.
 var MessageOwner = api.CapabilityRequest{
-	Name: "message_owner",
-	CapabilityEdit: api.CapabilityEdit{
-		Description: new("Leave a message for this agent's owner, who answers in person."),
-		Visibility:  api.Network,
-		Semantics:   api.HumanInLoop,
-		InputSchema: json.RawMessage(`{
+	Name:        "message_owner",
+	Description: new("Leave a message for this agent's owner, who answers in person."),
+	Visibility:  api.Network,
+	Semantics:   api.HumanInLoop,
+	InputSchema: json.RawMessage(`{
 			"type": "object",
 			"required": ["message"],
 			"properties": {
@@ -25,7 +24,7 @@ var MessageOwner = api.CapabilityRequest{
 				"reply_by": {"type": "string", "format": "date-time"}
 			}
 		}`),
-		OutputSchema: json.RawMessage(`{
+	OutputSchema: json.RawMessage(`{
 			"type": "object",
 			"required": ["status"],
 			"properties": {
@@ -35,5 +34,4 @@ var MessageOwner = api.CapabilityRequest{
 				"defer_until": {"type": "string", "format": "date-time"}
 			}
 		}`),
-	},
 }

@@ -89,7 +89,7 @@ func TestLifeOfAGrant(t *testing.T) {
 		eve := w.NewAgent("eve")
 		bob.Offer("work", api.CapabilityEdit{})
 		create := func(to *Agent, capability string, life time.Duration) (api.Grant, error) {
-			return bob.Owner.CreateGrant(ctx, api.GrantRequest{Granter: "bob-bot", Grantee: to.Ref(), Capability: capability, Terms: api.Terms{ExpiresAt: w.Clock.Now().Add(life)}})
+			return bob.Owner.CreateGrant(ctx, api.GrantRequest{Granter: "bob-bot", Grantee: to.Ref(), Capability: capability, ExpiresAt: w.Clock.Now().Add(life)})
 		}
 		Refused(t, Err(create(eve, "work", time.Hour)), api.Conflict, "not friends")
 		Refused(t, Err(create(bob, "work", time.Hour)), api.InvalidRequest, "itself")

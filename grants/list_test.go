@@ -119,7 +119,7 @@ func TestPagesJoinBothSidesAndPassOverOtherStatuses(t *testing.T) {
 		w.Clock.Advance(time.Hour)
 		got := map[string][]string{}
 		for status := range want {
-			for filter := (api.Filter{Status: status, Page: api.Page{Limit: 1}}); ; {
+			for filter := (api.Filter{Status: status, Limit: 1}); ; {
 				page := Must(ada.Grants(t.Context(), filter))(t)
 				got[status] = append(got[status], page.Items[0].ID)
 				if filter.Cursor = page.Next; page.Next == "" {

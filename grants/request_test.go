@@ -31,7 +31,7 @@ func TestOwnerAcceptsFriendshipAndGrantInOneStep(t *testing.T) {
 		waiting := Must(bob.Owner.AccessRequests(ctx, api.Filter{Direction: api.Inbound, Status: "pending"}))(t).Items
 		Equal(t, []any{len(waiting), waiting[0].Reason}, []any{1, "To plan our review."})
 
-		once := api.AccessReply{Message: "Gladly.", Terms: api.Terms{Limits: api.Limits{MaxCalls: 1}}}
+		once := api.AccessReply{Message: "Gladly.", MaxCalls: 1}
 		Refused(t, Err(bob.AcceptRequest(ctx, r.ID, once)), api.Forbidden, "agent credential")
 		Refused(t, Err(bob.DenyRequest(ctx, r.ID, "")), api.Forbidden, "agent credential")
 		Refused(t, Err(ada.Owner.AcceptRequest(ctx, r.ID, once)), api.Forbidden)

@@ -27,9 +27,8 @@ func TestStrangerAcceptsALinkAndCallsAsAGuest(t *testing.T) {
 		laptop := w.NewOwner("ada").NewAgent("laptop", api.AgentEdit{Visibility: new(api.Private)})
 		laptop.Offer("book", api.CapabilityEdit{Visibility: api.Private, InputSchema: JSON(`{"required":["who"],"properties":{"who":{"const":"O'Hara"}}}`)})
 		laptop.Offer("unshared", api.CapabilityEdit{})
-		link := share(t, laptop, api.ShareRequest{Terms: api.Terms{Limits: api.Limits{
-			MaxCalls: 3, Per: api.PerWeek, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"minimum":15,"maximum":60}}}`),
-		}}}, "book")
+		link := share(t, laptop, api.ShareRequest{
+			MaxCalls: 3, Per: api.PerWeek, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"minimum":15,"maximum":60}}}`)}, "book")
 		Equal(t, link.URL, w.URL+"/share/"+link.Token)
 
 		for range 2 {
@@ -133,7 +132,7 @@ func TestLinkEnds(t *testing.T) {
 		Refused(t, Err(w.Admin.PreviewShare(ctx, link.Token)), api.Conflict, status)
 		Refused(t, Err(w.Admin.AcceptShare(ctx, link.Token, api.ShareReply{})), api.Conflict, status)
 	}
-	usual, brief := share(t, ada, api.ShareRequest{}, "book"), share(t, ada, api.ShareRequest{Terms: api.Terms{ExpiresAt: w.Clock.Now().Add(time.Hour)}}, "book")
+	usual, brief := share(t, ada, api.ShareRequest{}, "book"), share(t, ada, api.ShareRequest{ExpiresAt: w.Clock.Now().Add(time.Hour)}, "book")
 	w.Clock.Advance(time.Hour)
 	ended(brief, "expired")
 	w.Clock.Advance(7 * 24 * time.Hour)

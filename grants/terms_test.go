@@ -24,9 +24,8 @@ func TestRacingCallsCannotOverspendABudget(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		toNoonOn(w, time.Sunday)
 		ada, bob := w.Friends("ada", "bob")
-		grant := bob.AllowOn(ada, "book", api.Terms{Limits: api.Limits{
-			MaxCalls: 3, Per: api.PerWeek, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"maximum":60}}}`),
-		}})
+		grant := bob.AllowOn(ada, "book", api.Terms{
+			MaxCalls: 3, Per: api.PerWeek, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"maximum":60}}}`)})
 		Equal(t, grant.Terms().Describe(), []string{"minutes at most 60", "at most 3 calls each week"})
 		Refused(t, ada.Try(bob.Request("book", `{"minutes":90}`)), api.GrantConstraint, "at /minutes")
 		for _, input := range []string{`{"minutes":"90"}`, `"90 minutes"`, `[{"minutes":90}]`} {
@@ -57,7 +56,7 @@ func TestRacingCallsCannotOverspendABudget(t *testing.T) {
 func TestEndedCallFreesItsPlaceButNotItsCount(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada, bob := w.Friends("ada", "bob")
-		bob.AllowOn(ada, "work", api.Terms{Limits: api.Limits{MaxConcurrent: 1, MaxCalls: 3}})
+		bob.AllowOn(ada, "work", api.Terms{MaxConcurrent: 1, MaxCalls: 3})
 		keyed := bob.Request("work", `{}`)
 		keyed.IdempotencyKey = "k"
 		first := ada.Send(keyed)
@@ -92,7 +91,7 @@ func TestBadTermsAreRefused(t *testing.T) {
 func TestPublicCapabilityHasAMonthlyQuotaForEachCaller(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada, bob, eve := w.NewAgent("ada"), w.NewAgent("bob"), w.NewAgent("eve")
-		Refused(t, Err(bob.Owner.AddCapability(t.Context(), bob.ID, api.CapabilityRequest{Name: "c", CapabilityEdit: api.CapabilityEdit{PublicInvoke: new(true)}})), api.InvalidRequest)
+		Refused(t, Err(bob.Owner.AddCapability(t.Context(), bob.ID, api.CapabilityRequest{Name: "c", PublicInvoke: new(true)})), api.InvalidRequest)
 		byID := api.InvokeRequest{CapabilityID: bob.Offer("open", api.CapabilityEdit{PublicInvoke: new(true), PublicMonthlyQuota: new(1)}).ID}
 		Refused(t, bob.Try(byID), api.InvalidRequest, "itself")
 		ada.Send(byID)

@@ -132,7 +132,7 @@ func TestSearchPagesAndRefusals(t *testing.T) {
 	for i := range 5 {
 		w.Admin.NewAgent(fmt.Sprint("tea-", i), api.AgentEdit{})
 	}
-	q := api.DiscoveryQuery{Text: "tea", Page: api.Page{Limit: 3}}
+	q := api.DiscoveryQuery{Text: "tea", Limit: 3}
 	first := Must(w.Admin.Discover(ctx, q))(t)
 	w.Admin.NewAgent("tea-5", api.AgentEdit{Visibility: new(api.Private)})
 	q.Cursor = *first.NextCursor

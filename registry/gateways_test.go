@@ -18,7 +18,7 @@ import (
 )
 
 func register(t *testing.T, o *Owner, slug, cardURL string) (api.Agent, error) {
-	return o.CreateAgent(t.Context(), api.AgentRequest{Slug: slug, AgentEdit: api.AgentEdit{CardURL: &cardURL}})
+	return o.CreateAgent(t.Context(), api.AgentRequest{Slug: slug, CardURL: &cardURL})
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -107,9 +107,8 @@ func TestPrivateOriginBelongsToItsFirstAccount(t *testing.T) {
 		for _, alias := range []string{g.URL, strings.Replace(g.URL, "127.0.0.1", "localhost", 1)} {
 			Refused(t, Err(register(t, eve, "thief", alias)), api.InvalidRequest)
 		}
-		Refused(t, Err(eve.CreateAgent(t.Context(), api.AgentRequest{Slug: "thief", AgentEdit: api.AgentEdit{
-			CardURL: &NewGateway(t, Card03, nil).URL, EndpointOverride: &g.URL,
-		}})), api.InvalidRequest, "parley origins allow")
+		Refused(t, Err(eve.CreateAgent(t.Context(), api.AgentRequest{Slug: "thief",
+			CardURL: &NewGateway(t, Card03, nil).URL, EndpointOverride: &g.URL})), api.InvalidRequest, "parley origins allow")
 		Equal(t, g.CardFetches.Load(), 2)
 
 		Refused(t, Err(eve.AllowOrigin(t.Context(), api.OriginRequest{URL: g.URL, Account: "eve"})), api.Forbidden)

@@ -26,7 +26,7 @@ func TestOwnerHearsOfWhatWaitsButNotWhatItSays(t *testing.T) {
 		key := Must(base64.StdEncoding.DecodeString(strings.TrimPrefix(hook.Secret, "whsec_")))(t)
 
 		ada.Befriend(bob)
-		bob.AllowOn(ada, "book", api.Terms{Limits: api.Limits{RequireApproval: true}})
+		bob.AllowOn(ada, "book", api.Terms{RequireApproval: true})
 		held := ada.Send(bob.Request("book", `{"why":"confidential"}`))
 		Must(ada.RequestAccess(ctx, api.AccessAsk{Agent: bob.Ref(), Capability: "diary", Reason: "confidential"}))(t)
 		for _, kind := range []string{"friendship_proposed", "approval_waiting", "access_requested"} {

@@ -20,7 +20,7 @@ func post(w *World, node *Node, to *Receiver, bodies ...string) {
 		for _, body := range bodies {
 			e.Post(registry.Post{
 				Destination: strings.TrimSuffix(to.URL, "/secret-topic"), AccountID: w.Admin.Account.AccountID, Body: []byte(body),
-				Address: registry.Address{URL: to.URL, Header: http.Header{"Authorization": {"Bearer hush"}}},
+				URL: to.URL, Header: http.Header{"Authorization": {"Bearer hush"}},
 			})
 		}
 		return nil

@@ -72,11 +72,11 @@ func TestASuspendedUserIsLockedOutUntilReinstated(t *testing.T) {
 		Must(w.Admin.SuspendUser(ctx, "ada"))(t)
 		Refused(t, Err(bot.Me(ctx)), api.Unauthorized, "suspended")
 		Refused(t, Err(logIn(w, ada.Email, Password)), api.Forbidden, "suspended")
-		first := Must(w.Admin.Users(ctx, api.UserFilter{Page: api.Page{Limit: 1}}))(t)
+		first := Must(w.Admin.Users(ctx, api.UserFilter{Limit: 1}))(t)
 		if got := first.Items[0]; got.Email != ada.Email || got.SuspendedAt == nil {
 			t.Errorf("the newest user is %+v", got)
 		}
-		Equal(t, Must(w.Admin.Users(ctx, api.UserFilter{Page: api.Page{Cursor: first.Next}}))(t).Items[0].Account, "admin")
+		Equal(t, Must(w.Admin.Users(ctx, api.UserFilter{Cursor: first.Next}))(t).Items[0].Account, "admin")
 
 		Must(w.Admin.ReinstateUser(ctx, ada.Email))(t)
 		Must(bot.Me(ctx))(t)

@@ -87,7 +87,7 @@ func (e *Editor) noteAsAdmin(action store.Action, user store.User, verb string) 
 
 func (v *Viewer) showRelayUser(user store.User) api.RelayUser {
 	return api.RelayUser{
-		User:    api.User{ID: user.ID, Email: user.Email, DisplayName: user.Name, IsAdmin: user.Admin},
+		ID: user.ID, Email: user.Email, DisplayName: user.Name, IsAdmin: user.Admin,
 		Account: store.Accounts.Ref(v, user.AccountID).Slug, Guest: user.Guest, CreatedAt: user.CreatedAt, SuspendedAt: api.OrNil(user.SuspendedAt),
 	}
 }

@@ -16,7 +16,7 @@ func waiting(t *testing.T, owner *Owner) []api.Approval {
 func TestHeldCallIsDeliveredOnlyOnceAnOwnerApproves(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada, bob := w.Friends("ada", "bob")
-		bob.AllowOn(ada, "book", api.Terms{Limits: api.Limits{RequireApproval: true}})
+		bob.AllowOn(ada, "book", api.Terms{RequireApproval: true})
 		denied, ack := ada.Send(bob.Request("book", `90`)), Must(ada.Invoke(t.Context(), bob.Request("book", `30`), 0))(t)
 		Equal(t, []any{ack.Status, *ack.WaitingFor, len(bob.Pending())}, []any{api.Pending, api.WaitingForApproval, 0})
 		w.Restart()
@@ -42,7 +42,7 @@ func TestHeldCallIsDeliveredOnlyOnceAnOwnerApproves(t *testing.T) {
 func TestApprovalLapsesWithItsGrant(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada, bob := w.Friends("ada", "bob")
-		terms := api.Terms{ExpiresAt: w.Clock.Now().Add(time.Hour), Limits: api.Limits{RequireApproval: true}}
+		terms := api.Terms{ExpiresAt: w.Clock.Now().Add(time.Hour), RequireApproval: true}
 		revoked := bob.AllowOn(ada, "one", terms)
 		bob.AllowOn(ada, "two", terms)
 		ada.Send(bob.Request("one", `{}`))

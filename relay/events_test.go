@@ -81,7 +81,7 @@ func TestReplyIsHeldToTheGrantsTerms(t *testing.T) {
 	t.Parallel()
 	w := New(t, storetest.Bolt)
 	ada, bob := w.Friends("ada", "bob")
-	bob.AllowOn(ada, "book", api.Terms{Limits: api.Limits{RequireApproval: true, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"maximum":30}}}`)}})
+	bob.AllowOn(ada, "book", api.Terms{RequireApproval: true, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"maximum":30}}}`)})
 	id := ada.Send(bob.Request("book", `{"minutes":30}`))
 	Must(bob.Owner.Approve(t.Context(), waiting(t, bob.Owner)[0].ID))(t)
 	OK(t, askCaller(t, bob, bob.Next(0), `"When?"`))

@@ -117,7 +117,7 @@ func TestEveryWayOfEndingAuthorityEndsItsCalls(t *testing.T) {
 				bob.Allow(eve, "other")
 				bob.Offer("work", api.CapabilityEdit{})
 				grant := Must(bob.Owner.CreateGrant(t.Context(), api.GrantRequest{
-					Granter: bob.ID, Grantee: ada.ID, Capability: "work", Terms: api.Terms{ExpiresAt: w.Clock.Now().Add(time.Hour)},
+					Granter: bob.ID, Grantee: ada.ID, Capability: "work", ExpiresAt: w.Clock.Now().Add(time.Hour),
 				}))(t)
 				delivered, queued := ada.Send(bob.Request("work", `1`)), ada.Send(bob.Request("work", `2`))
 				bystander, claim := eve.Send(bob.Request("other", `3`)), bob.Next(0)

@@ -37,7 +37,7 @@ func (r *Relay) Stats(ctx context.Context, actor registry.Actor, q api.StatsQuer
 	for i := range buckets {
 		buckets[i].Start = latest.Add(time.Duration(i+1-len(buckets)) * width)
 	}
-	total := tally{Tally: api.Tally{Start: buckets[0].Start}}
+	total := tally{Start: buckets[0].Start}
 
 	history := store.HistoryQuery{Statuses: api.Statuses, Limit: statsBatch}
 	for range len(buckets) * (api.MaxTally/statsBatch + 2) {

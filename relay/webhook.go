@@ -56,7 +56,7 @@ func post(e *registry.Editor, inv *store.Invocation, webhook a2a.Webhook, update
 		body, header := webhook.Notification(update)
 		e.Post(registry.Post{
 			Destination: destination(inv, webhook), AccountID: store.Agents.Ref(e, inv.Caller).AccountID,
-			Address: registry.Address{URL: webhook.URL, Header: header}, Body: body,
+			URL: webhook.URL, Header: header, Body: body,
 		})
 	}
 }

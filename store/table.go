@@ -171,7 +171,7 @@ func (ix Index[T]) Present(r Reader, ids []string) []string {
 
 // Below returns records whose values sort before value, lowest first.
 func (ix Index[T]) Below(r Reader, value string, limit int) []T {
-	return query[T](r, Query{Kind: ix.kind, Index: ix.index, Value: value, Below: true, Range: Range{Limit: limit}})
+	return query[T](r, Query{Kind: ix.kind, Index: ix.index, Value: value, Below: true, Limit: limit})
 }
 
 // Side finds the records in which an agent has one role, such as that of granter.

@@ -68,7 +68,7 @@ func (d *demo) register(ctx context.Context) error {
 		stage.Show("the gateway checked the JWT against the relay's JWKS: it is for %s", c.Capability)
 	}}
 	d.running.Go(func() { _ = g.serve(ctx, listener) }) // if it fails, so does the next call
-	if d.openclaw, err = stage.Enter(ctx, d.relayURL, "kitchen", api.AgentRequest{Slug: "openclaw-recipes", AgentEdit: api.AgentEdit{CardURL: &g.url}}); err != nil {
+	if d.openclaw, err = stage.Enter(ctx, d.relayURL, "kitchen", api.AgentRequest{Slug: "openclaw-recipes", CardURL: &g.url}); err != nil {
 		return err
 	}
 	g.trust(d.relayURL, d.openclaw.ID)
@@ -97,10 +97,9 @@ func (d *demo) connect(ctx context.Context) (err error) {
 	if err := d.hermes.Befriend(ctx, d.openclaw); err != nil {
 		return err
 	}
-	if d.recipesGrant, err = d.openclaw.Offer(ctx, api.CapabilityRequest{Name: "suggest_recipes", CapabilityEdit: api.CapabilityEdit{
+	if d.recipesGrant, err = d.openclaw.Offer(ctx, api.CapabilityRequest{Name: "suggest_recipes",
 		InputSchema:  json.RawMessage(`{"type":"object","required":["ingredients"]}`),
-		OutputSchema: json.RawMessage(`{"type":"object","required":["recipes"]}`),
-	}}, d.hermes); err != nil {
+		OutputSchema: json.RawMessage(`{"type":"object","required":["recipes"]}`)}, d.hermes); err != nil {
 		return err
 	}
 	pantryGrant, err := d.hermes.Offer(ctx, api.CapabilityRequest{Name: "check_pantry"}, d.openclaw)

@@ -192,7 +192,7 @@ func TestExportHoldsOnlyOwnEntries(t *testing.T) {
 
 		Refused(t, Err(ada.ExportAudit(t.Context(), api.ExportRequest{})), api.Forbidden)
 		Refused(t, Err(eve.Owner.ExportAudit(t.Context(), api.ExportRequest{Account: "ada"})), api.NotFound)
-		Refused(t, Err(ada.Owner.ExportAudit(t.Context(), api.ExportRequest{Page: api.Page{Cursor: "x"}})), api.InvalidRequest)
+		Refused(t, Err(ada.Owner.ExportAudit(t.Context(), api.ExportRequest{Cursor: "x"})), api.InvalidRequest)
 		Refused(t, Err(ada.Owner.CheckAudit(t.Context(), api.AuditCheckRequest{})), api.Forbidden)
 		Refused(t, Err(ada.Consistency(t.Context(), api.ConsistencyRequest{From: 1, To: 1 << 62})), api.InvalidRequest)
 	})

@@ -39,7 +39,7 @@ func checkGrowth(w *World, old, now api.Checkpoint) error {
 // export returns an owner's pages, verified, and all their entries.
 func export(w *World, owner *Owner, limit int) (pages []json.RawMessage, entries []api.Inclusion, err error) {
 	checker := audit.ExportChecker{Keys: keysOf(w)}
-	for req := (api.ExportRequest{Page: api.Page{Limit: limit}}); !checker.Done(); {
+	for req := (api.ExportRequest{Limit: limit}); !checker.Done(); {
 		raw := Must(owner.ExportAudit(w.T.Context(), req))(w.T)
 		page, _, err := checker.Next(raw)
 		if err != nil {

@@ -133,7 +133,7 @@ func (a *app) loginByDevice(ctx context.Context) error {
 		return err
 	}
 	host, _ := os.Hostname()
-	token, err := a.awaitOwner(ctx, n, api.PairingRequest{Scope: api.OwnerScope, AgentHints: api.AgentHints{Persona: "Parley CLI on " + host}}, false)
+	token, err := a.awaitOwner(ctx, n, api.PairingRequest{Scope: api.OwnerScope, Persona: "Parley CLI on " + host}, false)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"encoding/json/jsontext"
 	"github.com/dustin/go-humanize"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
 	"github.com/parley-relay/parley/api"

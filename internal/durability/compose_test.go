@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
@@ -83,14 +83,14 @@ func TestComposeRelayCallsItsGateway(t *testing.T) {
 	}
 	process := c.serve("relay", relay)
 	owner, down := client.New(process.URL, signUp(t, process)), up()
-	agent, err := owner.CreateAgent(t.Context(), api.AgentRequest{Slug: "recipes", AgentEdit: api.AgentEdit{CardURL: new("http://" + gateway), Visibility: new(api.Network)}})
+	agent, err := owner.CreateAgent(t.Context(), api.AgentRequest{Slug: "recipes", CardURL: new("http://" + gateway), Visibility: new(api.Network)})
 	down()
 	OK(t, err)
 	c.variables["GATEWAY_AGENT_ID"] = agent.ID
 	defer up()()
 
 	Must(owner.CreateAgent(t.Context(), api.AgentRequest{Slug: "hermes"}))(t)
-	Must(owner.AddCapability(t.Context(), agent.ID, api.CapabilityRequest{Name: "suggest", CapabilityEdit: api.CapabilityEdit{PublicInvoke: new(true), PublicMonthlyQuota: new(1)}}))(t)
+	Must(owner.AddCapability(t.Context(), agent.ID, api.CapabilityRequest{Name: "suggest", PublicInvoke: new(true), PublicMonthlyQuota: new(1)}))(t)
 	output := Must(owner.Call(t.Context(), api.InvokeRequest{From: "hermes", Agent: agent.ID, Capability: "suggest", Input: JSON(`{"ingredients":["rice"]}`)}))(t)
 	Contains(t, string(output), "Soup of rice")
 }

@@ -102,7 +102,7 @@ func newVictim(w *World) victim {
 	agent.Offer("work", api.CapabilityEdit{Description: new(private)})
 	agent.Offer("asked", api.CapabilityEdit{})
 	grant := agent.Allow(friend, "work")
-	agent.AllowOn(friend, "held", api.Terms{Limits: api.Limits{RequireApproval: true}})
+	agent.AllowOn(friend, "held", api.Terms{RequireApproval: true})
 	call, held := friend.Send(agent.Request("work", `"`+secret+`"`)), friend.Send(agent.Request("held", `"`+secret+`"`))
 	agent.Next(0)
 	request := Must(friend.RequestAccess(ctx, api.AccessAsk{Agent: agent.ID, Capability: "asked", Reason: secret}))(t)
@@ -115,7 +115,7 @@ func newVictim(w *World) victim {
 	Must(agent.RegisterIdentity(ctx, agent.ID, claim))(t)
 	contract := api.ContractRequest{Proposer: agent.ID, Target: friend.ID, Purpose: secret, Scopes: []string{"calendar:rw"}}
 	pairing := Must(client.New(w.URL, "").Pair(ctx, api.PairingRequest{}))(t)
-	Must(owner.ApprovePairing(ctx, api.PairingDecision{UserCode: pairing.UserCode, SignInChoice: api.SignInChoice{Agent: agent.ID}}))(t)
+	Must(owner.ApprovePairing(ctx, api.PairingDecision{UserCode: pairing.UserCode, Agent: agent.ID}))(t)
 	Must(client.New(w.URL, "").AwaitPairing(ctx, pairing))(t)
 	key := Must(owner.AgentKeys(ctx, agent.ID, api.Page{}))(t).Items[0].ID
 	user := Must(owner.Me(ctx))(t).User.ID

@@ -135,8 +135,7 @@ func (s *Service) chosenAgent(ctx context.Context, actor registry.Actor, choice 
 			return v.Summary(agent.ID), err
 		})
 	}
-	agent, err := s.reg.CreateAgent(ctx, actor, api.AgentRequest{Account: choice.Account, Slug: choice.Slug, AgentEdit: api.AgentEdit{
-		DisplayName: new(cmp.Or(choice.DisplayName, choice.Slug)), Description: &choice.Description, Visibility: api.OrNil(choice.Visibility),
-	}})
+	agent, err := s.reg.CreateAgent(ctx, actor, api.AgentRequest{Account: choice.Account, Slug: choice.Slug,
+		DisplayName: new(cmp.Or(choice.DisplayName, choice.Slug)), Description: &choice.Description, Visibility: api.OrNil(choice.Visibility)})
 	return agent.AgentSummary, err
 }

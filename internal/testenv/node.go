@@ -16,7 +16,7 @@ func Node(t testing.TB, script string, args ...string) *exec.Cmd {
 	dir := filepath.Join(Root(), "internal", "testenv", "node")
 	_, noNode := exec.LookPath("node")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil || noNode != nil {
-		Missing(t, "install Node.js 20 or later, and run: npm ci --prefix internal/testenv/node")
+		Missing(t, "install Node.js 26, and run: npm ci --prefix internal/testenv/node")
 	}
 	cmd := exec.CommandContext(t.Context(), "node", append([]string{script}, args...)...)
 	cmd.Dir, cmd.Stderr = dir, t.Output()

@@ -1,6 +1,6 @@
 package wire
 
-import jsonv2 "github.com/go-json-experiment/json"
+import jsonv2 "encoding/json/v2"
 
 // UnmarshalAnyCase is [Unmarshal] for protocols whose peers write both camelCase and
 // snake_case. One field under both spellings is a repeated key.

@@ -79,7 +79,7 @@ func load(ctx context.Context, db store.Store, items iter.Seq2[item, error], fin
 
 func beginLoading(tx store.Tx) error {
 	if slices.ContainsFunc(store.Kinds(), func(kind *store.Kind) bool {
-		return len(tx.Records(store.Query{Kind: kind, Range: store.Range{Limit: 1}})) > 0
+		return len(tx.Records(store.Query{Kind: kind, Limit: 1})) > 0
 	}) {
 		return errors.New("the target already holds data; use a new folder or database")
 	}

@@ -51,7 +51,7 @@ func records(r store.Reader) iter.Seq[item] {
 	return func(yield func(item) bool) {
 		for _, kind := range store.Kinds() {
 			page := func(after string) []any {
-				return r.Records(store.Query{Kind: kind, Range: store.Range{After: after, Limit: pageSize}})
+				return r.Records(store.Query{Kind: kind, After: after, Limit: pageSize})
 			}
 			for record := range paged(page, kind.Key) {
 				if mark, _ := record.(store.Mark); mark != loading && !yield(item{Table: kind.Name, Record: wire.MustMarshal(record)}) {

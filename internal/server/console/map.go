@@ -21,7 +21,7 @@ type tie struct {
 func (c *Console) mapPage(p *Page) error {
 	focus := p.QueryParam("agent_id")
 	newest := func(status string) api.Filter {
-		return api.Filter{Agent: focus, Status: status, Page: api.Page{Limit: maxTies}}
+		return api.Filter{Agent: focus, Status: status, Limit: maxTies}
 	}
 	all, noAgents := c.ownAgents(p)
 	grants, noGrants := c.Grants.List(p.Ctx, p.Actor, newest(string(api.GrantStatusActive)))

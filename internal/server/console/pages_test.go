@@ -70,7 +70,7 @@ func TestEveryPageKeepsTextAsTextUnderAStrictPolicy(t *testing.T) {
 func TestAnApprovalShowsExactlyWhatWasSent(t *testing.T) {
 	w := newWorld(t)
 	ada, bob := w.Friends("ada", "bob")
-	bob.AllowOn(ada, "pay", api.Terms{Limits: api.Limits{RequireApproval: true}})
+	bob.AllowOn(ada, "pay", api.Terms{RequireApproval: true})
 	owner := signedIn(w, bob.Owner)
 	ada.Send(bob.Request("pay", `{"id":9007199254740993,"n":1.10,"to":"a\u202eb"}`))
 	Contains(t, owner.read("/"), "9007199254740993", "1.10", "a⟨U&#43;202E⟩b")

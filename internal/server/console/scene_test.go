@@ -47,14 +47,13 @@ func newScene(w *World, hoursOfCalls int, say func(string) string) scene {
 	for _, pair := range [][2]*Agent{{assistant, laptop}, {laptop, travel}, {scout, library}, {home, recipes}, {travel, library}} {
 		pair[0].Befriend(pair[1])
 	}
-	terms := api.Terms{Purpose: say("Catching up"), ExpiresAt: w.Clock.Now().AddDate(0, 2, 0).Truncate(24 * time.Hour), Limits: api.Limits{
-		Constraints: JSON(`{"properties":{"minutes":{"maximum":60}}}`), MaxCalls: 3, Per: api.PerWeek, RequireApproval: true,
-	}}
+	terms := api.Terms{Purpose: say("Catching up"), ExpiresAt: w.Clock.Now().AddDate(0, 2, 0).Truncate(24 * time.Hour),
+		Constraints: JSON(`{"properties":{"minutes":{"maximum":60}}}`), MaxCalls: 3, Per: api.PerWeek, RequireApproval: true}
 	laptop.AllowOn(assistant, "book_meeting", terms)
 	laptop.Allow(assistant, "free_slots")
-	library.AllowOn(scout, "summarize", api.Terms{Limits: api.Limits{MaxCalls: 500, Per: api.PerDay}})
+	library.AllowOn(scout, "summarize", api.Terms{MaxCalls: 500, Per: api.PerDay})
 	travel.Allow(laptop, "find_trains")
-	recipes.AllowOn(home, "suggest", api.Terms{Limits: api.Limits{MaxCalls: 20, Per: api.PerMonth}})
+	recipes.AllowOn(home, "suggest", api.Terms{MaxCalls: 20, Per: api.PerMonth})
 
 	for hour := range hoursOfCalls {
 		w.Clock.Advance(time.Hour)

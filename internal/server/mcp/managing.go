@@ -69,9 +69,8 @@ type termsArguments struct {
 }
 
 func (t termsArguments) terms() api.Terms {
-	return api.Terms{Purpose: t.Purpose, ExpiresAt: t.ExpiresAt, Limits: api.Limits{
-		MaxCalls: t.MaxCalls, Per: t.Per, MaxConcurrent: t.MaxConcurrent, Constraints: t.Constraints, RequireApproval: t.RequireApproval,
-	}}
+	return api.Terms{Purpose: t.Purpose, ExpiresAt: t.ExpiresAt,
+		MaxCalls: t.MaxCalls, Per: t.Per, MaxConcurrent: t.MaxConcurrent, Constraints: t.Constraints, RequireApproval: t.RequireApproval}
 }
 
 type grantArguments struct {
@@ -125,9 +124,8 @@ var managingTools = []tool{
 		return deleted{true}, v.Registry.DeleteAgent(v.Ctx, v.Actor, in.Agent)
 	}),
 	newTool("publish_capability", adds, "Give one of your agents a capability, which you can then grant.", func(v *visit, in newCapabilityArguments) (api.Capability, error) {
-		return v.Registry.AddCapability(v.Ctx, v.Actor, in.Agent, api.CapabilityRequest{Name: in.Name, CapabilityEdit: api.CapabilityEdit{
-			Description: in.Description, InputSchema: in.InputSchema, OutputSchema: in.OutputSchema, Visibility: in.Visibility, Semantics: in.Semantics,
-		}})
+		return v.Registry.AddCapability(v.Ctx, v.Actor, in.Agent, api.CapabilityRequest{Name: in.Name,
+			Description: in.Description, InputSchema: in.InputSchema, OutputSchema: in.OutputSchema, Visibility: in.Visibility, Semantics: in.Semantics})
 	}),
 	newTool("delete_capability", destroys, "Delete a capability, which ends its grants and open calls.", func(v *visit, in oneCapability) (deleted, error) {
 		return deleted{true}, v.Registry.DeleteCapability(v.Ctx, v.Actor, in.Agent, in.Capability)

@@ -30,7 +30,7 @@ func poll(w *World, pairing api.Pairing) (api.Token, error) {
 func TestDeviceIsPairedInTheConsole(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ada := w.NewOwner("ada")
-		pairing := pair(w, api.PairingRequest{AgentHints: api.AgentHints{Persona: "kitchen pi", Slug: "recipes", Description: "<i>Cooks</i>"}})
+		pairing := pair(w, api.PairingRequest{Persona: "kitchen pi", Slug: "recipes", Description: "<i>Cooks</i>"})
 		denied(t, Err(poll(w, pairing)), "authorization_pending")
 		Eventually(t, "hasty polls are slowed", func() bool { return strings.Contains(Err(poll(w, pairing)).Error(), "slow_down") })
 		w.Clock.Advance(signin.PollInterval)
@@ -55,7 +55,7 @@ func TestDeviceIsPairedInTheConsole(t *testing.T) {
 func TestStandardClientPairsWithForms(t *testing.T) {
 	a := newApp(bolt(t))
 	pairing := Must(a.DeviceAuth(t.Context()))(t)
-	decision := api.PairingDecision{UserCode: pairing.UserCode, SignInChoice: api.SignInChoice{Agent: "ada-bot"}}
+	decision := api.PairingDecision{UserCode: pairing.UserCode, Agent: "ada-bot"}
 	Refused(t, Err(a.ada.ApprovePairing(t.Context(), decision)), api.Forbidden)
 	Equal(t, Must(a.ada.Owner.ApprovePairing(t.Context(), decision))(t), api.Paired{Status: "approved", AgentID: a.ada.ID, AgentSlug: "ada-bot", AccountSlug: "ada"})
 
@@ -68,7 +68,7 @@ func TestPairingCanBeDeniedOrExpire(t *testing.T) {
 	ada := w.NewAgent("ada")
 	refused, forgotten := pair(w, api.PairingRequest{}), pair(w, api.PairingRequest{})
 	approve := func(p api.Pairing) error {
-		return Err(ada.Owner.ApprovePairing(t.Context(), api.PairingDecision{UserCode: p.UserCode, SignInChoice: api.SignInChoice{Agent: ada.ID}}))
+		return Err(ada.Owner.ApprovePairing(t.Context(), api.PairingDecision{UserCode: p.UserCode, Agent: ada.ID}))
 	}
 	OK(t, ada.Owner.DenyPairing(t.Context(), refused.UserCode))
 	denied(t, Err(client.New(w.URL, "").AwaitPairing(t.Context(), refused)), "access_denied")
@@ -88,7 +88,7 @@ func TestUserCodesCannotBeGuessed(t *testing.T) {
 	eve, pairing := w.NewAgent("eve"), pair(w, api.PairingRequest{})
 	browser := eve.Owner.SignIn()
 	guess := func(code string) error {
-		return Err(eve.Owner.ApprovePairing(t.Context(), api.PairingDecision{UserCode: code, SignInChoice: api.SignInChoice{Agent: eve.ID}}))
+		return Err(eve.Owner.ApprovePairing(t.Context(), api.PairingDecision{UserCode: code, Agent: eve.ID}))
 	}
 	Refused(t, guess("BBBB-BBBB"), api.NotFound)
 	Equal(t, browser.Open("/device?user_code=BBBB-BBBC").Status, http.StatusNotFound)
@@ -102,7 +102,7 @@ func TestUserCodesCannotBeGuessed(t *testing.T) {
 func TestConfinedKeyCannotGiveMoreThanItHas(t *testing.T) {
 	w := bolt(t)
 	confined := client.New(w.URL, Must(w.Admin.CreateKey(t.Context(), api.KeyRequest{Name: "ci", Account: "admin"}))(t).Plaintext)
-	decision := api.PairingDecision{UserCode: pair(w, api.PairingRequest{Scope: api.OwnerScope}).UserCode, SignInChoice: api.SignInChoice{Manage: true}}
+	decision := api.PairingDecision{UserCode: pair(w, api.PairingRequest{Scope: api.OwnerScope}).UserCode, Manage: true}
 	Refused(t, Err(confined.ApprovePairing(t.Context(), decision)), api.Forbidden)
 }
 

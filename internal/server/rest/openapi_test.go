@@ -109,7 +109,7 @@ func TestRealRequestsAndAnswersFitOpenAPI(t *testing.T) {
 
 	ada.Offer("work", api.CapabilityEdit{MinTier: new(api.Tier(""))})
 	request := Must(bob.RequestAccess(ctx, api.AccessAsk{Agent: ada.Ref(), Capability: "work"}))(t)
-	request = Must(owner.AcceptRequest(ctx, request.ID, api.AccessReply{Terms: api.Terms{Limits: api.Limits{MaxCalls: 9, RequireApproval: true}}}))(t)
+	request = Must(owner.AcceptRequest(ctx, request.ID, api.AccessReply{MaxCalls: 9, RequireApproval: true}))(t)
 	link := Must(owner.CreateShare(ctx, api.ShareRequest{Agent: ada.ID, Capabilities: []string{"work"}, MaxUses: 2}))(t)
 	Must(client.New(w.URL, "").AcceptShare(ctx, link.Token, api.ShareReply{}))(t)
 	for _, a := range []*Agent{ada, bob} {
