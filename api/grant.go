@@ -70,7 +70,8 @@ type Grant struct {
 	RevokeReason         *string      `json:"revoke_reason"`
 	IGranted             bool         `json:"i_granted"`
 	IReceived            bool         `json:"i_received"`
-	CardURL              string       `json:"card_url,omitempty"` // an A2A card that needs no credential, while the grant lasts
+	CardURL              string       `json:"card_url,omitempty"`     // an A2A card that needs no credential, while the grant lasts
+	HeldBecause          []string     `json:"held_because,omitempty"` // why each call waits for approval, in sentences
 	Limits
 }
 

@@ -159,5 +159,6 @@ func showGrant(v *registry.Viewer, g store.Grant) api.Grant {
 		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
 		RevokedAt: api.OrNil(g.RevokedAt), RevokeReason: api.OrNil(g.RevokeReason),
 		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits, CardURL: v.GrantCardURL(g),
+		HeldBecause: heldBecause(v, g, capability),
 	}
 }

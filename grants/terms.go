@@ -79,9 +79,6 @@ func (in *Inspection) Covers(call Call) bool {
 	return in != nil && in.schema == string(call.Capability.InputSchema) && in.constraints == string(call.Grant.Constraints)
 }
 
-// NeedsApproval reports whether the target's owner must approve the call first.
-func (c Call) NeedsApproval() bool { return c.Grant.RequireApproval || c.Capability.RequireApproval }
-
 // IsPublic reports whether any agent may call the capability without a grant.
 func IsPublic(agent store.Agent, c store.Capability) bool {
 	return c.PublicQuota > 0 && c.Live() && agent.Visibility == api.Network

@@ -29,9 +29,12 @@ func ask(e *registry.Editor, inv *store.Invocation, approval store.Approval, sub
 
 // hold keeps a call from being delivered until its target's owner approves.
 func hold(e *registry.Editor, inv *store.Invocation) {
-	ask(e, inv, store.Approval{
-		Kind: api.HeldCall, Approver: inv.Target, Reasons: []string{api.ApprovalRequired}, Explanations: []string{"You asked to approve each such call."},
-	}, inv.Input)
+	ask(e, inv, heldCall(callOf(e, inv)), inv.Input)
+}
+
+// heldCall returns the approval that a call needs from its target's owner, with every reason.
+func heldCall(call grants.Call) store.Approval {
+	return withHolds(store.Approval{Kind: api.HeldCall, Approver: call.Target.ID}, grants.Ruling{Holds: call.Holds()})
 }
 
 // conclude ends a call with its agent's own result, unless it returns the denial of the

@@ -162,10 +162,9 @@ func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input bo
 	inv.Deliveries, inv.LeaseID = 0, ""
 	audit(e, inv, callReplied, "its caller replied", store.Payload{SHA256: input.hash})
 	if call.NeedsApproval() {
-		ask(e, inv, store.Approval{
-			Kind: api.HeldCall, Approver: inv.Target, Reasons: []string{api.ApprovalRequired},
-			Explanations: []string{"Your agent asked a question, and the caller replies: " + string(input.json)},
-		}, inv.Input)
+		approval := heldCall(call)
+		approval.Explanations = slices.Insert(approval.Explanations, 0, "Your agent asked a question, and the caller replies: "+string(input.json))
+		ask(e, inv, approval, inv.Input)
 	}
 	requeue(e, inv, time.Time{})
 	e.Tx.Notify(callTopic(inv.ID)) // a push that is still following the task gives way
