@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -55,15 +54,7 @@ type Commitment struct {
 // UnmarshalJSON refuses an unknown or repeated field, since a misspelt amount would pass unjudged.
 func (c *Commitment) UnmarshalJSON(data []byte) error {
 	type fields Commitment
-	err := jsonv2.Unmarshal(data, (*fields)(c), jsonv2.RejectUnknownMembers(true))
-	if err == nil {
-		return nil
-	}
-	semantic, _ := errors.AsType[*jsonv2.SemanticError](err)
-	if errors.Is(err, jsonv2.ErrUnknownName) {
-		return Errorf(InvalidRequest, "is not a commitment: unknown field %.80q", semantic.JSONPointer.LastToken())
-	}
-	return Errorf(InvalidRequest, "is not a commitment: %.200v", err)
+	return jsonv2.Unmarshal(data, (*fields)(c), jsonv2.RejectUnknownMembers(true))
 }
 
 // CommitmentTerms are the facts that limits are applied to.

@@ -1,8 +1,8 @@
 package api
 
 import (
-	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"time"
 )
 
@@ -81,13 +81,20 @@ type ContractConstraints struct {
 	CancelNoticeMinutes int      `json:"cancel_notice_minutes,omitzero"`
 }
 
-// UnmarshalJSON refuses an unknown constraint, which would otherwise pass as none.
+// UnmarshalJSON refuses a constraint that is unknown, repeated or blank, which would otherwise pass as none.
 func (c *ContractConstraints) UnmarshalJSON(data []byte) error {
-	type plain ContractConstraints
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode((*plain)(c)) != nil {
-		return Errorf(InvalidRequest, "can have only hours {tz, start, end}, channels, max_meeting_minutes and cancel_notice_minutes")
+	type fields ContractConstraints
+	if err := jsonv2.Unmarshal(data, (*fields)(c), jsonv2.RejectUnknownMembers(true)); err != nil {
+		return err
+	}
+	var given map[string]jsontext.Value
+	if err := jsonv2.Unmarshal(data, &given); err != nil {
+		return err
+	}
+	for name, value := range given {
+		if value.Kind() == 'n' || (name == "channels" && len(c.Channels) == 0) {
+			return Errorf(InvalidRequest, "has no value for %s; give it one, or leave it out for no such limit", name)
+		}
 	}
 	return nil
 }

@@ -45,10 +45,15 @@ type Ceiling int
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (c *Ceiling) UnmarshalJSON(data []byte) error {
-	if string(data) == "0" {
-		data = []byte("-1")
+	var given *int
+	if err := jsonv2.Unmarshal(data, &given); err != nil || given == nil {
+		return err
 	}
-	return json.Unmarshal(data, (*int)(c))
+	*c = Ceiling(*given)
+	if *c == 0 {
+		*c = -1
+	}
+	return nil
 }
 
 // Describe returns the terms in plain words, one condition to a phrase.

@@ -43,11 +43,6 @@ func Unmarshal(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v))
 }
 
-// UnmarshalExactly is [Unmarshal] for a document in which a misspelt field must not pass as an absent one.
-func UnmarshalExactly(data []byte, v any) error {
-	return explain(jsonv2.Unmarshal(data, v, jsonv2.RejectUnknownMembers(true)))
-}
-
 // UnmarshalLoosely is [Unmarshal] that lets keys repeat, for a document whose raw parts are checked elsewhere.
 func UnmarshalLoosely(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v, jsontext.AllowDuplicateNames(true)))
@@ -57,7 +52,7 @@ func UnmarshalLoosely(data []byte, v any) error {
 // a key that is repeated within a part to that, which can blame the part.
 func UnmarshalOuter(data []byte, v any) error {
 	err := jsonv2.Unmarshal(data, v)
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) && syntax.JSONPointer.Parent() != "" {
+	if repeatsNestedKey(err) {
 		return UnmarshalLoosely(data, v)
 	}
 	return explain(err)
@@ -111,7 +106,7 @@ func explain(err error) error {
 			return fmt.Errorf("%s %w", where, semantic.Err)
 		}
 		if errors.Is(err, jsonv2.ErrUnknownName) {
-			return fmt.Errorf("%s is not a known field", where)
+			return fmt.Errorf("%.100s is not a known field; %s", where, advise(semantic.GoType, semantic.JSONPointer.LastToken()))
 		}
 		return fmt.Errorf("%s must be %s", where, describe(semantic.GoType))
 	}

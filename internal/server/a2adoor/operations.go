@@ -66,7 +66,7 @@ func worded[T any](value T, err error, word func(T) any) (any, error) {
 func (x *exchange) send(view relay.TaskView) (any, error) {
 	in := x.in
 	var asked api.Wait
-	if err := x.Query(&asked); err != nil {
+	if err := x.QueryLoosely(&asked); err != nil {
 		return nil, err
 	}
 	hurried := in.Blocking != nil && !*in.Blocking

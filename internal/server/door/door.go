@@ -5,7 +5,6 @@ package door
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"math"
 	"net/url"
@@ -92,14 +91,6 @@ func (v *Visit) PathValue(name string) string {
 		return unescaped
 	}
 	return value
-}
-
-// Query fills the fields of a struct that have a query tag.
-func (v *Visit) Query(into any) error {
-	if err := new(echo.DefaultBinder).BindQueryParams(v.Context, into); err != nil {
-		return api.Errorf(api.InvalidRequest, "limit, wait and the like must be whole numbers: %.200v", errors.Unwrap(err))
-	}
-	return nil
 }
 
 // WriteJSON sends an answer.

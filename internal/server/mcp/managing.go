@@ -41,6 +41,7 @@ type newCapabilityArguments struct {
 	OutputSchema json.RawMessage `json:"output_schema,omitzero" help:"A JSON Schema that every result must fit."`
 	Visibility   api.Visibility  `json:"visibility,omitempty" enum:"private,org,network" help:"Who can find it. Calling it still takes a grant."`
 	Semantics    api.Semantics   `json:"semantics,omitempty" enum:"autonomous,human_in_loop" help:"human_in_loop makes each result wait for an owner."`
+	Consent      *api.Consent    `json:"consent,omitzero" help:"{\"required\": true} holds each call until your user approves it."`
 }
 
 type oneCapability struct {
@@ -125,7 +126,8 @@ var managingTools = []tool{
 	}),
 	newTool("publish_capability", adds, "Give one of your agents a capability, which you can then grant.", func(v *visit, in newCapabilityArguments) (api.Capability, error) {
 		return v.Registry.AddCapability(v.Ctx, v.Actor, in.Agent, api.CapabilityRequest{Name: in.Name,
-			Description: in.Description, InputSchema: in.InputSchema, OutputSchema: in.OutputSchema, Visibility: in.Visibility, Semantics: in.Semantics})
+			Description: in.Description, InputSchema: in.InputSchema, OutputSchema: in.OutputSchema, Visibility: in.Visibility, Semantics: in.Semantics,
+			Consent: in.Consent})
 	}),
 	newTool("delete_capability", destroys, "Delete a capability, which ends its grants and open calls.", func(v *visit, in oneCapability) (deleted, error) {
 		return deleted{true}, v.Registry.DeleteCapability(v.Ctx, v.Actor, in.Agent, in.Capability)

@@ -93,7 +93,7 @@ func (params parameters) decode(arguments []byte, into any) error {
 	}
 	for name := range given {
 		if !slices.ContainsFunc(params, func(p parameter) bool { return p.name == name }) {
-			return fmt.Errorf("there is no argument %.60q", name)
+			return fmt.Errorf("there is no argument %.60q%s", name, didYouMean(into, name))
 		}
 	}
 	for _, p := range params {
@@ -101,7 +101,14 @@ func (params parameters) decode(arguments []byte, into any) error {
 			return fmt.Errorf("%s is missing", p.name)
 		}
 	}
-	return wire.UnmarshalLoosely(arguments, into)
+	return wire.UnmarshalRequest(arguments, into)
+}
+
+func didYouMean(arguments any, name string) string {
+	if meant := wire.NearestField(reflect.TypeOf(arguments).Elem(), name); meant != "" {
+		return "; did you mean " + meant + "?"
+	}
+	return ""
 }
 
 // present notes whether a value is more than null or "", without copying it.

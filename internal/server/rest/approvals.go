@@ -5,10 +5,16 @@ import (
 	"github.com/parley-relay/parley/internal/server/door"
 )
 
+// approvalFilter is the part of [api.Filter] that approvals are listed by.
+type approvalFilter struct {
+	Status string `query:"status"`
+	api.Page
+}
+
 func (a *API) mountApprovals() {
 	r := a.Relay
-	list(a, "GET /v1/approvals", "List the held calls and draft results that wait for you", func(v *door.Visit, filter api.Filter) (api.List[api.Approval], error) {
-		return r.Approvals(v.Ctx, v.Actor, filter)
+	list(a, "GET /v1/approvals", "List the held calls and draft results that wait for you", func(v *door.Visit, filter approvalFilter) (api.List[api.Approval], error) {
+		return r.Approvals(v.Ctx, v.Actor, api.Filter{Status: filter.Status, Page: filter.Page})
 	})
 	handle(a, "GET /v1/approvals/:id", "Get an approval", func(v *door.Visit, _ nothing) (api.Approval, error) {
 		return r.Approval(v.Ctx, v.Actor, v.PathValue("id"))

@@ -6,11 +6,11 @@ import (
 )
 
 func (a *API) mountDiscovery() {
-	handle(a, "GET /v1/discovery/agents", "Search the agents that you can see", func(v *door.Visit, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
+	handle(a, "GET /v1/discovery/agents", "Search the agents that you can see", func(v *door.Visit, q searchQuery) (api.DiscoveryPage, error) {
 		if err := identify(v); err != nil {
 			return api.DiscoveryPage{}, err
 		}
-		page, err := a.Registry.Discover(v.Ctx, v.Actor, q)
+		page, err := a.Registry.Discover(v.Ctx, v.Actor, q.DiscoveryQuery)
 		a.linkNext(v, api.OrZero(page.NextCursor))
 		return page, err
 	}).open()

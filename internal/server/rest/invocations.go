@@ -3,6 +3,7 @@ package rest
 import (
 	"errors"
 	"net/http"
+	"reflect"
 	"strconv"
 
 	"github.com/parley-relay/parley/api"
@@ -12,8 +13,8 @@ import (
 
 func (a *API) mountInvocations() {
 	r := a.Relay
-	invoke := handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload()
-	invoke.Status = http.StatusAccepted
+	invoke := handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload().withWait()
+	invoke.In, invoke.Status = reflect.TypeFor[api.InvokeRequest](), http.StatusAccepted
 	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
 		return r.History(v.Ctx, v.Actor, filter)
 	})
@@ -22,7 +23,7 @@ func (a *API) mountInvocations() {
 		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
 		return a.withPayloads(v, shown, err)
 	})
-	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayload()
+	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayload().withWait()
 	handle(a, "GET /v1/invocations/:id/events", "Follow a call until it ends, as server-sent events; resume with Last-Event-ID", a.follow)
 
 	claim := handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
@@ -56,7 +57,8 @@ func (a *API) mountInvocations() {
 	}).Status = http.StatusSwitchingProtocols
 }
 
-func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, error) {
+func (a *API) invoke(v *door.Visit, body invokeBody) (api.InvokeAnswer, error) {
+	req := body.InvokeRequest
 	var wait api.Wait
 	if err := v.Query(&wait); err != nil {
 		return api.InvokeAnswer{}, err

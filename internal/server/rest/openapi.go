@@ -79,7 +79,8 @@ func (r *Route) describe(types *schemas) *operation {
 		o.Body = jsonBody("", types.of(r.In))
 		o.Body["required"] = types.fields(r.In)["required"] != nil
 	}
-	if r.In == reflect.TypeFor[api.Filter]() {
+	o.query(r.query)
+	if r.In == reflect.TypeFor[api.Filter]() || r.In == reflect.TypeFor[approvalFilter]() {
 		o.filtersBy(r.Out.Elem())
 	}
 	if amend := amendments[r.Method+" "+r.Path]; amend != nil {
@@ -91,12 +92,10 @@ func (r *Route) describe(types *schemas) *operation {
 // amendments describe what a handler reads or sends by itself, and its types so do not show.
 var amendments = map[string]func(*operation){
 	"POST /v1/invoke": func(o *operation) {
-		o.query(reflect.TypeFor[api.Wait]())
 		o.header(api.IdempotencyKeyHeader, "Makes a retry the same call.")
 		o.header("Traceparent", "A W3C trace context, which goes on to the worker or the gateway.")
 	},
 	"POST /v1/invocations/:id/reply": func(o *operation) {
-		o.query(reflect.TypeFor[api.Wait]())
 		o.header(api.IdempotencyKeyHeader, "Makes a retry the same reply.")
 	},
 	"PUT /v1/agents/:agent/manifest": func(o *operation) {

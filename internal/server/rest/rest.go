@@ -21,6 +21,7 @@ type Route struct {
 	Status                int
 	Open                  bool // it needs no credential
 
+	query     reflect.Type // the parameters that go with a body, which the handler reads
 	bodyLimit int64
 	handler   echo.HandlerFunc
 }
@@ -61,6 +62,7 @@ type file []byte
 // unless the handler has answered by itself.
 func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, In) (Out, error)) *Route {
 	route := &Route{Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Status: http.StatusOK, bodyLimit: door.UsualBody}
+	route.query = reflect.TypeFor[nothing]()
 	route.Method, route.Path, _ = strings.Cut(pattern, " ")
 	a.Routes = append(a.Routes, route)
 	route.handler = func(c echo.Context) error {
@@ -125,6 +127,13 @@ func (r *Route) withPayload() *Route {
 	return r
 }
 
+// withWait lets a route that takes a body also take ?wait.
+func (r *Route) withWait() *Route {
+	r.query = reflect.TypeFor[api.Wait]()
+	return r
+}
+
+// read refuses any field or query parameter that the route does not have.
 func (r *Route) read(v *door.Visit, in any) error {
 	if !r.Open {
 		if err := v.Authenticate(); err != nil {
@@ -132,7 +141,13 @@ func (r *Route) read(v *door.Visit, in any) error {
 		}
 	}
 	if r.Method == http.MethodGet {
+		if r.Open && r.In == reflect.TypeFor[nothing]() { // probes, caches and mail programs add parameters of their own
+			return nil
+		}
 		return v.Query(in)
+	}
+	if err := v.CheckQuery(r.query); err != nil {
+		return err
 	}
 	body, err := v.Body(r.bodyLimit)
 	if err != nil || len(body) == 0 {
@@ -141,12 +156,12 @@ func (r *Route) read(v *door.Visit, in any) error {
 	if raw, isFile := in.(*file); isFile {
 		*raw = body
 	} else if r.bodyLimit == door.PayloadBody {
-		err = wire.UnmarshalOuter(wire.FileText(body), in)
+		err = wire.UnmarshalRequest(wire.FileText(body), in)
 	} else {
-		err = wire.Unmarshal(wire.FileText(body), in)
+		err = wire.UnmarshalExactly(wire.FileText(body), in)
 	}
 	if err != nil {
-		return api.Errorf(api.InvalidRequest, "the request's body cannot be used: %.300v", err)
+		return api.Errorf(api.InvalidRequest, "the request's body cannot be used: %.500v", err)
 	}
 	return nil
 }

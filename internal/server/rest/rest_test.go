@@ -45,7 +45,7 @@ func TestChakraMCPConversation(t *testing.T) {
 	id := func(object map[string]any) string { return object["id"].(string) }
 	newAgent := func(o *Owner, visibility string) string {
 		return id(ask(o, "POST /v1/agents", `{"account_id":"`+o.Account.AccountID+`","slug":"bot","display_name":"Bot","description":null,
-			"visibility":`+visibility+`,"endpoint_url":null,"agent_card_url":null,"tags":null,"novel":1}`, 200, agentFields))
+			"visibility":`+visibility+`,"endpoint_url":null,"agent_card_url":null,"tags":null}`, 200, agentFields))
 	}
 	ask(ada, "GET /v1/me", "", 200, meFields)
 	caller, target := newAgent(ada, "null"), newAgent(bob, `"network"`)
