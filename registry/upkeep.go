@@ -15,6 +15,7 @@ func (reg *Registry) Run(ctx context.Context, log *slog.Logger) {
 	jobs.Go(func() { Every(ctx, time.Second, log, "refresh cards", reg.refreshDueCards) })
 	jobs.Go(func() { Every(ctx, 5*time.Second, log, "save sightings", reg.saveSightings) })
 	jobs.Go(func() { Every(ctx, time.Minute, log, "drop old notices", reg.dropOldNotices) })
+	jobs.Go(func() { Every(ctx, time.Minute, log, "prune sent forms", reg.pruneSubmissions) })
 	jobs.Go(func() { Every(ctx, time.Second, log, "update the search index", reg.updateCatalogue) })
 	jobs.Go(func() { reg.sendPosts(ctx, log) })
 	jobs.Wait()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/store"
 )
 
 func (c *Console) mountCapabilities() {
@@ -106,8 +105,7 @@ func (c *Console) tryPage(p *Page) error {
 		Callers []api.AgentSummary
 		Own     []api.Agent
 		Grants  []api.Grant
-		Once    string // so that a double click makes one call
-	}{s, callers, own, grants, store.NewID()})
+	}{s, callers, own, grants})
 }
 
 func (c *Console) try(p *Page) error {
@@ -119,7 +117,7 @@ func (c *Console) try(p *Page) error {
 	if err = cmp.Or(noSubject, err); err != nil {
 		return err
 	}
-	req := api.InvokeRequest{Agent: s.Agent.ID, Capability: s.Name, From: p.Field("from"), Input: input, IdempotencyKey: p.Field("once")}
+	req := api.InvokeRequest{Agent: s.Agent.ID, Capability: s.Name, From: p.Field("from"), Input: input}
 	answer, err := c.Relay.Invoke(p.Ctx, p.Actor, req)
 	return p.after(err, "/calls/"+answer.InvocationID, "")
 }

@@ -9,6 +9,7 @@
 //
 // A template defines "content", and finds its data in .Data. It writes links as
 // {{url "/consent"}}, and needs no CSRF token: posts from other origins are refused.
+// A form with method="post" is made safe to send twice, with no help from its handler.
 package console
 
 import (
@@ -69,6 +70,7 @@ func Mount(e *echo.Echo, house *door.House) error {
 	c.mountSettings()
 	c.mountUsers()
 	c.mountDelegation()
+	c.HandleOpen("GET /shown/:id", c.shownPage)
 	c.Handle("GET /audit", c.auditPage)
 	c.Handle("GET /map", c.mapPage)
 	c.Handle("GET /directory", c.directoryPage)
@@ -91,16 +93,18 @@ type Handler func(*Page) error
 // Handle adds a route, given as "METHOD /path", for signed-in users. Others are sent to
 // sign in, and then back.
 func (c *Console) Handle(pattern string, handler Handler) {
-	c.HandleOpen(pattern, func(p *Page) error {
+	c.route(pattern, func(p *Page) error {
 		if p.Me == nil {
 			return p.SignIn()
 		}
-		return handler(p)
+		return once(handler)(p)
 	})
 }
 
 // HandleOpen adds a route for anyone. [Page.Me] is nil for a visitor who has not signed in.
-func (c *Console) HandleOpen(pattern string, handler Handler) {
+func (c *Console) HandleOpen(pattern string, handler Handler) { c.route(pattern, once(handler)) }
+
+func (c *Console) route(pattern string, handler Handler) {
 	method, path, _ := strings.Cut(pattern, " ")
 	methods := []string{method}
 	if method == http.MethodGet {
@@ -157,10 +161,13 @@ func (p *Page) begin() error {
 	if p.Form, err = url.ParseQuery(string(body)); err != nil {
 		return api.Errorf(api.InvalidRequest, "the form cannot be read").WithHint("go back, and send it again")
 	}
+	p.token = p.Form.Get(tokenField)
+	p.Form.Del(tokenField)
 	return nil
 }
 
 func (p *Page) refuse(err error) {
+	p.failure = err
 	p.problem = p.console.Refusal(p.Context, err)
 	p.status = p.problem.Code.HTTPStatus()
 	door.SetRetryAfter(p.Context, p.problem)

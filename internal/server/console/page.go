@@ -22,8 +22,11 @@ type Page struct {
 
 	console *Console
 	status  int
-	problem *api.Error
-	pending *waiting // once it has been read
+	failure error      // why the request was refused
+	problem *api.Error // the same, as the reader may see it
+	pending *waiting   // once it has been read
+	token   string     // that came with the form
+	outcome *outcome   // takes the answer while a form's action runs
 }
 
 // protect sets the headers that every page carries.
@@ -57,9 +60,13 @@ func (p *Page) Field(name string) string { return strings.TrimSpace(p.Form.Get(n
 // message, if there is one, is shown once.
 func (p *Page) Done(path, message string) error {
 	if message != "" {
-		p.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(message)), time.Minute)
+		p.setFlash(message)
 	}
 	return p.Redirect(http.StatusSeeOther, p.console.path(path))
+}
+
+func (p *Page) setFlash(message string) {
+	p.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(message)), time.Minute)
 }
 
 // after is Done for an action that may have been refused.
@@ -83,8 +90,10 @@ func (p *Page) pageOf(parameter string) api.Page {
 	return api.Page{Limit: perPage, Cursor: p.QueryParam(parameter)}
 }
 
+const refreshHeader = "Parley-Refresh"
+
 // refreshing reports whether the script is asking, which uses only the page's live parts.
-func (p *Page) refreshing() bool { return p.Request().Header.Get("Parley-Refresh") != "" }
+func (p *Page) refreshing() bool { return p.Request().Header.Get(refreshHeader) != "" }
 
 func (p *Page) takeFlash() string {
 	if p.refreshing() {
@@ -144,6 +153,9 @@ func (v view) With(name string, value any) string {
 // Refreshable reports whether asking for the page's address again gives the same page.
 func (v view) Refreshable() bool { return v.page.Request().Method == http.MethodGet }
 
+// AfterTap reports whether a link or a button led here, so that a second tap may be on its way.
+func (v view) AfterTap() bool { return v.page.Request().Referer() != "" }
+
 // Render answers with a template in the console's layout.
 func (p *Page) Render(t *Template, title string, data any) error {
 	v := view{Title: title, Me: p.Me, Data: data, Flash: p.takeFlash(), Problem: p.problem, page: p}
@@ -154,7 +166,7 @@ func (p *Page) Render(t *Template, title string, data any) error {
 	if err := t.html().Execute(&page, v); err != nil {
 		return err
 	}
-	return p.HTMLBlob(p.status, page.Bytes())
+	return p.send(p.addTokens(page.Bytes()))
 }
 
 // show renders one of the console's own templates.

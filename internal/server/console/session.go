@@ -19,7 +19,8 @@ const (
 
 func (c *Console) mountSessions() {
 	c.HandleOpen("GET /login", c.loginPage)
-	c.HandleOpen("POST /login", OrBack(c.loginPage, func(p *Page) error {
+	// Signing in twice does no harm, so it is not recorded as other forms are.
+	c.route("POST /login", OrBack(c.loginPage, func(p *Page) error {
 		req := api.LoginRequest{Email: p.Field("email"), Password: p.Form.Get("password")}
 		return p.enter(door.Guess(p.Visit, req.Email, func() (api.Session, error) { return c.Registry.LogIn(p.Ctx, req) }))
 	}))
