@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/client"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/testenv"
 	"github.com/parley-relay/parley/store"
@@ -23,84 +19,85 @@ import (
 	"github.com/parley-relay/parley/store/storetest"
 )
 
-// testdata/format1 holds one relay's data three times: its bbolt file, a dump of its PostgreSQL
-// database, and a backup. testdata/format2 has the bbolt file as it is laid out now, after one
-// more call. They stand for users' data, so never regenerate them.
-const format1MasterKey = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA="
+// testdata/a3978b0 holds one relay as that commit wrote it, three times over: its bbolt file,
+// a dump of the PostgreSQL database that it was migrated to, and a backup. Beside them is what
+// that commit answered for each call. They stand for users' data, so never regenerate them.
+const release = "a3978b0"
 
-var frozenStores = map[storetest.Engine]map[string]func(t *testing.T, location string){
-	storetest.Postgres: {"format 1": func(t *testing.T, url string) {
-		testenv.SQL(t, url, string(unzipped(t, frozen(t, "format1/postgres.sql.gz"))))
-	}},
-	storetest.Bolt: {
-		"format 1": func(t *testing.T, path string) { thaw(t, "format1/parley.db.gz", path) },
-		"format 2": func(t *testing.T, path string) { thaw(t, "format2/parley.db.gz", path) },
-		"format 1, folded": func(t *testing.T, path string) {
-			thaw(t, "format1/parley.db.gz", path)
-			db := Must(bbolt.Open(path, 0o600, nil))(t)
-			OK(t, errors.Join(db.Update(foldFormat1), db.Close()))
-		},
-	},
+// releasedTables is every table that the release had.
+const releasedTables = `
+	access_requests accounts acquaintances agents approvals audit_head audit_milestones audit_stragglers
+	audit_tiles capabilities card_checks chapter_call_responses chapter_calls chapter_events
+	chapter_heard_broadcasts chapter_intents chapter_introductions chapter_invites chapter_matches chapter_members
+	chapter_nonces chapter_peers chapter_states chapter_subscriptions chapter_trust_events connections contracts
+	credentials friendships grant_secrets grants idempotency_keys identities invites manifests marks members
+	nonces notices origins password_resets post_contents post_outcomes posts recalls recent_refusals relistings
+	reputation shares sightings sign_ins signing_keys subagents tallies task_webhooks track_records usages users
+	webhooks`
+
+func TestReleasedDataOpensWhole(t *testing.T) {
+	eachCopy(t, func(t *testing.T, place storetest.Place) {
+		checkNothingIsLost(t, place)
+		thawed := serveFrozen(t, place)
+		thawed.checkAnswers(t)
+		thawed.finishOpenCalls(t)
+		thawed.checkNewWork(t)
+	})
 }
 
-func thaw(t *testing.T, name, path string) {
-	OK(t, os.WriteFile(path, unzipped(t, frozen(t, name)), 0o600))
-}
-
-// foldFormat1 does what a relay did once its journal was long: each posting became a key of history.
-func foldFormat1(tx *bbolt.Tx) (err error) {
-	for c := tx.Bucket([]byte("journal")).Cursor(); err == nil; err = c.Delete() {
-		key, postings := c.First()
-		if key == nil {
-			break
-		}
-		for posting := range slices.Chunk(postings, 36) {
-			if err := tx.Bucket([]byte("history")).Put(posting, nil); err != nil {
-				return err
-			}
+func TestReleasedDataHasARowInEveryTable(t *testing.T) {
+	_, counts, err := archive.Verify(bytes.NewReader(frozen(t, "backup.gz")))
+	OK(t, err)
+	for table := range strings.FieldsSeq(releasedTables) {
+		if counts[table] == 0 {
+			t.Errorf("there is no row in %s", table)
 		}
 	}
-	return err
 }
 
-func TestEveryFormatOpensWhole(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs the real binary, which the race detector does not see into")
-	}
+// eachCopy runs a test on each engine's own files, and on the backup loaded into each engine.
+func eachCopy(t *testing.T, test func(*testing.T, storetest.Place)) {
 	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
-		for name, fill := range frozenStores[engine] {
-			t.Run(name, func(t *testing.T) {
-				place := storetest.NewPlace(t, engine)
-				fill(t, place.Location)
-				checkNothingIsLost(t, place)
-				checkItStillServes(t, place)
-			})
-		}
+		t.Run("stored", func(t *testing.T) {
+			place := storetest.NewPlace(t, engine)
+			if engine == storetest.Postgres {
+				testenv.SQL(t, place.Location, string(unzipped(t, frozen(t, "postgres.sql.gz"))))
+			} else {
+				OK(t, os.WriteFile(place.Location, unzipped(t, frozen(t, "parley.db.gz")), 0o600))
+			}
+			test(t, place)
+		})
 		t.Run("backup", func(t *testing.T) {
 			place := storetest.NewPlace(t, engine)
 			db := Must(place.TryOpen(t))(t)
-			Must(archive.Restore(t.Context(), db, bytes.NewReader(frozen(t, "format1/backup.gz")), func() error { return nil }))(t)
+			keepOpenCalls := func() error { return nil }
+			Must(archive.Restore(t.Context(), db, bytes.NewReader(frozen(t, "backup.gz")), keepOpenCalls))(t)
 			OK(t, db.Close())
-			checkNothingIsLost(t, place)
-			checkItStillServes(t, place)
+			test(t, place)
 		})
 	})
 }
 
 func frozen(t *testing.T, name string) []byte {
-	return Must(os.ReadFile(filepath.Join("testdata", name)))(t)
+	return Must(os.ReadFile(filepath.Join("testdata", release, name)))(t)
 }
 
 func unzipped(t *testing.T, zipped []byte) []byte {
 	return Must(io.ReadAll(Must(gzip.NewReader(bytes.NewReader(zipped)))(t)))(t)
 }
 
-// backupItems returns a backup's lines between its header and its counts, as plain JSON values.
+// plain decodes JSON into maps and slices. Numbers keep their digits.
+func plain(t *testing.T, data []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	OK(t, decoder.Decode(&value))
+	return value
+}
+
+// backupItems returns a backup's lines between its header and its counts.
 func backupItems(t *testing.T, backup []byte) (items []any) {
 	for line := range bytes.Lines(unzipped(t, backup)) {
-		var item any
-		OK(t, json.Unmarshal(line, &item))
-		items = append(items, item)
+		items = append(items, plain(t, line))
 	}
 	return items[1 : len(items)-1]
 }
@@ -115,7 +112,7 @@ func checkNothingIsLost(t *testing.T, place storetest.Place) {
 	}))
 	OK(t, db.Close())
 	now := backupItems(t, backup.Bytes())
-	for _, then := range backupItems(t, frozen(t, "format1/backup.gz")) {
+	for _, then := range backupItems(t, frozen(t, "backup.gz")) {
 		if !slices.ContainsFunc(now, func(item any) bool { return keeps(item, then) }) {
 			t.Errorf("lost or changed: %v", then)
 		}
@@ -150,27 +147,4 @@ func keeps(now, then any) bool {
 		return slices.EqualFunc(items, then, keeps)
 	}
 	return now == then
-}
-
-// checkItStillServes uses what a backup does not show: the indexes, the password hash and the sealed keys.
-func checkItStillServes(t *testing.T, place storetest.Place) {
-	storage := []string{"--data", filepath.Dir(place.Location)}
-	if place.Engine == storetest.Postgres {
-		storage = []string{"--database-url", place.Location}
-	}
-	cmd := exec.Command(testenv.Parley(t), append([]string{"serve", "--listen", "127.0.0.1:0"}, storage...)...)
-	cmd.Env = []string{"PARLEY_MASTER_KEY=" + format1MasterKey}
-	relay := Must(testenv.Serve(cmd, t.Output()))(t)
-	defer func() { _ = relay.Stop(os.Kill) }()
-
-	ctx := t.Context()
-	ada := client.New(relay.URL, Must(client.New(relay.URL, "").LogIn(ctx, api.LoginRequest{Email: "ada@example.com", Password: "correct horse"}))(t).Token)
-	req := api.InvokeRequest{From: "caller", Agent: "ada/laptop", Capability: "shout", Input: JSON(`"hello"`), IdempotencyKey: "first"}
-	Equal(t, string(Must(ada.Call(ctx, req))(t)), `"HELLO"`)
-	req.IdempotencyKey = "new"
-	fresh := Must(ada.Invoke(ctx, req, 0))(t)
-	claimed := Must(ada.Claim(ctx, api.ClaimRequest{Agent: "laptop"}))(t)
-	Equal(t, slices.ContainsFunc(claimed, func(call api.Invocation) bool { return call.ID == fresh.InvocationID }), true)
-	req.Capability, req.IdempotencyKey = "revoked", ""
-	Refused(t, Err(ada.Invoke(ctx, req, 0)), api.GrantRevoked)
 }

@@ -65,7 +65,15 @@ func Each(t *testing.T, test func(t *testing.T, w *World), options ...Option) {
 // New starts a relay that has an admin, until the test ends.
 func New(t testing.TB, engine storetest.Engine, options ...Option) *World {
 	t.Helper()
-	w := &World{T: t, Clock: new(Clock), Place: storetest.NewPlace(t, engine), master: Must(auth.ParseMasterKey(auth.GenerateMasterKey()))(t)}
+	w := Open(t, storetest.NewPlace(t, engine), auth.GenerateMasterKey(), options...)
+	w.Admin = w.signUp("admin", Must(w.Server.Registry.SetupCode(t.Context()))(t))
+	return w
+}
+
+// Open starts a relay on whatever data a place holds, until the test ends. It leaves Admin nil.
+func Open(t testing.TB, place storetest.Place, masterKey string, options ...Option) *World {
+	t.Helper()
+	w := &World{T: t, Clock: new(Clock), Place: place, master: Must(auth.ParseMasterKey(masterKey))(t)}
 	w.config = server.Config{
 		AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")},
 		Clock:     w.Clock.Now,
@@ -75,7 +83,6 @@ func New(t testing.TB, engine storetest.Engine, options ...Option) *World {
 		option(&w.config)
 	}
 	w.Node = w.start("127.0.0.1:0")
-	w.Admin = w.signUp("admin", Must(w.Server.Registry.SetupCode(t.Context()))(t))
 	return w
 }
 
