@@ -1,15 +1,12 @@
 package a2a
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
@@ -20,7 +17,7 @@ type Call struct {
 	InvocationID       string
 	TargetID, CallerID string
 	Caller             string // account/slug
-	ContextID          string // the caller's own
+	ContextID          string // the serving side's, which differs from caller to caller
 	Hops               int
 	Envelope           *api.EnvelopeVerdict
 	Commitment         *api.Commitment
@@ -40,7 +37,7 @@ func (c Call) Message(to Interface) Message {
 	original := api.OrZero(c.Original)
 	m := Message{
 		ID:        c.InvocationID,
-		ContextID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(c.TargetID+c.CallerID+cmp.Or(c.ContextID, c.InvocationID))).String(),
+		ContextID: c.ContextID,
 		Parts:     c.parts(to, original.Parts),
 	}
 	if original.ID != "" {

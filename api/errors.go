@@ -58,6 +58,7 @@ const (
 	Revoked             Code = "revoked"
 	Denied              Code = "denied"
 	Cancelled           Code = "cancelled"
+	OutputExpired       Code = "output_expired"
 )
 
 var statuses = map[Code]int{

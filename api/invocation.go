@@ -177,6 +177,7 @@ type InvokeAnswer struct {
 	WaitingFor       *WaitingFor     `json:"waiting_for"`
 	Output           json.RawMessage `json:"output"`
 	ResultCommitment *Commitment     `json:"result_commitment,omitempty"`
+	PayloadsExpired  bool            `json:"payloads_expired,omitzero"` // if so, there is no output field
 }
 
 // ClaimRequest takes calls from an inbox.

@@ -24,7 +24,7 @@ func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Du
 	return call[api.InvokeAnswer](ctx, c, r)
 }
 
-// CallError is a call that was accepted and did not succeed. With the code [api.InputRequired]
+// CallError is a call that was accepted and gave no output. With the code [api.InputRequired]
 // and a Question it is still open, and [Client.Reply] carries it on.
 type CallError struct {
 	InvocationID string
@@ -49,7 +49,7 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error, WaitingFor: answer.WaitingFor}
+	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error, WaitingFor: answer.WaitingFor, PayloadsExpired: answer.PayloadsExpired}
 	if !inv.Stopped() {
 		if inv, err = c.Wait(ctx, answer.InvocationID); err != nil {
 			return nil, fmt.Errorf("wait for call %s: %w", answer.InvocationID, err)
@@ -57,6 +57,9 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 	}
 	if inv.NeedsInput() {
 		return nil, &CallError{InvocationID: answer.InvocationID, Status: inv.Status, Code: api.InputRequired, Question: inv.Output}
+	}
+	if inv.OutputExpired() {
+		return nil, &CallError{InvocationID: answer.InvocationID, Status: inv.Status, Code: api.OutputExpired, Message: api.OutputExpiredMessage}
 	}
 	if inv.Status != api.Succeeded {
 		return nil, &CallError{answer.InvocationID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage), nil}

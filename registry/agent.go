@@ -72,13 +72,16 @@ func (reg *Registry) editAgent(
 		if err != nil {
 			return api.Agent{}, err
 		}
-		mode := agent.Mode()
+		mode, wasListed := agent.Mode(), store.Agents.Ref(e, agent.ID).Visibility == api.Network
 		if agent.Gateway, err = e.editGateway(agent, edit, survey); err != nil {
 			return api.Agent{}, err
 		}
 		store.Agents.Put(e.Tx, agent)
 		if agent.Mode() != mode {
 			reg.ModeChanged.Run(e, agent)
+		}
+		if wasListed && agent.Visibility != api.Network {
+			reg.Unpublished.Run(e, agent)
 		}
 		e.note(action, agent.AccountID, agent.ID, "saved the "+string(agent.Mode())+" agent "+agent.Ref())
 		return e.showAgent(agent), nil

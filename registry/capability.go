@@ -72,11 +72,15 @@ func (reg *Registry) editCapability(
 		if err != nil {
 			return api.Capability{}, err
 		}
+		wasPublic := c.PublicQuota > 0
 		if err := editedCapability(&c, edit); err != nil {
 			return api.Capability{}, err
 		}
 		c.UpdatedAt = e.Now
 		store.Capabilities.Put(e.Tx, c)
+		if wasPublic && c.PublicQuota == 0 {
+			reg.Unpublished.Run(e, agent)
+		}
 		e.note(action, agent.AccountID, c.ID, "saved the capability "+c.Name+" of "+agent.Ref())
 		return ShowCapability(c), nil
 	})
@@ -153,6 +157,9 @@ func (e *Editor) deleteCapability(agent store.Agent, c store.Capability) {
 	c.DeletedAt = e.Now
 	store.Capabilities.Put(e.Tx, c)
 	e.registry.CapabilityDeleted.Run(e, c)
+	if c.PublicQuota > 0 {
+		e.registry.Unpublished.Run(e, agent)
+	}
 	e.note(capabilityDeleted, agent.AccountID, c.ID, "deleted the capability "+c.Name+" of "+agent.Ref())
 }
 

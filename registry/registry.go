@@ -37,6 +37,7 @@ type Registry struct {
 	AgentDeleted      Hook[store.Agent]
 	ModeChanged       Hook[store.Agent]
 	CapabilityDeleted Hook[store.Capability]
+	Unpublished       Hook[store.Agent] // one of its capabilities may have stopped being public
 
 	// Carriers send the posts that name them, in place of an account's transport. Set it before serving.
 	Carriers map[string]http.RoundTripper

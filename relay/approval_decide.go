@@ -107,6 +107,9 @@ func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
 	if slices.Contains(approval.Reasons, api.Escalation) {
 		grants.Acquaint(e, call, approval.Approver)
 	}
+	if approval.Kind == api.HeldCall {
+		restartClock(e.Now, call, inv)
+	}
 	switch {
 	case inv.Detail.Unreleased:
 		if inv.Detail.Unreleased, inv.Detail.ReleasedBy = false, e.Actor.UserID; call.NeedsApproval() {

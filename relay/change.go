@@ -17,6 +17,7 @@ type subject struct {
 	id, target string
 	side       side
 	capability store.Capability
+	allowance  allowance
 }
 
 // side is one of a call's two parties.
@@ -40,8 +41,11 @@ func (s side) check(v *registry.Viewer, inv store.Invocation) error {
 func (r *Relay) subject(ctx context.Context, actor registry.Actor, id string, as side) (subject, error) {
 	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (subject, error) {
 		inv, err := find(v, id)
-		return subject{actor, id, inv.Target, as, store.Capabilities.Ref(v, inv.CapabilityID)},
-			cmp.Or(err, as.check(v, inv))
+		if err = cmp.Or(err, as.check(v, inv)); err != nil {
+			return subject{}, err
+		}
+		call := callOf(v, &inv)
+		return subject{actor, id, inv.Target, as, call.Capability, r.allowanceOf(v, call.Caller, call.Target).loaded(v)}, nil
 	})
 }
 

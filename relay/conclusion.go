@@ -29,7 +29,7 @@ type conclusion struct {
 func (r *Relay) conclusionOf(p *push, err error) (c conclusion) {
 	if err == nil {
 		r.reg.Seen(p.target.ID)
-		c = conclusion{outcome: outcomeOfTask(p.task, p.capability), fate: a2a.Answered}
+		c = conclusion{outcome: p.allowance.chargeResult(outcomeOfTask(p.task, p.capability)), fate: a2a.Answered}
 		if p.lossy && c.outcome.status == api.Succeeded {
 			c.outcome.ending = nil
 		}

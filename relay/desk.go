@@ -29,8 +29,9 @@ func (d *desk) deliver(v *registry.Viewer, inv *store.Invocation, input json.Raw
 	}
 	deliver(v, inv, d.lease)
 	shown := show(worker, *inv)
-	shown.Input, shown.LeaseID = input, inv.LeaseID
-	showStory(worker, inv, &shown)
+	shown.Input = input
+	markDelivered(&shown, inv)
+	showStory(worker, new(viewOf(worker, *inv)), &shown)
 	return &shown
 }
 

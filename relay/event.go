@@ -2,7 +2,6 @@ package relay
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 
 	"github.com/parley-relay/parley/a2a"
@@ -93,15 +92,6 @@ func artifactsOf(events []api.Event) []api.Artifact {
 		}
 	}
 	return task.Artifacts
-}
-
-// forCaller drops the events that a caller has lost the right to: all of them with its
-// grant, and the artifacts of a result that did not count.
-func forCaller(inv *store.Invocation, events []api.Event) []api.Event {
-	code := inv.Detail.ErrorCode
-	return slices.DeleteFunc(events, func(event api.Event) bool {
-		return code == api.Revoked || (code == api.InvalidOutput && event.Artifact != nil)
-	})
 }
 
 // opening returns the A2A message that made the call, or nil.

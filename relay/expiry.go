@@ -54,11 +54,22 @@ func endCallsUnder(e *registry.Editor, grant store.Grant) {
 	}
 }
 
-// endPublicCalls runs as a capability is deleted. Its grants' calls end with the grants.
-func endPublicCalls(e *registry.Editor, c store.Capability) {
-	if c.PublicQuota > 0 {
-		for _, inv := range e.Open(c.AgentID) {
+// endPublicCalls runs as a capability stops being public. Calls under grants end with their grants.
+func endPublicCalls(e *registry.Editor, target store.Agent) {
+	for _, inv := range e.Open(target.ID) {
+		if inv.GrantID == "" {
 			expire(e, &inv)
+		}
+	}
+}
+
+// endCallsBy runs as an agent is deleted.
+func endCallsBy(e *registry.Editor, caller store.Agent) {
+	open := store.HistoryQuery{Callers: []string{caller.ID}, Statuses: []api.Status{api.Pending, api.InProgress}, Limit: sweepBatch}
+	for calls := e.History(open); len(calls) > 0; calls = e.History(open) {
+		for _, inv := range calls {
+			withdraw(e, &inv, api.Revoked, caller.Ref()+" was deleted")
+			open.Before = inv.ID
 		}
 	}
 }

@@ -25,7 +25,7 @@ func phaseOf(inv *store.Invocation) phase {
 
 // glimpse is one read of a call that is being followed.
 type glimpse[T any] struct {
-	inv    store.Invocation
+	inv    View
 	events []api.Event
 	upTo   int
 	status *T // set if there are no more events, and the phase has changed
@@ -42,17 +42,13 @@ func follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 	defer stopEnds()
 	for {
 		g, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (g glimpse[T], err error) {
-			if g.inv, err = find(v, id); err != nil {
+			if g.inv, err = Find(v, id); err != nil {
 				return g, err
 			}
 			g.upTo = min(g.inv.Detail.Events, min(after, api.MaxEvents)+eventsAtOnce)
-			if g.events = eventsOf(v, &g.inv, span(min(after, g.upTo), g.upTo)...); !v.ActsAsID(g.inv.Target) {
-				g.events = forCaller(&g.inv, g.events)
-			} else if g.inv.Detail.Unreleased && !v.ActsAsID(g.inv.Caller) {
-				g.events = nil
-			}
-			if g.upTo == g.inv.Detail.Events && phaseOf(&g.inv) != seen {
-				g.status = new(status(v, &g.inv))
+			g.events = g.inv.visible(eventsOf(v, &g.inv.Invocation, span(min(after, g.upTo), g.upTo)...)...)
+			if g.upTo == g.inv.Detail.Events && phaseOf(&g.inv.Invocation) != seen {
+				g.status = new(status(v, &g.inv.Invocation))
 			}
 			return g, nil
 		})
@@ -65,7 +61,7 @@ func follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 		if after = g.upTo; after < g.inv.Detail.Events {
 			continue
 		}
-		seen = phaseOf(&g.inv)
+		seen = phaseOf(&g.inv.Invocation)
 		select {
 		case <-news:
 		case <-ends:
@@ -93,7 +89,7 @@ func statusEvent(v *registry.Viewer, inv *store.Invocation) api.Event {
 	answer := showAnswer(v, *inv)
 	event := api.Event{
 		Kind: api.EventStatus, At: changedAt(inv), Status: inv.Status, WaitingFor: inv.Detail.WaitingFor,
-		ErrorCode: inv.Detail.ErrorCode, Error: inv.Detail.ErrorMessage, Output: answer.Output,
+		ErrorCode: api.OrZero(answer.ErrorCode), Error: api.OrZero(answer.Error), Output: answer.Output,
 	}
 	if inv.Status.Final() {
 		event.Seq = inv.Detail.Events + 1

@@ -96,26 +96,36 @@ func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.Cl
 		invs := deliverReady(e, req.Agent, limit, api.Seconds(req.LeaseSecs, api.MaxLease))
 		claimed := showAll(e.Viewer, invs, api.MaxPayload)
 		for i, inv := range invs {
-			claimed[i].LeaseID = inv.LeaseID
+			markDelivered(&claimed[i], &inv)
 		}
 		return claimed, nil
 	})
 }
 
 // deliverReady leases a target's oldest ready calls: as many as fit in one payload's
-// size, and at least one if any is alive.
+// size, and at least one if any is alive. It ends the expired ones that it passes.
 func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) (delivered []store.Invocation) {
 	size := 0
-	for _, inv := range e.Ready(target, limit) {
-		if expire(e, &inv); !inv.Ready() {
-			continue
+	for batch := limit; ; batch = sweepBatch {
+		ready := e.Ready(target, batch)
+		for _, inv := range ready {
+			expire(e, &inv)
+			if !inv.Ready() {
+				continue
+			}
+			size += inv.PayloadBytes()
+			if size > api.MaxPayload && len(delivered) > 0 {
+				return delivered
+			}
+			deliver(e.Viewer, &inv, lease)
+			save(e, &inv)
+			delivered = append(delivered, inv)
+			if len(delivered) == limit {
+				return delivered
+			}
 		}
-		if size += inv.PayloadBytes(); size > api.MaxPayload && len(delivered) > 0 {
-			break
+		if len(ready) < batch {
+			return delivered
 		}
-		deliver(e.Viewer, &inv, lease)
-		save(e, &inv)
-		delivered = append(delivered, inv)
 	}
-	return delivered
 }

@@ -18,13 +18,6 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// How long a call may stay open.
-const (
-	shortestLife = 10 * time.Second
-	usualLife    = 24 * time.Hour
-	humanLife    = 7 * 24 * time.Hour
-)
-
 // firstLook is when a caller that has heard nothing first reads the call that it just made.
 const firstLook = 100 * time.Millisecond
 
@@ -109,6 +102,7 @@ type submission struct {
 	standing   bool
 	inspection *grants.Inspection // nil without standing
 	judges     []Judge
+	allowance  allowance
 	overQuota  *api.Error
 
 	// A worker, or a push slot, that is free now gets the call in the commit that accepts it.
@@ -130,7 +124,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 	if err != nil {
 		return api.InvokeAnswer{}, err
 	}
-	target, account := s.call.Target, s.call.Caller.AccountID
+	target, size := s.call.Target, sizeOfCall(req)
 	if s.standing { // a stranger gets no work out of the schema, and learns nothing of it
 		s.inspection = grants.Inspect(s.call, input.json)
 		for _, screen := range r.screens {
@@ -139,7 +133,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 			}
 		}
 	}
-	s.overQuota = r.spend(account, len(input.json))
+	s.overQuota = s.allowance.chargeCaller(size)
 	if s.inspection.Passed() && !s.call.NeedsApproval() {
 		s.desk, s.slot = r.desks.take(target.ID), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
 	}
@@ -147,7 +141,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 	v, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (verdict, error) { return r.admit(e, s) })
 
 	if !v.isNew {
-		r.usage.add(account, -len(input.json))
+		s.allowance.refundCaller(size)
 	}
 	if s.desk != nil {
 		s.desk.handed <- v.forWorker
@@ -169,7 +163,7 @@ func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (
 		return nil, err
 	}
 	s.standing = grants.Standing(v, s.call) == nil
-	r.loadUsage(v, s.call.Caller.AccountID)
+	s.allowance = r.allowanceOf(v, s.call.Caller, s.call.Target).loaded(v)
 	if req.ParentID != "" {
 		parent, found := v.Invocation(req.ParentID)
 		if !found || parent.Target != s.call.Caller.ID {
@@ -219,23 +213,18 @@ func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
 }
 
 func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocation {
-	life := usualLife
-	if call.Capability.Semantics == api.HumanInLoop || call.NeedsApproval() {
-		life = humanLife
-	}
-	if s.req.ExpiresIn != nil {
-		life = api.Seconds(*s.req.ExpiresIn, life)
-	}
+
 	inv := store.Invocation{
 		ID: store.NewID(), Target: call.Target.ID, Caller: call.Caller.ID, CapabilityID: call.Capability.ID, GrantID: call.Grant.ID,
-		Status: api.Pending, Push: call.Target.Mode() == api.Push, CreatedAt: now, Deadline: now.Add(life), Salt: auth.Random(16),
+		Status: api.Pending, Push: call.Target.Mode() == api.Push, CreatedAt: now, Salt: auth.Random(16),
 		Input:  store.Payload{Size: len(s.input.json), SHA256: s.input.hash},
 		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent, Commitment: s.req.Commitment},
 	}
 	inv.Detail.Followed, inv.Detail.MessageID = s.req.Follow, api.OrZero(s.req.Original).ID
-	if store.Passed(call.Grant.ExpiresAt, inv.Deadline) {
-		inv.Deadline = call.Grant.ExpiresAt
+	if s.req.ExpiresIn != nil {
+		inv.Detail.CallerDeadline = now.Add(api.Seconds(*s.req.ExpiresIn, longestLife))
 	}
+	inv.Deadline = deadlineFrom(now, call, &inv)
 	if s.req.IdempotencyKey != "" {
 		inv.Detail.IdempotencyKey = auth.Hash(inv.Target + inv.Caller + s.req.IdempotencyKey)[:32]
 	}

@@ -75,7 +75,7 @@ func (r *Relay) gateway(o outbound) *a2a.Gateway {
 func (o outbound) call(r store.Reader, input json.RawMessage) a2a.Call {
 	inv := &o.inv
 	call := a2a.Call{
-		InvocationID: inv.ID, TargetID: inv.Target, CallerID: inv.Caller, Caller: o.caller.Ref(), ContextID: inv.Detail.ContextID,
+		InvocationID: inv.ID, TargetID: inv.Target, CallerID: inv.Caller, Caller: o.caller.Ref(), ContextID: servedContext(inv),
 		Hops: inv.Detail.Hops, Envelope: inv.Detail.Envelope, Commitment: inv.Detail.Commitment,
 		Capability: o.capability.Name, Description: o.capability.Description, OutputSchema: o.capability.OutputSchema,
 	}

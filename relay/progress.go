@@ -16,11 +16,18 @@ import (
 
 // Report stores a worker's progress on a claimed call, and renews its lease.
 func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, progress api.Progress) (api.Invocation, error) {
+	subject, err := r.subject(ctx, actor, id, serving)
+	if err != nil {
+		return api.Invocation{}, err
+	}
 	own, passed, err := checkProgress(progress)
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	shown, err := r.act(ctx, actor, id, serving, func(e *registry.Editor, inv *store.Invocation) error {
+	if refusal := subject.allowance.chargeProgress(slices.Concat(own, passed)); refusal != nil {
+		return api.Invocation{}, refusal
+	}
+	return r.change(ctx, subject, func(e *registry.Editor, inv *store.Invocation) error {
 		if err := checkHolder(inv, progress.LeaseID, api.NotClaimed); err != nil {
 			return err
 		}
@@ -36,10 +43,6 @@ func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, pro
 		}
 		return nil
 	})
-	if err == nil {
-		r.usage.add(shown.GranteeAccountID, weigh(own)+weigh(passed))
-	}
-	return shown, err
 }
 
 // checkProgress returns the worker's own events, and those that it passes on from an A2A server.
@@ -126,14 +129,4 @@ func checkContent(m *api.Message) error {
 		}
 	}
 	return nil
-}
-
-func weigh(events []api.Event) (size int) {
-	for _, event := range events {
-		size += len(event.Message)
-		for _, part := range slices.Concat(api.OrZero(event.Artifact).Parts, api.OrZero(event.Original).Parts) {
-			size += len(part.Text) + len(part.Data) + len(api.OrZero(part.File).Bytes)
-		}
-	}
-	return size
 }

@@ -31,11 +31,12 @@ var errInterrupted = errors.New("the call ended, or passed to another node")
 // push is one delivery of a call to a gateway. It holds one of the target's slots.
 type push struct {
 	outbound
-	call  a2a.Call
-	task  *a2a.Task // only the sender touches this and lossy
-	lossy bool      // some of the task's events were dropped
-	sieve sieve
-	heard chan struct{} // signals that there is something to store
+	call      a2a.Call
+	task      *a2a.Task // only the sender touches this and lossy
+	lossy     bool      // some of the task's events were dropped
+	sieve     sieve
+	allowance allowance
+	heard     chan struct{} // signals that there is something to store
 
 	mu     sync.Mutex  // guards the fields below
 	taskID string      // set once the gateway has named its task
@@ -48,6 +49,7 @@ func (r *Relay) newPush(v *registry.Viewer, inv store.Invocation, input json.Raw
 		outbound: r.outbound(v, inv), task: &a2a.Task{ID: inv.Detail.TaskID, ContextID: inv.Detail.TaskContext}, sieve: sieveOf(v, &inv),
 		heard: make(chan struct{}, 1), taskID: inv.Detail.TaskID, stored: inv.Detail.Events,
 	}
+	p.allowance = r.allowanceOf(v, p.caller, p.target)
 	if p.call = p.outbound.call(v, input); p.taskID != "" {
 		p.task.Artifacts = artifactsOf(eventsOf(v, &inv, span(0, inv.Detail.Events)...))
 	}
@@ -88,10 +90,13 @@ func (r *Relay) send(p *push) error {
 }
 
 // note keeps what the gateway has said, and reports whether there were events in it.
-// Progress that breaks a payload's rules is dropped; a result that does fails the call.
+// Progress that breaks a payload's rules, or the quota, is dropped; a result that does fails the call.
 func (p *push) note(task *a2a.Task) bool {
 	news, err := checkEvents(task.News())
-	news, p.lossy = p.sieve.sift(news), p.lossy || err != nil
+	news = p.sieve.sift(news)
+	if err != nil || p.allowance.chargeProgress(news) != nil {
+		news, p.lossy = nil, true
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(news) > 0 || p.taskID != task.ID {
@@ -137,7 +142,6 @@ func (r *Relay) flush(ctx context.Context, p *push, n notes) (ours bool, err err
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.news, p.stored = p.news[len(n.news):], stored
-		r.usage.add(p.caller.AccountID, weigh(n.news))
 	}
 	return ours, err
 }
@@ -224,5 +228,4 @@ func (r *Relay) settle(p *push, c conclusion) {
 	if err != nil {
 		r.log.Error("a gateway's answer was not saved; the call's lease will lapse", "invocation", p.inv.ID, "error", err)
 	}
-	r.usage.add(p.caller.AccountID, max(c.outcome.size(), weigh(n.news)))
 }

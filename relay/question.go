@@ -75,13 +75,12 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	account, err := r.vetReply(ctx, s, input)
-	if err != nil {
+	if err := r.vetReply(ctx, s, input); err != nil {
 		return api.Invocation{}, err
 	}
 	var shown api.Invocation
-	stored := false
-	if overQuota := r.spend(account, len(input.json)); overQuota != nil {
+	stored, size := false, len(input.json)+sizeOfMessage(reply.Original)
+	if overQuota := s.allowance.chargeCaller(size); overQuota != nil {
 		err = overQuota
 	} else {
 		shown, err = r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
@@ -92,19 +91,18 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 		})
 	}
 	if err != nil || !stored { // it was refused, or is a repeat
-		r.usage.add(account, -len(input.json))
+		s.allowance.refundCaller(size)
 	}
 	return shown, err
 }
 
 // vetReply holds a reply to the grant's constraints, as if it amended the input. The input
-// schema does not apply: the agent chose its question. It returns the caller's account.
-func (r *Relay) vetReply(ctx context.Context, s subject, reply body) (account string, err error) {
+// schema does not apply: the agent chose its question.
+func (r *Relay) vetReply(ctx context.Context, s subject, reply body) error {
 	var call grants.Call
 	input, err := registry.Read(ctx, r.reg, s.actor, func(v *registry.Viewer) ([]byte, error) {
 		inv, err := find(v, s.id)
 		call = callOf(v, &inv)
-		r.loadUsage(v, call.Caller.AccountID)
 		if call.Grant.Constraints == nil || inv.Status.Final() {
 			return nil, err
 		}
@@ -112,11 +110,11 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply body) (account st
 	})
 	if input != nil {
 		if misfit := grants.CheckConstraints(call.Grant.Constraints, amended(input, reply.json)); misfit != nil {
-			return "", api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
+			return api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
 				WithHint("`parley grants list` shows the terms")
 		}
 	}
-	return call.Caller.AccountID, err
+	return err
 }
 
 func amended(input, reply json.RawMessage) json.RawMessage {

@@ -20,7 +20,7 @@ import (
 
 // Config holds a relay's settings. A zero value turns its feature off.
 type Config struct {
-	Quota             int64 // payload bytes a day for each calling account
+	Quota             int64 // bytes a day for each user; see quota.go
 	RetainPayloads    time.Duration
 	RetainInvocations time.Duration
 }
@@ -40,7 +40,8 @@ type Relay struct {
 func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
 	g.Revoked.Add(endCallsUnder)
 	g.MandateChanged.Add(rejudgeAll)
-	reg.CapabilityDeleted.Add(endPublicCalls)
+	reg.AgentDeleted.Add(endCallsBy)
+	reg.Unpublished.Add(endPublicCalls)
 	reg.ModeChanged.Add(reroute)
 	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}
 }
@@ -65,12 +66,12 @@ func (r *Relay) Run(ctx context.Context) {
 	}
 	every(sweepEvery, "sweep due calls", r.sweeper())
 	every(retainEvery, "apply retention", r.retainer())
-	every(5*time.Second, "save usage", r.saveUsage)
+	every(5*time.Second, "save usage", func(ctx context.Context) error { return r.usage.save(ctx, r.reg.DB) })
 	jobs.Go(func() { r.dispatch(ctx) })
 	jobs.Go(func() { r.recall(ctx) })
 	jobs.Wait()
 	r.pushes.drain()
-	if err := r.saveUsage(context.WithoutCancel(ctx)); err != nil {
+	if err := r.usage.save(context.WithoutCancel(ctx), r.reg.DB); err != nil {
 		r.log.Error("the last seconds of usage were not saved", "error", err)
 	}
 }

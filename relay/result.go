@@ -24,7 +24,8 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	shown, err := r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
+	o = s.allowance.chargeResult(o)
+	return r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
 		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
 		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
 		if err == nil || (confirmed && isDraft(inv)) {
@@ -38,10 +39,6 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 		}
 		return err
 	})
-	if err == nil {
-		r.usage.add(shown.GranteeAccountID, o.size())
-	}
-	return shown, err
 }
 
 func needsHuman(v *registry.Viewer, inv *store.Invocation) bool {
@@ -58,9 +55,6 @@ func outcomeOf(result api.Result, capability store.Capability) (outcome, error) 
 	o.ending = &ending
 	return o, cmp.Or(err, checkContent(ending.Message))
 }
-
-// size is what the outcome costs its caller's quota.
-func (o outcome) size() int { return max(len(o.output.json), weigh(api.OrZero(o.ending).Events)) }
 
 func judgeResult(result api.Result, capability store.Capability) (outcome, error) {
 	switch result.Status {

@@ -10,7 +10,8 @@ import (
 )
 
 // show returns a call as the actor may see it, without its payloads.
-func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
+func show(v *registry.Viewer, stored store.Invocation) api.Invocation {
+	inv := viewOf(v, stored)
 	target, caller := store.Agents.Ref(v, inv.Target), store.Agents.Ref(v, inv.Caller)
 	capability := store.Capabilities.Ref(v, inv.CapabilityID)
 	shown := api.Invocation{
@@ -23,33 +24,22 @@ func show(v *registry.Viewer, inv store.Invocation) api.Invocation {
 		ContextID: inv.Detail.ContextID, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops, Traceparent: inv.Detail.Traceparent,
 		Deliveries: inv.Deliveries, LeaseUntil: api.OrNil(inv.LeaseUntil),
 		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), ExpiresAt: api.OrNil(inv.Deadline),
-		IServed: v.ActsAs(target), IInvoked: v.ActsAs(caller),
+		IServed: inv.Serving, IInvoked: inv.Calling,
+		Events: inv.Detail.Events, Follow: inv.Detail.Followed, ErrorMessage: api.OrNil(inv.errorText()),
+		Commitment: inv.Detail.Commitment, ResultCommitment: inv.Detail.ResultCommitment,
 	}
-	shown.Events, shown.Follow = inv.Detail.Events, shown.IServed && inv.Detail.Followed
-	message := inv.Detail.ErrorMessage
-	if shown.IServed && inv.Detail.Cause != "" {
-		message += ": " + inv.Detail.Cause
-	}
-	if inv.Detail.Unreleased && !shown.IInvoked && message != "" { // the reason is the caller's owner's own
-		message = "the call was withdrawn before it was sent"
-	}
-	shown.ErrorMessage = api.OrNil(message)
+
 	if inv.Status.Final() {
 		shown.ElapsedMS = int32(inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
 	}
-	if shown.IInvoked || !inv.Detail.Unreleased {
-		shown.Commitment = inv.Detail.Commitment
-	}
-	if shown.IServed || inv.Status == api.Succeeded {
-		shown.ResultCommitment = inv.Detail.ResultCommitment
-	}
+
 	if inv.Detail.WaitingFor == api.WaitingForApproval {
 		shown.ApprovalID = inv.Detail.ApprovalID
 	}
 	if inv.GrantID == "" && (capability.PublicQuota > 0 || !inv.Detail.Refused) {
 		shown.Tier = "public"
 	} else if !inv.Detail.Refused {
-		shown.Friendship, shown.Grant = showAuthority(v, inv, capability)
+		shown.Friendship, shown.Grant = showAuthority(v, stored, capability)
 	}
 	return shown
 }
@@ -80,21 +70,14 @@ func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Ca
 	}
 }
 
-// visibleOutput hides from the caller an output that came late or did not count.
-func visibleOutput(v *registry.Viewer, inv store.Invocation) store.Payload {
-	if inv.SharesOutput() || v.ActsAsID(inv.Target) {
-		return inv.Output
-	}
-	return store.Payload{}
-}
-
 // showAll returns calls with their payloads. One larger than limit gives way to a marker.
 func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invocation {
 	shown := make([]api.Invocation, len(invs))
 	var ids []string
 	var fields []*json.RawMessage
-	for i, inv := range invs {
-		shown[i] = show(v, inv)
+	for i, stored := range invs {
+		inv := viewOf(v, stored)
+		shown[i] = show(v, stored)
 		want := func(p store.Payload, field *json.RawMessage) {
 			if p.ID != "" && p.Size <= limit {
 				ids, fields = append(ids, p.ID), append(fields, field)
@@ -103,10 +86,8 @@ func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invoc
 				shown[i].Shortened = true
 			}
 		}
-		if shown[i].IInvoked || !inv.Detail.Unreleased {
-			want(inv.Input, &shown[i].Input)
-		}
-		want(visibleOutput(v, inv), &shown[i].Output)
+		want(inv.Input, &shown[i].Input)
+		want(inv.Output, &shown[i].Output)
 		if limit >= api.MaxPayload || inv.Detail.EventBytes <= limit {
 			showStory(v, &inv, &shown[i])
 		} else {
@@ -120,27 +101,31 @@ func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invoc
 	return shown
 }
 
-func showAnswer(v *registry.Viewer, inv store.Invocation) api.InvokeAnswer {
+func showAnswer(v *registry.Viewer, stored store.Invocation) api.InvokeAnswer {
+	inv := viewOf(v, stored)
 	answer := api.InvokeAnswer{
 		InvocationID: inv.ID, Status: inv.Status, WaitingFor: api.OrNil(inv.Detail.WaitingFor),
-		Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+		Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode), PayloadsExpired: inv.Detail.PayloadsExpired,
 	}
 	if inv.Status == api.Succeeded {
 		answer.ResultCommitment = inv.Detail.ResultCommitment
 	}
-	if id := visibleOutput(v, inv).ID; id != "" {
+	if id := inv.Output.ID; id != "" {
 		answer.Output = v.Payloads(id)[id]
 	} else if inv.Detail.Asking > 0 {
-		answer.Output = eventAt(v, &inv, inv.Detail.Asking).Value
+		answer.Output = eventAt(v, &stored, inv.Detail.Asking).Value
+	} else if inv.Status == api.Succeeded && answer.PayloadsExpired {
+		answer.Error, answer.ErrorCode = new(api.OutputExpiredMessage), new(api.OutputExpired)
 	}
 	return answer
 }
 
 // showStory adds what has been said since the input.
-func showStory(v *registry.Viewer, inv *store.Invocation, shown *api.Invocation) {
-	if (!shown.IServed && inv.Detail.ErrorCode == api.Revoked) || (!shown.IInvoked && inv.Detail.Unreleased) {
+func showStory(v *registry.Viewer, view *View, shown *api.Invocation) {
+	if view.hidesEvents {
 		return
 	}
+	inv := &view.Invocation
 	if inv.Detail.Asking > 0 {
 		shown.Output = eventAt(v, inv, inv.Detail.Asking).Value
 	}
@@ -162,4 +147,10 @@ func showStory(v *registry.Viewer, inv *store.Invocation, shown *api.Invocation)
 	if shown.Checkpoint = inv.Detail.Checkpoint; shown.Checkpoint != "" && !inv.Status.Final() {
 		shown.Artifacts = artifactsOf(eventsOf(v, inv, span(0, inv.Detail.Events)...))
 	}
+}
+
+// markDelivered adds what only the answer that delivers a call has. A worker gets the serving
+// side's context id even if its credential is also good for the caller.
+func markDelivered(shown *api.Invocation, inv *store.Invocation) {
+	shown.LeaseID, shown.ContextID = inv.LeaseID, servedContext(inv)
 }

@@ -49,13 +49,16 @@ func bareTask(inv *store.Invocation, state a2a.State) *a2a.Task {
 }
 
 // statusOf returns the task with its state, and no artifacts or history.
-func statusOf(r store.Reader, inv *store.Invocation) *a2a.Task {
+func statusOf(r store.Reader, stored *store.Invocation) *a2a.Task {
+	inv := new(callerView(*stored).Invocation)
 	task, ending := bareTask(inv, stateOf(inv)), api.OrZero(inv.Detail.Ending)
 	switch detail := &inv.Detail; {
 	case detail.Asking > 0:
 		task.Message = messageOf(inv, eventAt(r, inv, detail.Asking))
 	case inv.Status == api.Succeeded && ending.Message > 0 && !detail.PayloadsExpired:
 		task.Message, task.Direct = messageOf(inv, eventAt(r, inv, ending.Message)), ending.Direct
+	case inv.Status == api.Succeeded && detail.PayloadsExpired:
+		task.Message = remark(inv, api.OutputExpiredMessage)
 	case detail.WaitingFor == api.WaitingForApproval:
 		task.Message = remark(inv, "The call is waiting for an owner's approval.")
 	case detail.ErrorMessage != "" && inv.Status != api.InProgress: // which has got past what held it up
@@ -105,8 +108,8 @@ func messageOf(inv *store.Invocation, event api.Event) *a2a.Message {
 // outputOf returns a finished call's output as an artifact, or nil if there is none to
 // add. A caller who wrote text is answered in text, where the output is nothing else.
 func outputOf(r store.Reader, inv *store.Invocation, view TaskView) *a2a.Artifact {
-	ending, id := api.OrZero(inv.Detail.Ending), inv.Output.ID
-	if id == "" || !inv.SharesOutput() || (ending.Whole && !view.OutputOnly) {
+	ending, id := api.OrZero(inv.Detail.Ending), callerView(*inv).Output.ID
+	if id == "" || (ending.Whole && !view.OutputOnly) {
 		return nil
 	}
 	output := json.RawMessage(r.Payloads(id)[id])
@@ -126,7 +129,7 @@ func taskOf(r store.Reader, inv *store.Invocation, view TaskView) *a2a.Task {
 	task := statusOf(r, inv)
 	var events []api.Event
 	if !view.OutputOnly && (!view.NoArtifacts || view.History > 0) {
-		events = forCaller(inv, eventsOf(r, inv, span(0, inv.Detail.Events)...))
+		events = new(callerView(*inv)).visible(eventsOf(r, inv, span(0, inv.Detail.Events)...)...)
 	}
 	for i := len(events) - 1; i >= 0 && task.Message == nil && task.State.Running() && events[i].Kind != api.EventReply; i-- {
 		if events[i].Kind == api.EventProgress {

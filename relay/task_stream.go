@@ -61,15 +61,15 @@ func (r *Relay) stream(ctx context.Context, actor registry.Actor, task *a2a.Task
 	status := func(v *registry.Viewer, inv *store.Invocation) []a2a.Update { return statusUpdates(v, inv) }
 	return follow(ctx, r, actor, task.ID, after, seen, status, func(g glimpse[[]a2a.Update]) (bool, error) {
 		var updates []a2a.Update
-		for _, event := range forCaller(&g.inv, g.events) {
+		for _, event := range new(callerView(g.inv.Invocation)).visible(g.events...) {
 			if chunk := event.Artifact; chunk != nil { // strict clients refuse an append to nothing
 				chunk.Append, begun[chunk.ID] = chunk.Append && begun[chunk.ID], true
 			}
-			if update, told := updateOf(&g.inv, event); told {
+			if update, told := updateOf(&g.inv.Invocation, event); told {
 				updates = append(updates, update)
 			}
 		}
-		state := stateOf(&g.inv)
+		state := stateOf(&g.inv.Invocation)
 		if g.status != nil && (len(updates) == 0 || !state.Running() || g.inv.Detail.WaitingFor != "") { // progress says "working" by itself
 			updates = append(updates, *g.status...)
 		}

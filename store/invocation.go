@@ -53,6 +53,7 @@ type Detail struct {
 	TaskID           string               `json:"task_id,omitempty"` // the gateway's name for the call
 	Retries          int                  `json:"retries,omitzero"`
 	RetryAt          time.Time            `json:"retry_at,omitzero"`
+	CallerDeadline   time.Time            `json:"caller_deadline,omitzero"` // from expires_in; no approval extends the call past it
 	PayloadsExpired  bool                 `json:"payloads_expired,omitzero"`
 
 	Story
@@ -74,11 +75,6 @@ type Payload struct {
 // Ready reports whether the call can be delivered now.
 func (inv *Invocation) Ready() bool {
 	return inv.Status == api.Pending && inv.Detail.RetryAt.IsZero() && inv.Detail.WaitingFor == ""
-}
-
-// SharesOutput reports whether the caller may read the output, and not only the serving side.
-func (inv *Invocation) SharesOutput() bool {
-	return inv.Status == api.Succeeded || inv.Detail.ErrorCode == api.AgentFailed
 }
 
 // DueAt is when the call next changes by itself, or zero once it is final.

@@ -14,15 +14,15 @@ type Sighting struct {
 // Sightings is keyed by the agent's or the credential's id.
 var Sightings = scopedTable("sightings", func(s Sighting) string { return s.ID }, func(Sighting) Scope { return Upkeep })
 
-// Usage is the payload bytes that an account's agents sent on its latest active day.
+// Usage is the bytes that one meter of the quota counted on its latest active day.
 type Usage struct {
-	AccountID string    `json:"account_id"`
-	Day       time.Time `json:"day"`
-	Bytes     int64     `json:"bytes"`
+	Meter string    `json:"account_id"`
+	Day   time.Time `json:"day"`
+	Bytes int64     `json:"bytes"`
 }
 
-// Usages is keyed by account.
-var Usages = scopedTable("usages", func(u Usage) string { return u.AccountID }, func(Usage) Scope { return Upkeep })
+// Usages is keyed by meter.
+var Usages = scopedTable("usages", func(u Usage) string { return u.Meter }, func(Usage) Scope { return Upkeep })
 
 // Mark is a named note of how far some long job has come.
 type Mark struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -42,15 +43,15 @@ func (l *Log) Receipt(ctx context.Context, actor registry.Actor, id string) (api
 }
 
 func (l *Log) receipt(ctx context.Context, v *registry.Viewer, id string) (r api.Receipt, err error) {
-	inv, found := v.Invocation(id)
-	if !found || (!v.ActsAsID(inv.Caller) && !v.ActsAsID(inv.Target)) {
-		return r, api.Errorf(api.NotFound, "you have no invocation %.80q", id).WithHint("`parley invocations list` shows their ids")
+	inv, err := relay.Find(v, id)
+	if err != nil {
+		return r, err
 	}
 	if !inv.Status.Final() {
 		return r, api.Errorf(api.Conflict, "the call is %s, and only a finished call has a receipt", inv.Status).
 			WithHint("run `parley invoke wait %s` first", inv.ID)
 	}
-	entries, err := entriesOf(ctx, v, inv)
+	entries, err := entriesOf(ctx, v, inv.Invocation)
 	if err != nil {
 		return r, err
 	}
@@ -68,7 +69,7 @@ func (l *Log) receipt(ctx context.Context, v *registry.Viewer, id string) (r api
 }
 
 // describe takes the digests from the entries, which is where they were sealed.
-func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEntry) api.Receipt {
+func describe(v *registry.Viewer, inv relay.View, entries []store.AuditEntry) api.Receipt {
 	party := func(id string) api.ReceiptParty {
 		agent := store.Agents.Ref(v, id)
 		return api.ReceiptParty{AgentID: id, Agent: agent.Ref(), AccountID: agent.AccountID}
@@ -85,15 +86,11 @@ func describe(v *registry.Viewer, inv store.Invocation, entries []store.AuditEnt
 	if len(entries) > 1 {
 		r.OutputDigest = api.OrNil(hex.EncodeToString(entries[1].Digest))
 	}
-	readsInput := !inv.Detail.Unreleased || v.ActsAsID(inv.Caller)
-	readsOutput := r.OutputDigest == nil || inv.SharesOutput() || v.ActsAsID(inv.Target)
-	if readsInput {
-		r.Commitment = inv.Detail.Commitment
-	}
+	r.Commitment = inv.Detail.Commitment
 	if inv.Status == api.Succeeded {
 		r.ResultCommitment = inv.Detail.ResultCommitment
 	}
-	if readsInput && readsOutput {
+	if !inv.HidesPayload {
 		r.Salt = new(hex.EncodeToString(inv.Salt))
 	}
 	return r

@@ -214,6 +214,8 @@ func (e *ensure) call(ctx context.Context) error {
 		return e.report(err, nil, fields)
 	case err != nil:
 		return err
+	case inv.OutputExpired():
+		fields["error"], fields["error_code"] = api.OutputExpiredMessage, api.OutputExpired
 	case inv.Status == api.Succeeded:
 		fields["reply"] = inv.Output
 	default:

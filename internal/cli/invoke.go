@@ -122,6 +122,9 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 		if err != nil && !errors.Is(err, errRanOut) {
 			return err
 		}
+		if inv.OutputExpired() {
+			inv.ErrorMessage, inv.ErrorCode = new(api.OutputExpiredMessage), new(api.OutputExpired)
+		}
 		// With --json, ChakraMCP's scripts expect this summary.
 		return cmp.Or(printJSON(struct {
 			OK           bool            `json:"ok"`
@@ -133,7 +136,7 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 			Error        *string         `json:"error,omitzero"`
 			ErrorCode    *api.Code       `json:"error_code,omitzero"`
 			ElapsedMS    int32           `json:"elapsed_ms"`
-		}{inv.Status == api.Succeeded, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
+		}{verdict(inv) == nil, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
 	})
 	f.addFollow(cmd, "timeout")
 	return withExitCodes(cmd)

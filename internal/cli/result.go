@@ -87,10 +87,7 @@ func (a *app) printResult(inv api.Invocation) error {
 	switch {
 	case a.wantsJSON():
 		return printJSON(inv)
-	case inv.Status != api.Succeeded:
-		return nil
-	case inv.PayloadsExpired:
-		say("Call %s succeeded, but the relay no longer keeps its output.", inv.ID)
+	case inv.Status != api.Succeeded, inv.OutputExpired():
 		return nil
 	}
 	defer say("Call %s succeeded.", inv.ID)
@@ -110,8 +107,11 @@ func (a *app) printAccepted(answer api.InvokeAnswer) error {
 	return nil
 }
 
-// verdict returns nil for a call that succeeded.
+// verdict returns nil for a call that has an output.
 func verdict(inv api.Invocation) error {
+	if inv.OutputExpired() {
+		return exitf(exitNo, "%s: %s; make a new call, with a new idempotency key, if you need it", inv.ID, api.OutputExpiredMessage)
+	}
 	if inv.Status == api.Succeeded {
 		return nil
 	}

@@ -42,6 +42,9 @@ func stateOf(inv api.Invocation) callState {
 		state.Sender, state.Untrusted = inv.GranterAgent, untrusted("output or error")
 	}
 	switch {
+	case inv.OutputExpired():
+		state.ErrorCode, state.Error, state.failed = api.OutputExpired, api.OutputExpiredMessage, true
+		state.Next = "The work was done. Ask your user before you call again."
 	case inv.PayloadsExpired:
 		state.Next = "The relay no longer keeps this call's input and output."
 	case state.ErrorCode == api.OutcomeUnknown:
