@@ -25,7 +25,7 @@ func TestQuotaCountsAllOfAnA2AMessage(t *testing.T) {
 		leaveMidnight(w)
 		ada, bob := pullPair(w, api.CapabilityEdit{})
 		send := func(id, message string) string {
-			return w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"configuration":{"blocking":false},
+			return w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a/jsonrpc", `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"configuration":{"blocking":false},
 				"message":{"role":"user","messageId":"`+id+`",`+message+`}}}`).Body
 		}
 		bulk := `{"bulk":` + text(6000) + `}`

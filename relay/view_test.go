@@ -89,7 +89,7 @@ func TestCallerLearnsNothingOfTheTargetsManifest(t *testing.T) {
 		setManifest(w, bob, `{"scopes":["poker:never"]}`)
 
 		Ended(t, bob.Get(id), api.Failed, api.ScopeForbidden, "poker")
-		task := w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":"`+id+`"}}`).Body
+		task := w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a/jsonrpc", `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":"`+id+`"}}`).Body
 		Contains(t, task, "denied")
 		Lacks(t, task+everyRoute(w, ada, id), "poker", `"draft"`)
 	})
@@ -110,7 +110,7 @@ func TestExpiredOutputIsNeverShownAsNull(t *testing.T) {
 			w.HTTP(ada.Key, "GET /v1/invocations/"+id, ""),
 			w.HTTP(ada.Key, "GET /v1/invocations", ""),
 			w.HTTP(ada.Key, "GET /v1/invocations/"+id+"/events", ""),
-			w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":"`+id+`"}}`),
+			w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a/jsonrpc", `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":"`+id+`"}}`),
 		} {
 			Contains(t, answer.Body, "expired")
 			Lacks(t, answer.Body, `"output":`, `"output_preview":`)
