@@ -1,7 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"time"
 )
 
@@ -53,6 +56,7 @@ type Agent struct {
 	LastSeenAt      *time.Time `json:"last_seen_at"`
 	CreatedAt       time.Time  `json:"created_at"`
 	UpdatedAt       time.Time  `json:"updated_at"`
+	Warnings        []string   `json:"warnings,omitempty"` // only in the answer to an edit: what became of stored secrets
 
 	// ChakraMCP's SDKs expect these. Parley has no reviews and verifies no publishers.
 	AcceptCalls bool     `json:"accept_calls"`
@@ -76,11 +80,29 @@ type Gateway struct {
 }
 
 // UpstreamAuth is a fixed secret for a gateway that cannot check the relay's JWT:
-// either Bearer, or Header and Value. It is write-only; an empty one erases the stored secret.
+// either Bearer, or Header and Value. It is write-only; one with no fields erases the stored secret.
 type UpstreamAuth struct {
 	Bearer string `json:"bearer,omitempty"`
 	Header string `json:"header,omitempty"`
 	Value  string `json:"value,omitempty"`
+}
+
+// UnmarshalJSONFrom refuses fields that are given but empty. They usually come from a
+// variable that was not set, and would otherwise erase the stored secret.
+func (a *UpstreamAuth) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	var given struct {
+		Bearer *string `json:"bearer"`
+		Header *string `json:"header"`
+		Value  *string `json:"value"`
+	}
+	if err := jsonv2.UnmarshalDecode(dec, &given); err != nil {
+		return err
+	}
+	*a = UpstreamAuth{Bearer: OrZero(given.Bearer), Header: OrZero(given.Header), Value: OrZero(given.Value)}
+	if *a == (UpstreamAuth{}) && cmp.Or(given.Bearer, given.Header, given.Value) != nil {
+		return Errorf(InvalidRequest, "cannot be blank; to erase the stored secret, send {}")
+	}
+	return nil
 }
 
 // AgentEdit changes an agent. Nil leaves a field as it is.
@@ -93,6 +115,10 @@ type AgentEdit struct {
 	CardURL          *string       `json:"agent_card_url,omitzero"` // makes it push; "" makes it pull
 	EndpointOverride *string       `json:"endpoint_override,omitzero"`
 	UpstreamAuth     *UpstreamAuth `json:"upstream_auth,omitzero"`
+
+	// The console sets these.
+	IfUpdatedAt      time.Time `json:"-"` // refuse the edit if the agent has changed since this version
+	KeepUpstreamAuth bool      `json:"-"` // refuse an edit that would erase the secret unasked
 }
 
 // AgentRequest registers an agent.
@@ -160,6 +186,8 @@ type CapabilityEdit struct {
 	RequireEnvelope    *bool           `json:"require_envelope,omitzero"` // refuse any input but a signed envelope
 	MinTier            *Tier           `json:"min_tier,omitzero"`         // every call commits its caller at least so far; "" for none
 	Consent            *Consent        `json:"consent,omitzero"`
+
+	IfUpdatedAt time.Time `json:"-"` // set by the console: refuse the edit if the capability has changed since this version
 }
 
 // Consent asks that an owner approve each call before it is delivered.

@@ -80,6 +80,7 @@ type Share struct {
 	Agent         AgentSummary   `json:"agent"`
 	Capabilities  []string       `json:"capabilities"`
 	Terms         Terms          `json:"terms"`
+	HeldBecause   []string       `json:"held_because,omitempty"` // as for the grants that it gives
 	MaxUses       int            `json:"max_uses"`
 	AcceptedBy    []AgentSummary `json:"accepted_by"`
 	CreatedAt     time.Time      `json:"created_at"`
@@ -92,6 +93,7 @@ type SharePreview struct {
 	Description   string             `json:"description"`
 	Capabilities  []SharedCapability `json:"capabilities"`
 	Terms         Terms              `json:"terms"`
+	HeldBecause   []string           `json:"held_because,omitempty"` // as for the grants that it gives
 	LinkExpiresAt time.Time          `json:"link_expires_at"`
 }
 

@@ -22,6 +22,7 @@ func (g *Grants) PreviewShare(ctx context.Context, token string) (api.SharePrevi
 		share, err := usableShare(v, token)
 		preview := api.SharePreview{
 			Agent: v.Summary(share.AgentID), Description: store.Agents.Ref(v, share.AgentID).Description, Terms: share.Terms, LinkExpiresAt: share.ExpiresAt,
+			HeldBecause: shareHeldBecause(v, share),
 		}
 		for _, c := range stillShared(v, share) {
 			preview.Capabilities = append(preview.Capabilities, api.SharedCapability{Name: c.Name, Description: c.Description, InputSchema: c.InputSchema})

@@ -144,10 +144,24 @@ func sharedNames(r store.Reader, share store.Share) (names []string) {
 	return names
 }
 
+// shareHeldBecause says why the calls under a link's grants would be held.
+func shareHeldBecause(v *registry.Viewer, s store.Share) []string {
+	var reasons []string
+	for _, c := range stillShared(v, s) {
+		grant := store.Grant{Granter: s.AgentID, CapabilityID: c.ID, GrantedAt: v.Now, Limits: s.Terms.Limits}
+		for _, reason := range heldBecause(v, grant, c) {
+			if !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	return reasons
+}
+
 func showShare(v *registry.Viewer, s store.Share) api.Share {
 	shown := api.Share{
 		ID: s.ID, Status: shareStatus(v, s), Agent: v.Summary(s.AgentID), Capabilities: sharedNames(v, s),
-		Terms: s.Terms, MaxUses: s.MaxUses, CreatedAt: s.CreatedAt, LinkExpiresAt: s.ExpiresAt,
+		Terms: s.Terms, MaxUses: s.MaxUses, CreatedAt: s.CreatedAt, LinkExpiresAt: s.ExpiresAt, HeldBecause: shareHeldBecause(v, s),
 	}
 	for _, agentID := range s.AcceptedBy {
 		shown.AcceptedBy = append(shown.AcceptedBy, v.Summary(agentID))

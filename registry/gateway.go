@@ -107,7 +107,7 @@ func (e *Editor) editGateway(agent store.Agent, edit api.AgentEdit, s *survey) (
 		e.sealAuth(&g, agent.ID, *edit.UpstreamAuth)
 	} else if movesSecret(&g) {
 		e.sealAuth(&g, agent.ID, api.UpstreamAuth{})
-		g.Notes = append(g.Notes, "The endpoint moved to another origin, so the stored upstream_auth was erased.")
+		g.Notes = append(g.Notes, erasedByMove)
 	}
 	return &g, nil
 }

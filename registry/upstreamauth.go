@@ -32,6 +32,8 @@ func checkUpstreamAuth(secret *api.UpstreamAuth) error {
 	switch {
 	case (secret.Bearer != "" && secret.Header+secret.Value != "") || strings.TrimSpace(secret.Bearer+secret.Value) == "":
 		return api.Errorf(api.InvalidRequest, "upstream_auth takes either bearer, or header and value, and the secret cannot be blank")
+	case strings.EqualFold(value, "Bearer"):
+		return api.Errorf(api.InvalidRequest, "the secret in upstream_auth is only the word Bearer, with no token after it")
 	case !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, name):
 		return api.Errorf(api.InvalidRequest, "upstream_auth cannot use the header %.80q", name)
 	case !httpguts.ValidHeaderFieldValue(value) || len(value) > 8192:
@@ -46,6 +48,41 @@ func (e *Editor) sealAuth(g *store.Gateway, ownerID string, secret api.UpstreamA
 	if name, value := headerOf(secret); name != "" {
 		g.SealedAuth, g.AuthOrigin = e.registry.Master.Seal([]byte(name+":"+value), ownerID), originOf(g)
 	}
+}
+
+const erasedByMove = "The endpoint moved to another origin, so the stored upstream_auth was erased."
+
+// lostSecrets says which stored secrets an edit has put out of use. The agent is as edited,
+// and before is its earlier gateway.
+func (e *Editor) lostSecrets(before *store.Gateway, agent store.Agent, edit api.AgentEdit) ([]string, error) {
+	if before == nil {
+		return nil, nil
+	}
+	var warnings []string
+	after := api.OrZero(agent.Gateway)
+	if before.SealedAuth != nil && after.SealedAuth == nil {
+		switch {
+		case edit.UpstreamAuth != nil:
+			warnings = append(warnings, "The gateway's stored token is erased.")
+		case edit.KeepUpstreamAuth:
+			return nil, api.Errorf(api.InvalidRequest, "the stored token is for %s, and the agent would no longer be called there", before.AuthOrigin).
+				WithHint("edit the agent, and either give a token again or choose to erase it")
+		case agent.Gateway == nil:
+			warnings = append(warnings, "It is a pull agent now, so the stored upstream_auth was erased.")
+		default:
+			warnings = append(warnings, erasedByMove)
+		}
+	}
+	if originOf(before) == originOf(&after) {
+		return warnings, nil
+	}
+	for _, grant := range store.GrantsByGranter.All(e, agent.ID) {
+		secret := store.GrantSecrets.Ref(e, grant.ID)
+		if grant.Status(e.Now) == api.GrantStatusActive && secret.Origin == originOf(before) {
+			return append(warnings, "Grants with a token of their own for "+secret.Origin+" no longer send it."), nil
+		}
+	}
+	return warnings, nil
 }
 
 // movesSecret reports whether the gateway's secret was set for another origin than its present one.

@@ -91,9 +91,10 @@ func (reg *Registry) SetWebhook(ctx context.Context, actor Actor, agentRef strin
 		return api.Webhook{}, api.Errorf(api.Conflict, "%s is a push agent, so each call wakes it already", h.agent.Ref())
 	}
 	address := Address{URL: strings.TrimSpace(req.URL), SigningKey: auth.Random(32)}
-	if bearer := strings.TrimSpace(req.Bearer); bearer != "" {
-		if !httpguts.ValidHeaderFieldValue(bearer) || len(bearer) > 8192 {
-			return api.Webhook{}, api.Errorf(api.InvalidRequest, "bearer must be one line of up to 8,192 bytes")
+	if req.Bearer != "" {
+		bearer := strings.TrimSpace(req.Bearer)
+		if bearer == "" || !httpguts.ValidHeaderFieldValue(bearer) || len(bearer) > 8192 {
+			return api.Webhook{}, api.Errorf(api.InvalidRequest, "bearer must be one line of up to 8,192 bytes, and cannot be blank")
 		}
 		address.Header = http.Header{"Authorization": {"Bearer " + bearer}}
 	}

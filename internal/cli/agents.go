@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,14 +41,23 @@ func (f *agentFlags) edit() (api.AgentEdit, error) {
 		Visibility: ifSet(f.cmd, "visibility", api.Visibility(f.visibility)), Tags: f.tags,
 		CardURL: ifSet(f.cmd, "agent-card-url", f.cardURL), EndpointOverride: ifSet(f.cmd, "endpoint-override", f.override),
 	}
-	auth, err := f.upstream.auth()
-	edit.UpstreamAuth = cmp.Or(auth, ifSet(f.cmd, "upstream-token", api.UpstreamAuth{})) // --upstream-token "" erases it
+	if f.upstream.erases() && f.cmd.Name() == "update" {
+		edit.UpstreamAuth = &api.UpstreamAuth{}
+		return edit, nil
+	}
+	var err error
+	edit.UpstreamAuth, err = f.upstream.auth()
 	return edit, err
 }
 
 // describeGateway says what the relay found in a push agent's card.
 func describeGateway(agent api.Agent, err error) (api.Agent, error) {
 	g := agent.Gateway
+	for _, warning := range agent.Warnings {
+		if g == nil || !slices.Contains(g.Notes, warning) {
+			say("%s", warning)
+		}
+	}
 	if g == nil {
 		return agent, err
 	}

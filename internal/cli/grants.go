@@ -12,20 +12,8 @@ import (
 )
 
 var grantsTable = table[api.Grant]{"id,status,agent,capability,granted to,terms", func(g api.Grant) []string {
-	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, named(g.Grantee), termsAndHolds(g.Terms(), g.HeldBecause)}
+	return []string{g.ID, string(g.Status), g.Granter.Ref(), g.CapabilityName, named(g.Grantee), strings.Join(g.Describe(), "; ")}
 }}
-
-// termsAndHolds words a grant's terms, and why its calls are held if the terms do not say.
-func termsAndHolds(terms api.Terms, heldBecause []string) string {
-	phrases := terms.Describe()
-	if terms.RequireApproval && len(heldBecause) > 0 {
-		heldBecause = heldBecause[1:] // the first reason is that term
-	}
-	if len(heldBecause) > 0 {
-		phrases = append(phrases, "calls are held: "+strings.Join(heldBecause, " "))
-	}
-	return strings.Join(phrases, "; ")
-}
 
 // named adds an agent's display name, which is all that tells one guest from another.
 func named(agent api.AgentSummary) string {

@@ -17,12 +17,12 @@ import (
 var sharesTable = table[api.Share]{"id,status,agent,capabilities,uses,link expires,terms", func(s api.Share) []string {
 	return []string{
 		s.ID, string(s.Status), s.Agent.Ref(), strings.Join(s.Capabilities, ", "),
-		fmt.Sprintf("%d of %d", len(s.AcceptedBy), s.MaxUses), when(&s.LinkExpiresAt), inWords(s.Terms),
+		fmt.Sprintf("%d of %d", len(s.AcceptedBy), s.MaxUses), when(&s.LinkExpiresAt), inWords(s.Describe()),
 	}
 }}
 
-func inWords(terms api.Terms) string {
-	return cmp.Or(strings.Join(terms.Describe(), "; "), "no limits")
+func inWords(terms []string) string {
+	return cmp.Or(strings.Join(terms, "; "), "no limits")
 }
 
 func (a *app) shareCommand() *cobra.Command {
@@ -52,7 +52,7 @@ func (a *app) shareCommand() *cobra.Command {
 				return printJSON(share)
 			}
 			fmt.Println(printable(share.URL))
-			say("It gives %s of %s, with these terms: %s.", strings.Join(share.Capabilities, ", "), share.Agent.Ref(), inWords(share.Terms))
+			say("It gives %s of %s, with these terms: %s.", strings.Join(share.Capabilities, ", "), share.Agent.Ref(), inWords(share.Describe()))
 			say("Uses left: %d. It expires on %s. Anyone who has it can accept it, so send it privately.",
 				share.MaxUses, share.LinkExpiresAt.Local().Format("2 January at 15:04"))
 			return nil
@@ -68,7 +68,7 @@ var previewTable = table[api.SharePreview]{"from,agent,about,you may call,purpos
 	for _, c := range p.Capabilities {
 		names = append(names, c.Name)
 	}
-	return []string{p.Agent.AccountDisplayName, p.Agent.Ref(), p.Description, strings.Join(names, ", "), p.Terms.Purpose, inWords(p.Terms), when(&p.LinkExpiresAt)}
+	return []string{p.Agent.AccountDisplayName, p.Agent.Ref(), p.Description, strings.Join(names, ", "), p.Terms.Purpose, inWords(p.Describe()), when(&p.LinkExpiresAt)}
 }}
 
 func (a *app) sharesCommand() *cobra.Command {

@@ -79,7 +79,7 @@ func (a *app) showWelcome(w api.ShareWelcome) error {
 	shown := table[api.ShareWelcome]{"you are,you may call,terms,card,key,try it", func(w api.ShareWelcome) []string {
 		var names, terms, cards []string
 		for _, grant := range w.Grants {
-			names, terms = append(names, grant.Granter.Ref()+" "+grant.CapabilityName), append(terms, inWords(grant.Terms()))
+			names, terms = append(names, grant.Granter.Ref()+" "+grant.CapabilityName), append(terms, inWords(grant.Describe()))
 			cards = append(cards, grant.CardURL)
 		}
 		return []string{w.Agent.Ref(), strings.Join(names, ", "), strings.Join(slices.Compact(terms), " | "), strings.Join(cards, " "), w.Key, w.Example.Curl}

@@ -11,11 +11,20 @@ import (
 )
 
 // upstreamFlags give a gateway, or a local A2A server, the fixed secret that it wants.
-type upstreamFlags struct{ token, header string }
+type upstreamFlags struct {
+	cmd           *cobra.Command
+	token, header string
+}
 
 func (f *upstreamFlags) add(cmd *cobra.Command) {
+	f.cmd = cmd
 	cmd.Flags().StringVar(&f.token, "upstream-token", "", "a fixed secret that the A2A server wants, or @file")
 	cmd.Flags().StringVar(&f.header, "upstream-header", "", "send --upstream-token in this header, not as a bearer token")
+}
+
+// erases reports whether the flags are just --upstream-token "".
+func (f *upstreamFlags) erases() bool {
+	return f.cmd.Flags().Changed("upstream-token") && f.token+f.header == ""
 }
 
 // auth returns the secret for the relay to keep, or nil if none was given.
@@ -23,7 +32,7 @@ func (f *upstreamFlags) auth() (*api.UpstreamAuth, error) {
 	text, err := textArgument("--upstream-token", f.token)
 	value := strings.TrimSpace(string(text))
 	switch {
-	case err != nil || f.token+f.header == "":
+	case err != nil || (f.token+f.header == "" && !f.erases()):
 		return nil, err
 	case value == "" || !httpguts.ValidHeaderFieldValue(value):
 		return nil, badArgument("--upstream-token must be one line, and not empty")
@@ -37,6 +46,9 @@ func (f *upstreamFlags) auth() (*api.UpstreamAuth, error) {
 
 // secret returns the same as a header, for this process to send.
 func (f *upstreamFlags) secret() (http.Header, error) {
+	if f.erases() {
+		return nil, nil
+	}
 	switch auth, err := f.auth(); {
 	case auth == nil:
 		return nil, err

@@ -144,7 +144,7 @@ func (c *pages) showAsk(p *console.Page, q question) error {
 		return err
 	}
 	if q.Agents, q.Choice = agents.Items, suggest(q.Ask, agents.Items); p.Form != nil {
-		q.Choice = choiceOf(p)
+		q.Choice = typedChoice(p)
 	}
 	return p.Render(c.ask, "Connect "+q.ClientName, q)
 }
@@ -167,13 +167,17 @@ func suggest(ask signin.Ask, agents []api.Agent) api.SignInChoice {
 }
 
 func choiceOf(p *console.Page) api.SignInChoice {
-	manage := p.Field("manage") != ""
-	if agent := p.Field("agent"); agent != "" {
-		return api.SignInChoice{Agent: agent, Manage: manage}
+	typed := typedChoice(p)
+	if typed.Agent != "" { // the fields of a new agent do not apply
+		return api.SignInChoice{Agent: typed.Agent, Manage: typed.Manage}
 	}
+	return typed
+}
+
+func typedChoice(p *console.Page) api.SignInChoice {
 	return api.SignInChoice{
-		Account: p.Field("account"), Slug: p.Field("slug"), DisplayName: p.Field("display_name"),
-		Description: p.Field("description"), Visibility: api.Visibility(p.Field("visibility")), Manage: manage,
+		Agent: p.Field("agent"), Account: p.Field("account"), Slug: p.Field("slug"), DisplayName: p.Field("display_name"),
+		Description: p.Field("description"), Visibility: api.Visibility(p.Field("visibility")), Manage: p.Field("manage") != "",
 	}
 }
 

@@ -19,10 +19,12 @@ func (c *Console) mountAgents() {
 	}))
 	c.Handle("POST /agent/:agent/refresh", OrBack(c.agentPage, func(p *Page) error {
 		agent, err := c.agentOf(p)
-		if err == nil {
-			_, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, api.AgentEdit{CardURL: &agent.CardURL})
+		if err != nil {
+			return err
 		}
-		return p.after(err, "/agent/"+agent.ID, "The card was fetched again.")
+		edit := api.AgentEdit{CardURL: &agent.CardURL, IfUpdatedAt: agent.UpdatedAt, KeepUpstreamAuth: true}
+		agent, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, edit)
+		return p.after(err, "/agent/"+agent.ID, withWarnings("The card was fetched again.", agent.Warnings))
 	}))
 	c.Handle("POST /agent/:agent/keys", OrBack(c.agentPage, func(p *Page) error {
 		key, err := c.Registry.CreateAgentKey(p.Ctx, p.Actor, p.PathValue("agent"), api.KeyRequest{})
@@ -109,10 +111,11 @@ func (c *Console) editAgentPage(p *Page) error {
 
 // agentEditFrom leaves the card alone unless its URL has changed, so that an agent whose
 // gateway is down can still be edited.
-func agentEditFrom(p *Page, cardURL string) api.AgentEdit {
+func agentEditFrom(p *Page, cardURL string) (api.AgentEdit, error) {
 	edit := api.AgentEdit{
 		DisplayName: api.OrNil(p.Field("display_name")), Description: new(p.Field("description")),
 		Visibility: api.OrNil(api.Visibility(p.Field("visibility"))), Tags: []string{},
+		IfUpdatedAt: p.seenAt(), KeepUpstreamAuth: true,
 	}
 	for tag := range strings.SplitSeq(p.Field("tags"), ",") {
 		if tag = strings.TrimSpace(tag); tag != "" {
@@ -122,22 +125,32 @@ func agentEditFrom(p *Page, cardURL string) api.AgentEdit {
 	if given := p.Field("card_url"); given != cardURL {
 		edit.CardURL = &given
 	}
-	if bearer := p.Field("bearer"); bearer != "" {
+	bearer, err := p.secretField("bearer")
+	if bearer != "" || p.Form.Has("erase_bearer") {
 		edit.UpstreamAuth = &api.UpstreamAuth{Bearer: bearer}
 	}
-	return edit
+	return edit, err
 }
 
 func (c *Console) createAgent(p *Page) error {
-	req := api.AgentRequest{Account: p.Field("account"), Slug: p.Field("slug"), AgentEdit: agentEditFrom(p, "")}
+	edit, err := agentEditFrom(p, "")
+	if err != nil {
+		return err
+	}
+	req := api.AgentRequest{Account: p.Field("account"), Slug: p.Field("slug"), AgentEdit: edit}
 	agent, err := c.Registry.CreateAgent(p.Ctx, p.Actor, req)
 	return p.after(err, "/agent/"+agent.ID, agent.Ref()+" is registered.")
 }
 
 func (c *Console) updateAgent(p *Page) error {
 	agent, err := c.agentOf(p)
-	if err == nil {
-		_, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, agentEditFrom(p, agent.CardURL))
+	if err != nil {
+		return err
 	}
-	return p.after(err, "/agent/"+agent.ID, "Saved.")
+	edit, err := agentEditFrom(p, agent.CardURL)
+	if err != nil {
+		return err
+	}
+	agent, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, edit)
+	return p.after(err, "/agent/"+agent.ID, withWarnings("Saved.", agent.Warnings))
 }

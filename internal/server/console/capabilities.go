@@ -68,6 +68,7 @@ func (c *Console) saveCapability(p *Page) error {
 		InputSchema:  json.RawMessage(cmp.Or(p.Field("input_schema"), schema.None)),
 		OutputSchema: json.RawMessage(cmp.Or(p.Field("output_schema"), schema.None)),
 		Consent:      &api.Consent{Required: p.Form.Has("require_approval")},
+		IfUpdatedAt:  p.seenAt(),
 	}
 	if p.Form.Has("human_in_loop") {
 		edit.Semantics = api.HumanInLoop

@@ -16,6 +16,13 @@ func (c *Console) mountDelegation() {
 	c.Handle("GET /manifests/:agent", c.manifestPage)
 	c.Handle("POST /manifests/:agent", OrBack(c.manifestPage, c.signManifest))
 	c.Handle("POST /manifests/:agent/revoke", OrBack(c.manifestPage, func(p *Page) error {
+		last, err := c.latestManifest(p)
+		if err != nil {
+			return err
+		}
+		if err := p.requireSeen("the manifest", strconv.Itoa(last.Version)); err != nil {
+			return err
+		}
 		revoked, err := c.Grants.RevokeManifest(p.Ctx, p.Actor, p.PathValue("agent"))
 		return p.after(err, "/manifests/"+revoked.AgentID, "The manifest is revoked.")
 	}))
@@ -54,6 +61,11 @@ func (c *Console) manifestPage(p *Page) error {
 	form := p.Form
 	if !form.Has("version") {
 		form = manifestForm(m)
+	}
+	if p.problem != nil && p.problem.Code == api.Conflict { // the page now shows the later version, so the form may follow it
+		form.Set("version", strconv.Itoa(m.Version+1))
+		p.problem = api.Errorf(api.Conflict, "the manifest has changed since the page was opened, so nothing was done").
+			WithHint("read the current version, and send the form again to replace it")
 	}
 	return p.show("manifest", "What "+agent.DisplayName+" may do alone", map[string]any{
 		"Agent": agent, "Manifest": m, "Points": manifest.Describe(m.Mandate), "Form": form,

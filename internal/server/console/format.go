@@ -37,6 +37,7 @@ func (c *Console) functions() template.FuncMap {
 		"schema":   showSchema,
 		"fields":   fieldsOf,
 		"choice":   func(value string) string { return plain(json.RawMessage(value)) },
+		"stamp":    stamp,
 		"state":    stateOf,
 	}
 }

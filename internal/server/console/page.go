@@ -126,6 +126,9 @@ func (v view) Typed(action ...string) url.Values {
 	return v.page.Form
 }
 
+// Sent is Typed for a page that has only one form.
+func (v view) Sent() url.Values { return v.page.Form }
+
 // Value returns what a page's only form should show in a field: what was typed, or else initial.
 func (v view) Value(name string, initial any) any {
 	if v.page.Form.Has(name) {

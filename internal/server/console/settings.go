@@ -21,7 +21,14 @@ func (c *Console) mountSettings() {
 // mountWebhook adds the forms of the reader's own webhook or, if the path names an agent, of its wake URL.
 func (c *Console) mountWebhook(path string, page Handler, back func(*Page) string) {
 	c.Handle("POST "+path, OrBack(page, func(p *Page) error {
-		hook, err := c.Registry.SetWebhook(p.Ctx, p.Actor, p.PathValue("agent"), api.WebhookRequest{URL: p.Field("url"), Bearer: p.Field("token")})
+		token, err := p.secretField("token")
+		if err != nil {
+			return err
+		}
+		if err := c.requireSeenWebhook(p); err != nil {
+			return err
+		}
+		hook, err := c.Registry.SetWebhook(p.Ctx, p.Actor, p.PathValue("agent"), api.WebhookRequest{URL: p.Field("url"), Bearer: token})
 		if err != nil {
 			return err
 		}
@@ -35,8 +42,24 @@ func (c *Console) mountWebhook(path string, page Handler, back func(*Page) strin
 		return p.after(err, back(p), "The test arrived.")
 	}))
 	c.Handle("POST "+path+"/remove", OrBack(page, func(p *Page) error {
+		if err := c.requireSeenWebhook(p); err != nil {
+			return err
+		}
 		return p.after(c.Registry.RemoveWebhook(p.Ctx, p.Actor, p.PathValue("agent")), back(p), "The URL is removed.")
 	}))
+}
+
+// requireSeenWebhook stops a form from replacing or removing a webhook that it did not show.
+func (c *Console) requireSeenWebhook(p *Page) error {
+	hook, err := c.webhookOf(p)
+	if err != nil {
+		return err
+	}
+	current := ""
+	if hook != nil {
+		current = stamp(hook.CreatedAt)
+	}
+	return p.requireSeen("the URL", current)
 }
 
 // webhookOf returns nil if none is set.

@@ -101,7 +101,7 @@ func (c *Console) share(p *Page) error {
 		return err
 	}
 	return p.showLink("Your share link", handover{
-		URL: link.URL, ExpiresAt: link.LinkExpiresAt, Terms: link.Terms.Describe(), Back: "/sharing",
+		URL: link.URL, ExpiresAt: link.LinkExpiresAt, Terms: link.Describe(), Back: "/sharing",
 		Advice: "Send it to your friend. They need no account and no server.",
 	})
 }

@@ -66,7 +66,7 @@ func briefTerms(g api.Grant) string {
 	} else if g.MaxCalls > 0 {
 		parts = append(parts, fmt.Sprint(g.MaxCalls, "/", g.Per))
 	}
-	if g.RequireApproval {
+	if g.RequireApproval || len(g.HeldBecause) > 0 {
 		parts = append(parts, "asks first")
 	}
 	if g.ExpiresAt != nil {
