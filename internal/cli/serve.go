@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,10 +33,11 @@ type serveFlags struct {
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
+	var flags *pflag.FlagSet
 	cmd := local(doc("serve", "Run a relay", "parley serve", "parley serve --listen :8090 --public-url https://relay.example.com --allow-net 192.168.1.0/24").
 		more("Each flag is also an environment variable: --public-url is PARLEY_PUBLIC_URL."),
-		func(ctx context.Context, _ []string) error { return f.serve(ctx) })
-	flags := cmd.Flags()
+		func(ctx context.Context, _ []string) error { return f.serve(ctx, flags) })
+	flags = cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8090", "the address to listen on")
 	flags.StringVar(&f.config.PublicURL, "public-url", "", "the URL that others reach the relay by; by default, from --listen")
 	flags.StringVar(&f.signup, "signup", "invite", "invite (an admin's code is needed) or open")
@@ -65,7 +65,7 @@ func storageFlags(cmd *cobra.Command, storage *server.Storage) {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		storage.MasterKey = os.Getenv("PARLEY_MASTER_KEY")
 		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
-			name := "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			name := variableOf(flag.Name)
 			if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
 				if err = flag.Value.Set(value); err != nil {
 					err = fmt.Errorf("%s: %w", name, err)
@@ -74,6 +74,11 @@ func storageFlags(cmd *cobra.Command, storage *server.Storage) {
 		})
 		return err
 	}
+}
+
+// variableOf returns the environment variable that stands for a flag.
+func variableOf(flag string) string {
+	return "PARLEY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func (f *serveFlags) parse() (err error) {
@@ -86,14 +91,6 @@ func (f *serveFlags) parse() (err error) {
 		return fmt.Errorf("--quota takes a size such as 10GiB, or 0, not %q", f.quota)
 	case c.RateLimit < 0:
 		return errors.New("--rate-limit cannot be negative; 0 turns it off")
-	case (f.tlsCert == "") != (f.tlsKey == ""):
-		return errors.New("--tls-cert and --tls-key go together")
-	case f.tlsCert != "":
-		pair, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
-		if err != nil {
-			return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
-		}
-		c.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
 	if c.Log, err = newLogger(f.logLevel, f.logFormat); err != nil {
 		return err
@@ -141,8 +138,11 @@ func parseRanges(flag string, values []string) (ranges []netip.Prefix, _ error) 
 	return ranges, nil
 }
 
-func (f *serveFlags) serve(ctx context.Context) (err error) {
+func (f *serveFlags) serve(ctx context.Context, flags *pflag.FlagSet) (err error) {
 	if err := f.parse(); err != nil {
+		return err
+	}
+	if f.config.TLS, err = f.loadTLS(ctx, flags); err != nil {
 		return err
 	}
 	db, err := f.storage.OpenStore(ctx)

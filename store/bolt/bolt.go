@@ -10,9 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"runtime"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,15 +66,6 @@ func Open(path string) (*Store, error) {
 	s.cache.Store(new(engine.Cache))
 	s.Committer = engine.StartCommitter(s.commit)
 	return s, nil
-}
-
-// initialMapSize reserves address space, because growing the map waits for every
-// reader, a backup included. Windows would make the file itself that large.
-func initialMapSize() int {
-	if runtime.GOOS == "windows" || strconv.IntSize == 32 {
-		return 0
-	}
-	return min(32<<30, math.MaxInt)
 }
 
 // View implements [store.Store]. Many views find all that they need in the cache, so
