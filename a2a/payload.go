@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
@@ -122,6 +123,9 @@ var openingFence = regexp.MustCompile("^```[A-Za-z]*")
 // TextAsOutput returns text as the JSON that it holds, in a code fence or not, and
 // any other text as {"text": …}, with the files beside it.
 func TextAsOutput(text string, files ...File) json.RawMessage {
+	if !utf8.ValidString(text) { // encoding would replace some of it; as it is, no relay takes it for an output
+		return json.RawMessage(text)
+	}
 	bare := strings.TrimSpace(text)
 	if fence := openingFence.FindString(bare); fence != "" {
 		bare = strings.TrimSuffix(bare[len(fence):], "```")

@@ -53,7 +53,7 @@ func (r request) encode() (path string, body []byte, err error) {
 	}
 	body, verbatim := r.body.([]byte)
 	if r.body != nil && !verbatim {
-		if body, err = wire.Marshal(r.body); err != nil {
+		if body, err = wire.MarshalExactly(r.body); err != nil {
 			return "", nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 )
 
+var errMessageNotText = badArgument("the message must be UTF-8; check your terminal's encoding")
+
 // note is the input of message_owner.
 type note struct {
 	Message      string `json:"message"`
@@ -25,7 +27,11 @@ func (a *app) noteCommand(h help, req *api.InvokeRequest, send func(context.Cont
 	var noReply bool
 	cmd := a.action(h, func(ctx context.Context, c *client.Client, args []string) error {
 		n.Message, n.ExpectsReply = args[1], !noReply
-		req.Agent, req.Capability, req.Input = args[0], client.MessageOwner.Name, wire.MustMarshal(n)
+		input, err := wire.MarshalExactly(n)
+		if err != nil {
+			return errMessageNotText
+		}
+		req.Agent, req.Capability, req.Input = args[0], client.MessageOwner.Name, input
 		return send(ctx, c)
 	})
 	cmd.Flags().StringVar(&n.Urgency, "urgency", "normal", "low, normal or high")
@@ -48,11 +54,14 @@ func (a *app) messageCommand() *cobra.Command {
 	var status string
 	reply := one(a, doc("reply ID [TEXT]", "Answer a message that you have pulled from your inbox", `parley message reply ID "Eight is fine."`), invocationsTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
-			output := wire.MustMarshal(struct {
+			output, err := wire.MarshalExactly(struct {
 				Status      string    `json:"status"`
 				Reply       string    `json:"reply,omitempty"`
 				RespondedAt time.Time `json:"responded_at"`
 			}{status, args[1], time.Now().UTC()})
+			if err != nil {
+				return api.Invocation{}, errMessageNotText
+			}
 			return respondInPerson(ctx, c, args[0], api.Result{Status: api.Succeeded, Output: output})
 		})
 	reply.Flags().StringVar(&status, "status", "replied", "replied, acknowledged, ignored or deferred")

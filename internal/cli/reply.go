@@ -27,7 +27,9 @@ func (a *app) invokeReplyCommand() *cobra.Command {
 				return badArgument("give the reply either as INPUT or as --text")
 			}
 			if text != "" {
-				reply.Input = wire.MustMarshal(map[string]string{"text": text})
+				if reply.Input, err = wire.MarshalExactly(map[string]string{"text": text}); err != nil {
+					return badArgument("--text must be UTF-8; check your terminal's encoding")
+				}
 			}
 			reply.IdempotencyKey = cmp.Or(reply.IdempotencyKey, rand.Text())
 			inv, err := sendBriefly(ctx, "reply", reply.IdempotencyKey, func() (api.Invocation, error) { return c.Reply(ctx, args[0], reply) })

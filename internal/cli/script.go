@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
@@ -21,16 +23,23 @@ import (
 
 const execHelp = `The command gets the call's input on stdin, as JSON. What it writes to stdout is the output:
 JSON as it is, and any other text as {"text": ...}. A non-zero exit fails the call, and the
-last line of stderr goes to the caller as the reason.
+last line of stderr goes to the caller as the reason. Output that is not UTF-8 text fails it too.
 
 Its environment has PARLEY_CAPABILITY, PARLEY_CALLER, PARLEY_INVOCATION_ID, PARLEY_CONTEXT_ID,
-PARLEY_DELIVERIES and, if the call has one, PARLEY_COMMITMENT. It has no credential. If the call is
-cancelled or revoked, the command is killed.`
+PARLEY_DELIVERIES and, if the call has one, PARLEY_COMMITMENT. It has no credential. The command and
+what it has started are killed when the call ends or goes to another worker, or this process dies.`
 
 // parleySecret finds a key under any name, such as the variable that PARLEY_API_KEY was set from.
 var parleySecret = regexp.MustCompile(`\b(ck|p[a-z])_[0-9a-f]{64}\b`)
 
-var errOutputTooLarge = errors.New("the agent's output is larger than the limit of 16 MiB")
+// outputDelay is how long a command's stdout may stay open after it has exited.
+const outputDelay = time.Second
+
+var (
+	errOutputTooLarge   = errors.New("the agent's output is larger than the limit of 16 MiB")
+	errOutputNotText    = errors.New("the agent's output is not UTF-8 text; its command should convert it, or encode it as base64")
+	errOutputUnfinished = errors.New("the agent's command exited while its output was still being written; it should wait for what it starts")
+)
 
 // script returns a handler that runs a shell command. Nothing from the call enters the command line.
 func script(command string) client.Handler {
@@ -40,18 +49,46 @@ func script(command string) client.Handler {
 		stdout := &cappedBuffer{overflow: func() { stop(errOutputTooLarge) }}
 		var stderr lastLine
 		cmd := shell(ctx, command)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(slices.Clip(call.Input), '\n')), stdout, &stderr
-		cmd.Env, cmd.WaitDelay = scriptEnvironment(call), time.Second
-		err := cmd.Run()
+		cmd.Stdin = bytes.NewReader(append(slices.Clip(call.Input), '\n'))
+		cmd.Stdout, cmd.Stderr = stdout, &stderr
+		cmd.Env, cmd.WaitDelay = scriptEnvironment(call), outputDelay
+		err := runInGroup(cmd)
+		leftOpen := errors.Is(err, exec.ErrWaitDelay) // by a process that the command left behind
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		case cmd.ProcessState == nil || !cmd.ProcessState.Success():
+		case leftOpen && time.Since(stdout.lastWrite) < outputDelay/2:
+			return nil, errOutputUnfinished
+		case err != nil && !leftOpen:
 			return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, stderr.String()), ": "))
 		}
-		return a2a.TextAsOutput(strings.TrimRight(string(wire.FileText(stdout.data)), "\r\n")), nil
+		text, err := outputText(stdout.data)
+		if err != nil {
+			return nil, err
+		}
+		return a2a.TextAsOutput(strings.TrimRight(text, "\r\n")), nil
 	}
 }
+
+// outputText returns what a command wrote, if that is text beyond doubt: UTF-8, or UTF-16
+// with a byte order mark, as PowerShell writes.
+func outputText(stdout []byte) (string, error) {
+	text := wire.FileText(stdout)
+	if !utf8.Valid(text) {
+		return "", errOutputNotText
+	}
+	// Most bytes that happen to begin like UTF-16 also decode, but to nothing like a line of text.
+	if !utf8.Valid(stdout) && (!bytes.ContainsFunc(text, isASCII) || bytes.ContainsRune(text, 0)) {
+		return "", errOutputNotText
+	}
+	// With no mark, UTF-16 can pass for UTF-8 in which every other byte is zero.
+	if zeros := bytes.Count(text, []byte{0}); zeros > 1 && zeros*3 > len(text) {
+		return "", errOutputNotText
+	}
+	return string(text), nil
+}
+
+func isASCII(r rune) bool { return r < utf8.RuneSelf }
 
 func scriptEnvironment(call api.Invocation) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -72,8 +109,9 @@ func scriptEnvironment(call api.Invocation) []string {
 }
 
 type cappedBuffer struct {
-	data     []byte
-	overflow func()
+	data      []byte
+	lastWrite time.Time
+	overflow  func()
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
@@ -82,6 +120,7 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 		return 0, errOutputTooLarge
 	}
 	b.data = append(b.data, p...)
+	b.lastWrite = time.Now()
 	return len(p), nil
 }
 

@@ -80,7 +80,7 @@ func (s Signer) Seal(e Envelope, now time.Time) (Envelope, error) {
 	if err := e.checkFields(); err != nil {
 		return Envelope{}, err
 	}
-	document, err := wire.Marshal(e)
+	document, err := wire.MarshalExactly(e)
 	if err != nil {
 		return Envelope{}, err
 	}

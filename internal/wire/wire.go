@@ -9,12 +9,9 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"unicode/utf8"
 
 	"encoding/json/jsontext"
 	jsonv2 "encoding/json/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/parley-relay/parley/api"
 )
@@ -78,15 +75,6 @@ func Compact(raw []byte) (json.RawMessage, error) {
 		}
 	}
 	return nil, fmt.Errorf("nested deeper than the limit of %d levels", api.MaxDepth)
-}
-
-// FileText returns a file as UTF-8, following the byte order mark that some editors write.
-func FileText(data []byte) []byte {
-	if len(data) == 0 || data[0] < utf8.RuneSelf { // no mark, so no need to copy a large payload
-		return data
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // decoders replace what they cannot read
-	return text
 }
 
 // explain words a decoding error for whoever wrote the JSON, without Go's type names.
