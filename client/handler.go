@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"sync"
-	"sync/atomic"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
@@ -39,16 +37,6 @@ func Ask(question json.RawMessage) error {
 	return Answer(api.Result{Status: api.NeedsInput, Output: question})
 }
 
-// claim is a call in a worker's hands.
-type claim struct {
-	worker *Worker
-	id     string
-	lease  atomic.Pointer[string]
-
-	reporting sync.Mutex // guards events, and keeps reports in order
-	events    int
-}
-
 type claimKey struct{}
 
 // Report stores progress on the call that a [Handler] was given ctx for. It outlasts
@@ -75,7 +63,7 @@ func Report(ctx context.Context, progress api.Progress) error {
 
 // Emit is [Report] for an artifact, or a chunk of one.
 func Emit(ctx context.Context, artifact api.Artifact) error {
-	encoded, err := wire.Marshal(artifact)
+	encoded, err := wire.MarshalExactly(artifact)
 	if err != nil {
 		return err
 	}
