@@ -186,6 +186,7 @@ type ClaimRequest struct {
 	Limit     int    `query:"limit"`
 	WaitSecs  int    `query:"wait"`
 	LeaseSecs int    `query:"lease_secs"` // without it, a claim holds until the call's deadline
+	Worker    string `query:"worker_id"`  // a random id of the claiming process; a call that comes back to it keeps its lease id
 }
 
 // Wait is how long the relay holds the request if the inbox is empty.

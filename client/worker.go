@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"sync"
 	"time"
@@ -58,6 +59,7 @@ func (w *Worker) Run(ctx context.Context) error {
 // pull claims only as many calls as it can start, so that other workers get the rest.
 func (w *Worker) pull(ctx context.Context, start func(call api.Invocation, done func())) error {
 	busy := make(chan struct{}, max(cmp.Or(w.Concurrency, 8), 1))
+	id := rand.Text()
 	for {
 		select {
 		case busy <- struct{}{}:
@@ -72,7 +74,7 @@ func (w *Worker) pull(ctx context.Context, start func(call api.Invocation, done 
 		}
 		claimed, err := Retry(ctx, w.report, func() ([]api.Invocation, error) {
 			return w.Client.Claim(ctx, api.ClaimRequest{
-				Agent: w.Agent, Limit: cap(busy) - len(busy),
+				Agent: w.Agent, Worker: id, Limit: cap(busy) - len(busy),
 				WaitSecs: waitFor(api.MaxInboxWait).Secs, LeaseSecs: w.leaseSecs(),
 			})
 		})

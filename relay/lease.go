@@ -2,12 +2,34 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
+
+// deliverTo is deliver for a worker that may have given its id. Such a worker has one lease id
+// for each turn of a call. So if it sleeps past its lease, only a delivery to another worker
+// supersedes its result, and a delivery back to it does not count toward maxDeliveries.
+func deliverTo(v *registry.Viewer, inv *store.Invocation, lease time.Duration, workerID string) {
+	previous := inv.LeaseID
+	if inv.Deliveries == 0 {
+		inv.Detail.Repeats = 0
+	}
+	deliver(v, inv, lease)
+	if workerID == "" {
+		return
+	}
+	name := fmt.Appendf(nil, "%s %d %s", inv.ID, len(inv.Turns()), workerID)
+	inv.LeaseID = uuid.NewSHA1(uuid.Nil, name).String()
+	if inv.LeaseID == previous {
+		inv.Detail.Repeats++
+	}
+}
 
 // holds reports whether a worker has the call's latest delivery. Stock workers send no lease id.
 func holds(inv *store.Invocation, leaseID string) bool {

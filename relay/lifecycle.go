@@ -151,7 +151,7 @@ func lose(e *registry.Editor, inv *store.Invocation, giveUp outcome, retryAt tim
 	case inv.Push, policy == api.RedeliverNever:
 		finish(e, inv, giveUp)
 		return
-	case inv.Deliveries >= maxDeliveries:
+	case inv.Deliveries-inv.Detail.Repeats >= maxDeliveries:
 		finish(e, inv, outcome{status: api.Timeout, code: api.LeaseLapsed,
 			message: fmt.Sprintf("the call was delivered %d times, and each lease lapsed", inv.Deliveries)})
 		return

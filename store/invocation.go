@@ -61,6 +61,7 @@ type Detail struct {
 	Followed    bool      `json:"followed,omitzero"`      // its caller wants progress
 	TaskContext string    `json:"task_context,omitempty"` // the gateway's, once it has asked a question
 	TakenOver   bool      `json:"taken_over,omitzero"`    // the latest lease follows a task, and sends nothing
+	Repeats     int       `json:"repeats,omitzero"`       // deliveries of this turn to the worker that had the one before
 	Checkpoint  string    `json:"checkpoint,omitempty"`   // a worker's
 	HasWebhooks bool      `json:"has_webhooks,omitzero"`
 }
