@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/suggest"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -39,12 +40,27 @@ func (t *Task) commitment() (*api.Commitment, error) {
 			Commitment *api.Commitment `json:"commitment"`
 		}
 		if raw := fieldsOf(metadata)["parley"]; raw != nil {
+			if err := checkCommitmentKey(raw); err != nil {
+				return nil, err
+			}
 			if err := wire.Unmarshal(raw, &parley); err != nil || parley.Commitment != nil {
 				return parley.Commitment, err
 			}
 		}
 	}
 	return nil, nil
+}
+
+// checkCommitmentKey refuses a misspelt "commitment", which would pass unjudged. Other keys
+// are fine: the server may be a relay, or may repeat the metadata that it was sent.
+func checkCommitmentKey(parley json.RawMessage) error {
+	const key = "commitment"
+	for name := range fieldsOf(parley) {
+		if name != key && suggest.Misspelt(name, []string{key}) != "" {
+			return fmt.Errorf("metadata.parley has %q; did you mean %s?", name, key)
+		}
+	}
+	return nil
 }
 
 // Result returns the failure as the result of its call, for when that is not tried again.

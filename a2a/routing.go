@@ -37,7 +37,7 @@ func (in *Inbound) readRouting(ofRequest json.RawMessage) error {
 		if wire.IsNull(routing) {
 			continue
 		}
-		if err := wire.UnmarshalAnyCase(routing, &in.Routing); err != nil {
+		if err := wire.UnmarshalExactlyAnyCase(routing, &in.Routing); err != nil {
 			return Errorf(CodeInvalidParams, "in metadata.parley, %.200v", err)
 		}
 	}

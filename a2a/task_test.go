@@ -75,3 +75,11 @@ func FuzzTask(f *testing.F) {
 		}
 	})
 }
+
+func TestAMisspeltCommitmentFailsTheCall(t *testing.T) {
+	var task Task
+	err := hear(&task, `{"id":"t","status":{"state":"completed"},"metadata":{"parley":{"comitment":{"tier":"T4"}}}}`)
+	if result := task.Result(); err != nil || !strings.Contains(result.Error, "did you mean commitment?") {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}

@@ -12,6 +12,7 @@ type DiscoveryQuery struct {
 	Capability string `query:"capability"` // a whole name
 	Scope      string `query:"scope"`      // one that the agent's manifest allows
 	Mode       Mode   `query:"mode"`
+	Callable   bool   `query:"callable"` // only agents with a capability that is granted to the reader, or public
 	Verified   bool   `query:"verified"` // matches nothing: Parley verifies no publishers
 	Page
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/manifest"
@@ -43,9 +42,16 @@ func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQ
 		}
 		reader := v.searcher()
 		query.Audiences, query.Known = slices.Collect(maps.Keys(reader.audiences)), reader.known
+		var keep func(*listing) bool
+		if q.Scope != "" || q.Callable {
+			keep = func(l *listing) bool {
+				inScope := q.Scope == "" || (inForce(l.mandate, v.Now) && manifest.Allows(l.mandate.Scopes, q.Scope))
+				return inScope && (!q.Callable || reader.canCall(l))
+			}
+		}
 		var found []*listing
 		var next string
-		found, next, page.Total = reg.catalogue.search(query, q.Scope, v.Now)
+		found, next, page.Total = reg.catalogue.search(query, keep)
 		for _, l := range found {
 			page.Agents = append(page.Agents, reader.show(l, offersPerHit))
 		}
@@ -70,6 +76,13 @@ func (reg *Registry) Profile(ctx context.Context, actor Actor, ref string) (api.
 		l := readListing(v, agent)
 		l.capabilities = slices.SortedFunc(slices.Values(v.Capabilities(agent)), byCapabilityName)
 		return v.searcher().show(l, len(l.capabilities)), nil
+	})
+}
+
+func (s searcher) canCall(l *listing) bool {
+	return slices.ContainsFunc(l.capabilities, func(c store.Capability) bool {
+		standing := s.standing(l.agent, c)
+		return standing == api.StandingGranted || standing == api.StandingPublic
 	})
 }
 
@@ -122,14 +135,11 @@ func parseQuery(q api.DiscoveryQuery) (query search.Query, err error) {
 	return query, nil
 }
 
-func (c *catalogue) search(query search.Query, scope string, now time.Time) (found []*listing, next string, total int) {
+func (c *catalogue) search(query search.Query, keep func(*listing) bool) (found []*listing, next string, total int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if scope != "" {
-		query.Keep = func(id search.ID) bool {
-			mandate := c.listings[id].mandate
-			return inForce(mandate, now) && manifest.Allows(mandate.Scopes, scope)
-		}
+	if keep != nil {
+		query.Keep = func(id search.ID) bool { return keep(c.listings[id]) }
 	}
 	query.Limit++
 	hits, total := c.index.Search(query)

@@ -58,7 +58,7 @@ func (v *view) subordinate(agentID string) (store.ChapterMember, error) {
 
 // Invite makes a token that admits members with full trust, whatever the policy for joining.
 func (c *Chapter) Invite(ctx context.Context, caller Caller, req protocol.InviteRequest) (protocol.Invite, error) {
-	token, uses, days := auth.NewSecret(invitePrefix), cmp.Or(req.MaxUses, 1), cmp.Or(req.TTLDays, 7)
+	token, uses, days := auth.NewSecret(invitePrefix), cmp.Or(int(req.MaxUses), 1), cmp.Or(int(req.TTLDays), 7)
 	return write(ctx, c, caller, func(e *edit) (protocol.Invite, error) {
 		if err := e.requireLeader(); err != nil {
 			return protocol.Invite{}, err

@@ -122,8 +122,21 @@ func (c *Chapter) changeStanding(ctx context.Context, caller Caller, agentID str
 	})
 }
 
+// takesOnly refuses the fields of other changes of standing, which this one would ignore.
+func takesOnly(req protocol.StandingChange, own string) error {
+	for field, given := range map[string]bool{"min_score": req.MinScore != nil, "role": req.Role != "", "event_type": req.Event != ""} {
+		if given && field != own {
+			return api.Errorf(api.InvalidRequest, "%s belongs to another request; this one takes %s", field, own)
+		}
+	}
+	return nil
+}
+
 // Promote lifts a member's reduced trust, and raises its score to a floor.
 func (c *Chapter) Promote(ctx context.Context, caller Caller, agentID string, req protocol.StandingChange) (protocol.Trust, error) {
+	if err := takesOnly(req, "min_score"); err != nil {
+		return protocol.Trust{}, err
+	}
 	floor := *cmp.Or(req.MinScore, new(float64(defaultPromotion)))
 	if floor < 0 || floor > maxPromotion {
 		return protocol.Trust{}, api.Errorf(api.InvalidRequest, "min_score must be from 0 to %d", maxPromotion)
@@ -137,7 +150,10 @@ func (c *Chapter) Promote(ctx context.Context, caller Caller, agentID string, re
 }
 
 // Demote reduces a member's trust, and takes back what promotions gave it.
-func (c *Chapter) Demote(ctx context.Context, caller Caller, agentID string, _ protocol.StandingChange) (protocol.Trust, error) {
+func (c *Chapter) Demote(ctx context.Context, caller Caller, agentID string, req protocol.StandingChange) (protocol.Trust, error) {
+	if err := takesOnly(req, "no fields"); err != nil {
+		return protocol.Trust{}, err
+	}
 	return c.changeStanding(ctx, caller, agentID, func(e *edit, m *store.ChapterMember) string {
 		e.score(m, demotion, -m.Promotion, "")
 		m.Vouched, m.Promotion = false, 0
@@ -147,7 +163,7 @@ func (c *Chapter) Demote(ctx context.Context, caller Caller, agentID string, _ p
 
 // Judge records a trust event that takes a leader's word.
 func (c *Chapter) Judge(ctx context.Context, caller Caller, agentID string, req protocol.StandingChange) (protocol.Trust, error) {
-	if err := requireChoice("event_type", req.Event, slices.Sorted(maps.Keys(judgements))...); err != nil {
+	if err := cmp.Or(takesOnly(req, "event_type"), requireChoice("event_type", req.Event, slices.Sorted(maps.Keys(judgements))...)); err != nil {
 		return protocol.Trust{}, err
 	}
 	return c.changeStanding(ctx, caller, agentID, func(e *edit, m *store.ChapterMember) string {
@@ -158,7 +174,8 @@ func (c *Chapter) Judge(ctx context.Context, caller Caller, agentID string, req 
 
 // SetRole is for the operator alone.
 func (c *Chapter) SetRole(ctx context.Context, caller Caller, agentID string, req protocol.StandingChange) (protocol.Trust, error) {
-	if err := cmp.Or(c.reg.RequireAdmin(ctx, caller.actor), requireChoice("role", req.Role, protocol.RoleMember, protocol.RoleLeader, protocol.RoleAdmin)); err != nil {
+	if err := cmp.Or(c.reg.RequireAdmin(ctx, caller.actor), takesOnly(req, "role"),
+		requireChoice("role", req.Role, protocol.RoleMember, protocol.RoleLeader, protocol.RoleAdmin)); err != nil {
 		return protocol.Trust{}, err
 	}
 	return c.changeStanding(ctx, caller, agentID, func(_ *edit, m *store.ChapterMember) string {

@@ -32,8 +32,8 @@ func (c *chapterApp) leaderCommands() []*cobra.Command {
 		func(ctx context.Context, client *member.Client, _ []string) (protocol.Invite, error) {
 			return client.Invite(ctx, invitation)
 		})
-	invite.Flags().IntVar(&invitation.MaxUses, "max-uses", 1, "how many it admits")
-	invite.Flags().IntVar(&invitation.TTLDays, "days", 7, "how long it lasts")
+	invite.Flags().IntVar((*int)(&invitation.MaxUses), "max-uses", 1, "how many it admits")
+	invite.Flags().IntVar((*int)(&invitation.TTLDays), "days", 7, "how long it lasts")
 
 	broadcast := change(c, doc("broadcast CHAPTER TITLE", "As a leader, make an announcement", `parley chapter broadcast boston "Demo night" --audience all`), "broadcast %q",
 		func(ctx context.Context, client *member.Client, args []string) (protocol.Broadcast, error) {

@@ -104,5 +104,6 @@ func (a *app) proposeContractCommand() *cobra.Command {
 	flags.StringSliceVar(&req.Profiles, "profiles", nil, "message formats, by preference")
 	flags.StringVar(&expires, "expires", "", "when it ends: after 90d, as the day 2030-03-01 begins, or at an RFC 3339 time")
 	require(cmd, "to", "purpose", "scopes")
+	refuseEmpty(cmd, "constraints", "expires")
 	return cmd
 }

@@ -179,7 +179,7 @@ func (a *app) delegateCommand(f *signerFlags) *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "make the subagent a key, in this file")
 	cmd.Flags().StringVar(&did, "did", "", "the did:key of a key that the subagent has; the same one again renews it")
 	cmd.Flags().StringSliceVar(&req.TaskTypes, "task-type", []string{envelope.TaskRequest}, "the types of task that it may sign")
-	spanFlag(cmd, &life, "expires-in", 0, "end it after this long, instead of a day")
+	lifetimeFlag(cmd, &life, "expires-in", "end it after this long, instead of a day")
 	cmd.MarkFlagsOneRequired("out", "did")
 	cmd.MarkFlagsMutuallyExclusive("out", "did")
 	return cmd

@@ -57,7 +57,7 @@ func decodeArgument(name, argument string, value any) error {
 	if err != nil || raw == nil {
 		return err
 	}
-	if err := wire.Unmarshal(raw, value); err != nil {
+	if err := wire.UnmarshalExactly(raw, value); err != nil {
 		return badArgument("in %s, %v", name, err)
 	}
 	return nil

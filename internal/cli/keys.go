@@ -39,6 +39,7 @@ func (a *app) apiKeysCommand() *cobra.Command {
 	create.Flags().StringVar(&req.Account, "account", "", "confine an owner key to this account")
 	create.Flags().StringVar(&req.AgentScope, "agent-scope", "", "only all; use --agent for a narrower key")
 	create.Flags().IntVar(&days, "expires-in-days", 0, "let the key expire")
+	refuseEmpty(create, "account", "agent-scope")
 	create.MarkFlagsOneRequired("agent", "name")
 	create.MarkFlagsMutuallyExclusive("agent", "account")
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,7 @@ func (f *termsFlags) add(cmd *cobra.Command) {
 	flags.StringVar((*string)(&f.given.Per), "per", "", "hour, day, week, month or total")
 	flags.IntVar((*int)(&f.given.MaxConcurrent), "max-concurrent", 0, "allow this many calls to be open at once")
 	flags.BoolVar(&f.given.RequireApproval, "require-approval", false, "hold each call until you approve it")
+	refuseEmpty(cmd, "expires", "constraints", "per")
 }
 
 func (f *termsFlags) terms() (api.Terms, error) {
@@ -44,17 +46,26 @@ func (f *termsFlags) terms() (api.Terms, error) {
 
 // parseExpiry returns the zero time for "".
 func parseExpiry(text string) (time.Time, error) {
-	var life span
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if life.Set(text) == nil {
+	var life span
+	notLength := lifetime{span: &life}.Set(text)
+	if notLength == nil {
 		return time.Now().Add(time.Duration(life)), nil
 	}
+	if isBareNumber(text) {
+		return time.Time{}, fmt.Errorf("--expires %w", notLength)
+	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return at, nil
+		at, err := time.ParseInLocation(layout, text, time.Local)
+		if err != nil {
+			continue
 		}
+		if err := api.CheckTime(at); err != nil {
+			return time.Time{}, fmt.Errorf("--expires %w", err)
+		}
+		return at.UTC(), nil
 	}
 	return time.Time{}, errors.New("--expires takes a length such as 30d, a day such as 2030-03-01, or a time such as 2030-03-01T09:00:00Z")
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/parley-relay/parley/api"
 )
@@ -39,7 +40,29 @@ func normalize(field string, list []string, form *regexp.Regexp) error {
 		if form != wordForm {
 			return invalid("%s has %.80q, and a scope is written resource:level, as in calendar:rw", field, entry)
 		}
-		return invalid("%s has %.80q, and each must be one word of letters, digits, _, . and -", field, entry)
+		return invalid("%s has %.80q, and each must be one word of letters, digits, _, . and -, as in first_contact, with commas between the words", field, entry)
+	}
+	return nil
+}
+
+func normalizeScopes(field string, scopes []string, form *regexp.Regexp) error {
+	if err := normalize(field, scopes, form); err != nil {
+		return err
+	}
+	return checkSpelling(field, scopes, meantScope)
+}
+
+func normalizeCategories(field string, categories []string) error {
+	if err := normalize(field, categories, wordForm); err != nil {
+		return err
+	}
+	return checkSpelling(field, categories, meantCategory)
+}
+
+// checkTime passes a time that was not given.
+func checkTime(field string, t time.Time) error {
+	if err := api.CheckTime(t); err != nil && !t.IsZero() {
+		return invalid("%s %v", field, err)
 	}
 	return nil
 }
@@ -74,9 +97,11 @@ func CheckCommitment(given *api.Commitment) (*api.Commitment, error) {
 	scope, channel := strings.Fields(given.Scope), strings.Fields(c.Terms.Channel)
 	err := cmp.Or(
 		checkTier("commitment.tier", c.Tier),
-		normalize("commitment.scope", scope, claimForm),
-		normalize("commitment.categories", c.Categories, wordForm),
+		normalizeScopes("commitment.scope", scope, claimForm),
+		normalizeCategories("commitment.categories", c.Categories),
 		normalize("commitment.terms.channel", channel, wordForm),
+		checkTime("commitment.terms.start", c.Terms.Start),
+		checkTime("commitment.terms.due_at", c.Terms.DueAt),
 		checkMinutes("commitment.terms.minutes", c.Terms.Minutes))
 	if len(scope) > 1 || len(channel) > 1 {
 		err = invalid("a commitment has one scope and one channel")
@@ -93,9 +118,9 @@ func CheckMandate(m *api.Mandate) error {
 		}
 	}
 	return cmp.Or(
-		normalize("scopes", m.Scopes, scopeForm),
+		normalizeScopes("scopes", m.Scopes, scopeForm),
 		normalize("profiles", m.Profiles, wordForm),
-		normalize("escalation", m.Escalation, wordForm),
+		normalizeCategories("escalation", m.Escalation),
 		checkMinutes("limits.max_meeting_minutes", api.OrZero(m.Limits.MaxMeetingMinutes)),
 		checkHours("limits.quiet_hours", m.Limits.QuietHours))
 }
@@ -106,7 +131,7 @@ func CheckContract(req *api.ContractRequest) error {
 		return invalid("a contract needs a purpose and at least one scope")
 	}
 	return cmp.Or(
-		normalize("scopes", req.Scopes, scopeForm),
+		normalizeScopes("scopes", req.Scopes, scopeForm),
 		normalize("profiles", req.Profiles, wordForm),
 		normalize("constraints.channels", req.Constraints.Channels, wordForm),
 		checkMinutes("constraints.max_meeting_minutes", api.OrZero(req.Constraints.MaxMeetingMinutes)),

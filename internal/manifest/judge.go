@@ -91,7 +91,7 @@ func forbidden(c Case) *api.Error {
 	}
 	for _, mandate := range c.Mandates {
 		for _, resource := range resources {
-			if slices.Contains(mandate.Scopes, resource+":never") {
+			if resource != "" && says(mandate.Scopes, resource+":never", meantScope) {
 				return api.Errorf(api.ScopeForbidden, "the agent's manifest says %s:never", resource).WithHint("its owner has to do this in person")
 			}
 		}
@@ -172,9 +172,9 @@ func (c Case) holds(m api.Mandate) (holds []Hold) {
 		hold(touches(*quiet, terms, true), api.OverLimit, "It falls in your quiet hours, %s.", describeHours(*quiet))
 	}
 	for _, category := range c.Commitment.Categories {
-		hold(slices.Contains(m.Escalation, category), api.Escalation, "You asked to decide anything about %s yourself.", category)
+		hold(says(m.Escalation, category, meantCategory), api.Escalation, "You asked to decide anything about %s yourself.", category)
 	}
-	hold(c.FirstContact && slices.Contains(m.Escalation, firstContact), api.Escalation, "It is your agent's first dealing with this one.")
+	hold(c.FirstContact && says(m.Escalation, firstContact, meantCategory), api.Escalation, "It is your agent's first dealing with this one.")
 	hold(tier == api.Binding, api.IsBinding, "It would bind you, so only you can agree to it.")
 	return holds
 }

@@ -3,11 +3,12 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
-
-	"go.yaml.in/yaml/v4"
+	"slices"
+	"strings"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
@@ -29,9 +30,14 @@ func Parse(file []byte) (m api.Manifest, err error) {
 	case text[0] != '{':
 		text, err = yamlToJSON(wire.FileText(file))
 	}
-	if err == nil {
-		err = cmp.Or(wire.UnmarshalExactly(text, &m), checkFilledIn(text))
+	var given struct {
+		api.Manifest
+		SignedAt string `json:"signed_at"` // the relay replaces it, so any will do
 	}
+	if err == nil {
+		err = cmp.Or(wire.UnmarshalExactly(text, &given), checkFilledIn(text))
+	}
+	m = given.Manifest
 	if err != nil {
 		return m, api.Errorf(api.InvalidRequest, "the manifest cannot be used: %.300v", err).
 			WithHint("it has scopes, limits (max_meeting_minutes, max_commit_usd, quiet_hours), escalation, ramp, profiles and expires_at")
@@ -39,31 +45,23 @@ func Parse(file []byte) (m api.Manifest, err error) {
 	return m, CheckMandate(&m.Mandate)
 }
 
-func yamlToJSON(text []byte) ([]byte, error) {
-	var document map[string]any
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) || (err == nil && document == nil) {
-		return nil, errEmpty
-	} else if err != nil {
-		return nil, err
-	}
-	var more any
-	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) && (err != nil || more != nil) {
-		return nil, errors.New("it holds more than one YAML document")
-	}
-	return wire.Marshal(document)
-}
-
-// checkFilledIn refuses a limit that was left blank, which could mean none or nothing.
+// checkFilledIn refuses a field that was left blank, at any depth, which could mean none or nothing.
 func checkFilledIn(text []byte) error {
-	var m struct {
-		Limits map[string]any `json:"limits"`
-	}
-	err := wire.Unmarshal(text, &m)
-	for name, value := range m.Limits {
-		if value == nil {
-			return fmt.Errorf("limits.%s has no value; give it one, or remove it", name)
+	decoder := jsontext.NewDecoder(bytes.NewReader(text))
+	for {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if token.Kind() != 'n' {
+			continue
+		}
+		path := strings.Join(slices.Collect(decoder.StackPointer().Tokens()), ".")
+		if path != "prev" { // which is null in a first version, as the relay shows it
+			return fmt.Errorf("%s has no value; give it one, or remove it", path)
 		}
 	}
-	return err
 }

@@ -117,6 +117,9 @@ func (s *Service) applyChoice(ctx context.Context, actor registry.Actor, signIn 
 	case signIn.AsUser && !choice.Manage:
 		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "this sign-in asks for all that you can do, and you have not agreed to that").
 			WithHint("tick the box, or pass --manage, only if you started it yourself")
+	case signIn.AsUser && choice != (api.SignInChoice{Manage: true}):
+		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "this sign-in asks for all that you can do, and cannot be confined to an agent or an account").
+			WithHint("deny it, and have the device ask to act as an agent")
 	case signIn.AsUser:
 		return api.AgentSummary{}, nil
 	}
@@ -129,9 +132,15 @@ func (s *Service) chosenAgent(ctx context.Context, actor registry.Actor, choice 
 	if (choice.Agent == "") == (choice.Slug == "") {
 		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "choose one of your agents, or else give the slug of a new one")
 	}
+	if choice.Agent != "" && choice.Visibility != "" {
+		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "agent_visibility is only for a new agent").WithHint("leave it out, and change the agent itself")
+	}
 	if choice.Agent != "" {
 		return registry.Read(ctx, s.reg, actor, func(v *registry.Viewer) (api.AgentSummary, error) {
 			agent, err := v.OwnAgent(choice.Agent)
+			if err == nil {
+				err = registry.CheckAccountOf(agent, choice.Account)
+			}
 			return v.Summary(agent.ID), err
 		})
 	}

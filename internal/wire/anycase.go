@@ -7,3 +7,8 @@ import jsonv2 "encoding/json/v2"
 func UnmarshalAnyCase(data []byte, v any) error {
 	return explain(jsonv2.Unmarshal(data, v, jsonv2.MatchCaseInsensitiveNames(true)))
 }
+
+// UnmarshalExactlyAnyCase is [UnmarshalAnyCase] that refuses an unknown field.
+func UnmarshalExactlyAnyCase(data []byte, v any) error {
+	return explain(jsonv2.Unmarshal(data, v, exactly, jsonv2.MatchCaseInsensitiveNames(true)))
+}

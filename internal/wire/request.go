@@ -10,11 +10,14 @@ import (
 	"github.com/parley-relay/parley/api"
 )
 
+var checkedTimes = jsonv2.UnmarshalFromFunc(readTime)
+
 // exactly holds the rules for what a user wrote, in which nothing may pass unread.
 var exactly = jsonv2.JoinOptions(
 	jsonv2.RejectUnknownMembers(true),
 	jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
-		jsonv2.UnmarshalFromFunc(readTime),
+		checkedTimes,
+		jsonv2.UnmarshalFunc(readCommitment),
 		jsonv2.UnmarshalFromFunc(readConsent),
 		confinedBy[api.KeyRequest]("account_id"),
 		confinedBy[api.SignupCodeRequest]("email"),
@@ -52,6 +55,12 @@ func readTime(dec *jsontext.Decoder, into *time.Time) error {
 		return api.Errorf(api.InvalidRequest, "must be a time such as 2030-01-31T09:00:00Z")
 	}
 	return api.CheckTime(*into)
+}
+
+// readCommitment reads a commitment as it would itself, but with its times checked.
+func readCommitment(data []byte, into *api.Commitment) error {
+	type fields api.Commitment
+	return jsonv2.Unmarshal(data, (*fields)(into), jsonv2.RejectUnknownMembers(true), jsonv2.WithUnmarshalers(checkedTimes))
 }
 
 // readConsent reads a capability's consent as ChakraMCP's SDKs send it, in which every field is optional.

@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 	"slices"
 	"sort"
+
+	"github.com/parley-relay/parley/store/internal/engine"
 )
 
 // History is a set of lists of ids, such as one agent's failed calls or one account's
@@ -42,6 +44,7 @@ func (t *tx) post(l list, id []byte) { t.postings = append(append(t.postings, l[
 // flushHistory ends a commit. The journal's sequence counts its postings, and so gives
 // each entry a key.
 func (t *tx) flushHistory() {
+	defer engine.Recover(&t.err) // it runs outside any job
 	if len(t.postings) == 0 {
 		return
 	}

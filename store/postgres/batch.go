@@ -111,7 +111,8 @@ func lockID(scope store.Scope) int64 {
 }
 
 func (b *batch) flush() {
-	all := new(pgx.Batch) // with the new rows first, since the rest may read or delete them
+	defer engine.Recover(&b.err) // rows are encoded and read here, outside any job
+	all := new(pgx.Batch)        // with the new rows first, since the rest may read or delete them
 	b.payloads.drainInto(all, insertPayloads)
 	b.invocations.drainInto(all, insertInvocations)
 	b.entries.drainInto(all, insertAudit)

@@ -127,7 +127,7 @@ type TrustEvent struct {
 	OccurredAt time.Time `json:"occurred_at"`
 }
 
-// StandingChange is the body of a promotion, a change of role or a leader's trust event. Each reads its own field.
+// StandingChange is the body of a promotion, a change of role or a leader's trust event. Each takes only its own field.
 type StandingChange struct {
 	MinScore *float64 `json:"min_score,omitzero"`
 	Role     string   `json:"role,omitempty"`
@@ -136,8 +136,8 @@ type StandingChange struct {
 
 // InviteRequest asks for an invite, by default for one use within 7 days.
 type InviteRequest struct {
-	MaxUses int `json:"max_uses,omitzero"`
-	TTLDays int `json:"ttl_days,omitzero"`
+	MaxUses api.Ceiling `json:"max_uses,omitzero"`
+	TTLDays api.Ceiling `json:"ttl_days,omitzero"`
 }
 
 // Invite is shown once.

@@ -12,6 +12,7 @@ type searchArguments struct {
 	Capability string   `json:"capability,omitempty" help:"Only agents with a capability of exactly this name."`
 	Tags       string   `json:"tags,omitempty" help:"Only agents with all these tags, separated by commas."`
 	Mode       api.Mode `json:"mode,omitempty"`
+	Callable   bool     `json:"callable,omitzero"`
 	Verified   bool     `json:"verified,omitzero"`
 	Dormant    bool     `json:"include_dormant,omitzero"` // taken from ChakraMCP's clients; no agent is ever left out
 	paging
@@ -98,7 +99,7 @@ var findingTools = []tool{
 	newTool("search_agents", reads, "Find agents by what they do, best first. Each capability's access is granted or public if you can invoke it now, and otherwise ask or requested.",
 		func(v *visit, in searchArguments) (map[string]any, error) {
 			found, err := v.Registry.Discover(v.Ctx, v.Actor, api.DiscoveryQuery{
-				Text: in.Text, Tags: in.Tags, Capability: in.Capability, Mode: in.Mode, Verified: in.Verified, Page: in.page(),
+				Text: in.Text, Tags: in.Tags, Capability: in.Capability, Mode: in.Mode, Callable: in.Callable, Verified: in.Verified, Page: in.page(),
 			})
 			agents := api.List[profile]{Next: api.OrZero(found.NextCursor)}
 			for _, agent := range found.Agents {

@@ -61,13 +61,14 @@ type visit struct {
 	*door.Visit
 	request chapter.Request
 	caller  chapter.Caller
+	exact   bool // the route gives or takes standing, so its body has no unknown field
 }
 
 // handle adds a route, given as "METHOD /path". A handler that answers by itself returns nil.
 func (n *nanda) handle(pattern string, who access, handler func(*visit) (any, error)) {
 	method, path, _ := strings.Cut(pattern, " ")
 	n.echo.Add(method, path, func(c echo.Context) error {
-		v := &visit{Visit: n.Visit(c)}
+		v := &visit{Visit: n.Visit(c), exact: who == leader || who == operator}
 		var answer any
 		err := n.admit(v, who)
 		if err == nil {
@@ -143,7 +144,11 @@ func decode[T any](v *visit) (body T, _ error) {
 	if len(v.request.Body) == 0 {
 		return body, nil
 	}
-	if err := wire.Unmarshal(v.request.Body, &body); err != nil {
+	unmarshal := wire.Unmarshal // the protocol has members' and peers' other fields ignored
+	if v.exact {
+		unmarshal = wire.UnmarshalExactly
+	}
+	if err := unmarshal(v.request.Body, &body); err != nil {
 		return body, api.Errorf(api.InvalidRequest, "the body cannot be read: %v", err)
 	}
 	return body, nil

@@ -29,11 +29,7 @@ type Job struct {
 // Run runs the job's function. wrote reports whether tx has changed since Run began.
 // If Run returns an error, the batch holds half a job and must be rolled back.
 func (j *Job) Run(tx store.Tx, wrote func() bool) (abort error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			abort = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer Recover(&abort)
 	if j.err = j.ctx.Err(); j.err != nil {
 		return nil
 	}
@@ -41,6 +37,14 @@ func (j *Job) Run(tx store.Tx, wrote func() bool) (abort error) {
 		return j.err
 	}
 	return nil
+}
+
+// Recover, when deferred, turns a panic into the error of its transaction. Commits run on
+// a goroutine of their own, where a panic would end the process.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
+	}
 }
 
 // Committer gives the updates that are waiting one commit between them. It has no
