@@ -2,14 +2,18 @@ package api
 
 import "time"
 
-// PasswordChange replaces the password of the credential's user, and ends their other sessions.
+// LoginKeyPrefix begins the name of an owner key that is saved in place of a password, as
+// the CLI's is. Such a key ends when the password changes.
+const LoginKeyPrefix = "parley CLI on "
+
+// PasswordChange replaces the password of the credential's user, and ends their logins.
 type PasswordChange struct {
 	Current    string `json:"current_password"`
 	New        string `json:"new_password"`
 	RevokeKeys bool   `json:"revoke_keys,omitzero"` // also revoke the user's other owner keys
 }
 
-// PasswordResetRequest withdraws a user's password, and ends their sessions.
+// PasswordResetRequest withdraws a user's password, and ends their logins.
 type PasswordResetRequest struct {
 	RevokeKeys bool `json:"revoke_keys,omitzero"` // also revoke the user's owner keys
 }

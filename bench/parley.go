@@ -54,7 +54,7 @@ func startRelay(l *lab, edit api.AgentEdit, storage ...string) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{targets: make([]member, agents), args: append([]string{
-		"serve", "--listen", fmt.Sprint("127.0.0.1:", port), "--signup", "open", "--allow-net", "127.0.0.0/8", "--rate-limit", "1000000", "--quota", "1PiB",
+		"serve", "--listen", fmt.Sprint("127.0.0.1:", port), "--signup", "open", "--allow-net", "127.0.0.0/8", "--rate-limit", "1000000", "--quota", "1PiB", "--unlimited-users",
 	}, storage...)}
 	if err := r.serve(l); err != nil {
 		return nil, err

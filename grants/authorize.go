@@ -74,8 +74,26 @@ func Authorize(v *registry.Viewer, call Call, input *Inspection) *api.Error {
 }
 
 // Standing is the part of [Authorize] that holds for as long as a call is open:
-// a friendship and a live grant, or a public capability.
+// a friendship and a live grant, or a public capability, between agents that have not been stopped.
 func Standing(v *registry.Viewer, call Call) *api.Error {
+	if refusal := checkAccess(v, call); refusal != nil {
+		return refusal
+	}
+	return Stopped(v, call.Caller, call.Target)
+}
+
+// Stopped refuses a call from or to an agent that lost its right to calls along with a user.
+func Stopped(v *registry.Viewer, caller, target store.Agent) *api.Error {
+	switch {
+	case !registry.MayCall(v, caller):
+		return api.Errorf(api.Forbidden, "%s cannot make calls at present", caller.Ref()).WithHint("ask an admin of this relay")
+	case !v.MayServe(target):
+		return api.Errorf(api.Forbidden, "%s is not taking calls at present", target.Ref()).WithHint("ask its owner, or an admin of this relay")
+	}
+	return nil
+}
+
+func checkAccess(v *registry.Viewer, call Call) *api.Error {
 	caller, target, grant := call.Caller, call.Target, call.Grant
 	askForGrant := func(refusal *api.Error) *api.Error {
 		return refusal.WithHint("its owner can run `parley grants create --from %s --to %s --capability %s`", target.Ref(), caller.Ref(), call.Capability.Name)

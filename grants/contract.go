@@ -40,11 +40,8 @@ func (g *Grants) ProposeContract(ctx context.Context, actor registry.Actor, req 
 	if err := cmp.Or(manifest.CheckContract(&req), registry.CheckText("purpose", req.Purpose, maxPurpose)); err != nil {
 		return api.Contract{}, err
 	}
-	return registry.Write(ctx, g.reg, actor, store.Authority, func(e *registry.Editor) (api.Contract, error) {
-		c, err := draftContract(e.Viewer, req)
-		if err != nil {
-			return api.Contract{}, err
-		}
+	draft := func(v *registry.Viewer) (store.Contract, error) { return draftContract(v, req) }
+	return registry.Change(ctx, g.reg, actor, draft, func(e *registry.Editor, c store.Contract) (_ api.Contract, err error) {
 		if _, c.Hash, err = g.seal(e.Viewer, api.ContractType, c.Document); err != nil {
 			return api.Contract{}, err
 		}
@@ -53,6 +50,9 @@ func (g *Grants) ProposeContract(ctx context.Context, actor registry.Actor, req 
 				return api.Contract{}, api.Errorf(api.Conflict, "contract %s is already proposed between them", earlier.Document.ID).WithHint("approve it, or end it")
 			}
 			endContract(e, earlier)
+		}
+		if err := e.SpendAsk(c.Agent(0)); err != nil {
+			return api.Contract{}, err
 		}
 		saveContract(e, c, contractProposed, "proposed")
 		for side := range 2 {
@@ -98,7 +98,7 @@ func draftContract(v *registry.Viewer, req api.ContractRequest) (c store.Contrac
 		return c, api.Errorf(api.NoCommonProfile, "the two agents share none of those profiles").WithHint("add %s, which every agent speaks", plainProfile)
 	}
 	c.Document.Profile = profiles[0]
-	return c, nil
+	return c, v.AffordAsk(proposer.ID)
 }
 
 func saveContract(e *registry.Editor, c store.Contract, action store.Action, what string) {

@@ -28,18 +28,22 @@ var (
 
 // Propose asks another agent for friendship. An agent credential may do this.
 func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.FriendshipRequest) (api.Friendship, error) {
-	return registry.Write(ctx, g.reg, actor, store.Authority, func(e *registry.Editor) (api.Friendship, error) {
-		proposer, err := e.OwnAgent(req.Proposer)
+	draft := func(v *registry.Viewer) (store.Friendship, error) {
+		proposer, err := v.OwnAgent(req.Proposer)
 		if err != nil {
-			return api.Friendship{}, err
+			return store.Friendship{}, err
 		}
-		target, err := e.Agent(req.Target)
+		target, err := v.Agent(req.Target)
 		f := store.Friendship{Proposer: proposer.ID, Target: target.ID, Message: req.Message}
-		if err = cmp.Or(err, checkProposal(e.Viewer, f)); err != nil {
+		return f, cmp.Or(err, checkProposal(v, f))
+	}
+	return registry.Change(ctx, g.reg, actor, draft, func(e *registry.Editor, f store.Friendship) (api.Friendship, error) {
+		if err := e.SpendAsk(f.Proposer); err != nil {
 			return api.Friendship{}, err
 		}
-		if f = initiate(e, f); !f.Accepted() {
-			e.Tell(target, api.FriendshipProposal, f.ID)
+		f = initiate(e, f)
+		if !f.Accepted() {
+			e.Tell(store.Agents.Ref(e, f.Target), api.FriendshipProposal, f.ID)
 		}
 		return showFriendship(e.Viewer, f), nil
 	})
@@ -85,7 +89,7 @@ func checkProposal(v *registry.Viewer, f store.Friendship) error {
 	if live, found := store.LiveFriendships.One(v, store.Pair(f.Proposer, f.Target)); found {
 		return api.Errorf(api.Conflict, "there is already a friendship, %s, and it is %s", live.ID, live.Status)
 	}
-	return registry.CheckText("proposer_message", f.Message, maxMessage)
+	return cmp.Or(registry.CheckText("proposer_message", f.Message, maxMessage), v.AffordAsk(f.Proposer))
 }
 
 func propose(e *registry.Editor, f store.Friendship) store.Friendship {
@@ -140,6 +144,9 @@ func (g *Grants) Answer(ctx context.Context, actor registry.Actor, id string, st
 		}
 		counter := store.Friendship{Proposer: f.Target, Target: f.Proposer, Message: reply.CounterMessage, CounterOf: f.ID}
 		if err := checkProposal(e.Viewer, counter); err != nil {
+			return api.Friendship{}, err
+		}
+		if err := e.SpendAsk(counter.Proposer); err != nil {
 			return api.Friendship{}, err
 		}
 		decide(e, f, status, reply.Message)

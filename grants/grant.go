@@ -59,6 +59,9 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 		old.Superseded = true
 		store.Grants.Put(e.Tx, old)
 	}
+	if err := cmp.Or(e.Spend(registry.NewGrants, 1), e.Spend(registry.NewSchemaBytes, len(terms.Constraints))); err != nil {
+		return api.Grant{}, err
+	}
 	grant := store.Grant{
 		ID: store.NewID(), Granter: granter.ID, Grantee: grantee.ID, CapabilityID: capability.ID, FriendshipID: friendship.ID,
 		Purpose: terms.Purpose, GrantedAt: e.Now, ExpiresAt: terms.ExpiresAt, Limits: terms.Limits,

@@ -64,6 +64,9 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 		}
 		var holder store.Agent
 		if actor == registry.Nobody {
+			if err := e.SpendAs(registry.Actor{UserID: share.CreatedBy}, registry.NewGuests, 1); err != nil {
+				return welcome, err
+			}
 			holder, err = e.AdmitGuest(reply.Name)
 		} else {
 			holder, err = e.ChooseAgent(reply.Agent)

@@ -68,6 +68,11 @@ func (g *Grants) nextManifest(
 		if next.Mandate, err = write(e.Viewer, agent, last); err != nil {
 			return next, err
 		}
+		if !next.Revoked {
+			if err := e.Spend(registry.NewManifests, 1); err != nil {
+				return next, err
+			}
+		}
 		var hash string
 		if next.Sig, hash, err = g.seal(e.Viewer, next.Type, next); err != nil {
 			return next, err

@@ -43,6 +43,9 @@ func (g *Grants) RequestAccess(ctx context.Context, actor registry.Actor, ask ap
 		if r.ID != "" || err != nil {
 			return showRequest(e.Viewer, r), err
 		}
+		if err := e.SpendAsk(r.Requester); err != nil {
+			return api.AccessRequest{}, err
+		}
 		if len(store.FriendshipsBetween(e, r.Requester, r.Target)) == 0 {
 			message := cmp.Or(r.Reason, "I would like to call "+r.Capability+".")
 			r.FriendshipID = initiate(e, store.Friendship{Proposer: r.Requester, Target: r.Target, Message: message}).ID
@@ -88,7 +91,7 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 		return r, api.Errorf(api.Conflict, "an agent can have %d requests pending, and %d with any one agent", maxAsks, maxAsksOfOne).
 			WithHint("wait for answers, or run `parley requests cancel`")
 	}
-	return r, registry.CheckText("reason", r.Reason, maxMessage)
+	return r, cmp.Or(registry.CheckText("reason", r.Reason, maxMessage), v.AffordAsk(requester.ID))
 }
 
 func pendingBetween(r store.Reader, requester, target string) []store.AccessRequest {
@@ -189,23 +192,26 @@ func abandon(e *registry.Editor, r store.AccessRequest, status api.RequestStatus
 func (g *Grants) answerRequest(
 	ctx context.Context, actor registry.Actor, id string, status api.RequestStatus, response string, apply func(*registry.Editor, store.AccessRequest) error,
 ) (api.AccessRequest, error) {
-	return registry.Write(ctx, g.reg, actor, store.Authority, func(e *registry.Editor) (api.AccessRequest, error) {
-		r, err := findRequest(e.Viewer, id)
+	check := func(v *registry.Viewer) (store.AccessRequest, error) {
+		r, err := findRequest(v, id)
 		if err = cmp.Or(err, registry.CheckText("response_message", response, maxMessage)); err != nil {
-			return api.AccessRequest{}, err
+			return r, err
 		}
 		side, sideName := r.Target, "target's owner"
 		if status == api.RequestCancelled {
 			side, sideName = r.Requester, "requester"
 		}
-		if !e.ActsAsID(side) {
-			return api.AccessRequest{}, api.Errorf(api.Forbidden, "a request can be %s only by its %s", status, sideName)
+		if !v.ActsAsID(side) {
+			return r, api.Errorf(api.Forbidden, "a request can be %s only by its %s", status, sideName)
 		}
 		if !r.Pending() {
-			return api.AccessRequest{}, api.Errorf(api.Conflict, "the request is already %s", r.Status)
+			return r, api.Errorf(api.Conflict, "the request is already %s", r.Status)
 		}
+		return r, nil
+	}
+	return registry.Change(ctx, g.reg, actor, check, func(e *registry.Editor, r store.AccessRequest) (api.AccessRequest, error) {
 		r.Response = response
-		err = apply(e, r)
+		err := apply(e, r)
 		return showRequest(e.Viewer, store.AccessRequests.Ref(e, id)), err
 	})
 }

@@ -29,11 +29,13 @@ var Nobody Actor
 // Authenticate returns the actor that a bearer secret stands for.
 func (reg *Registry) Authenticate(ctx context.Context, secret string) (Actor, error) {
 	return Read(ctx, reg, Nobody, func(v *Viewer) (Actor, error) {
-		c, _ := store.CredentialsByHash.One(v, auth.Hash(secret))
+		c := credentialByHash(v, auth.Hash(secret))
 		if _, err := v.userOf(c); err != nil {
 			return Nobody, err
 		}
-		reg.sightings.note(c.ID, v.Now)
+		if !isSession(c) { // no list shows when one was last used
+			reg.sightings.note(c.ID, v.Now)
+		}
 		return actorOf(c), nil
 	})
 }

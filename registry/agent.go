@@ -76,6 +76,9 @@ func (reg *Registry) editAgent(
 		if agent.Gateway, err = e.editGateway(agent, edit, survey); err != nil {
 			return api.Agent{}, err
 		}
+		if err := e.spendOnAgent(agent); err != nil {
+			return api.Agent{}, err
+		}
 		store.Agents.Put(e.Tx, agent)
 		if agent.Mode() != mode {
 			reg.ModeChanged.Run(e, agent)

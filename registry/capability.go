@@ -76,6 +76,9 @@ func (reg *Registry) editCapability(
 		if err := editedCapability(&c, edit); err != nil {
 			return api.Capability{}, err
 		}
+		if err := e.spendOnCapability(c, edit); err != nil {
+			return api.Capability{}, err
+		}
 		c.UpdatedAt = e.Now
 		store.Capabilities.Put(e.Tx, c)
 		if wasPublic && c.PublicQuota == 0 {

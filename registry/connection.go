@@ -21,10 +21,13 @@ func (e *Editor) Connect(c store.Credential, connection *store.Connection) strin
 	for _, old := range store.ConnectionsByAccount.All(e, connection.AccountID) {
 		if !e.Connected(old) {
 			store.Connections.Delete(e.Tx, old.CredentialID)
-			store.Credentials.Delete(e.Tx, old.CredentialID)
 			store.Sightings.Delete(e.Tx, old.CredentialID)
+			if !mustRemember(store.Credentials.Ref(e, old.CredentialID)) {
+				store.Credentials.Delete(e.Tx, old.CredentialID)
+			}
 		}
 	}
+	_ = e.Spend(NewKeys, 1) // the caller has checked it with Afford
 	e.note(connectionCreated, connection.AccountID, c.ID, "connected "+c.Name+", with the reach of one "+string(ReachOf(c)))
 	return e.Reissue(c, *connection)
 }
@@ -63,7 +66,7 @@ func (reg *Registry) AuthenticateAt(ctx context.Context, secret, path string) (A
 
 // AsHolder returns the same transaction as the holder of a credential sees it, if that is live.
 func (v *Viewer) AsHolder(credentialID string) (*Viewer, error) {
-	actor := actorOf(store.Credentials.Ref(v, credentialID))
+	actor := actorOf(credential(v, credentialID))
 	actor.CredentialID = credentialID // or one that was deleted would pass as Nobody
 	return v.As(actor)
 }
@@ -82,6 +85,13 @@ func endOf(connection store.Connection, c store.Credential) time.Time {
 func (e *Editor) Disconnect(credentialID string) {
 	if c, found := store.Credentials.Get(e, credentialID); found {
 		e.revokeCredential(c)
+	}
+}
+
+// SignOut ends a connection at the wish of the client that holds it.
+func (e *Editor) SignOut(credentialID string) {
+	if c, found := store.Credentials.Get(e, credentialID); found {
+		e.signOut(c)
 	}
 }
 

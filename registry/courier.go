@@ -123,9 +123,10 @@ func (c *courier) send(ctx context.Context, p store.Post) error {
 		if !found || current.Tries != p.Tries {
 			return store.Post{}, nil // another node has taken it
 		}
-		if e.Now.Sub(p.QueuedAt) > postLife {
+		unwanted := func(p store.Post) bool { return e.Now.Sub(p.QueuedAt) > postLife || !e.mayPost(p.AccountID, p.Maker) }
+		if unwanted(current) {
 			for _, old := range store.PostsByQueue.Scan(e, p.Queue(), store.Range{Limit: 250}) { // a commit for each would be slow
-				if e.Now.Sub(old.QueuedAt) > postLife {
+				if unwanted(old) {
 					e.dropPost(old)
 				}
 			}

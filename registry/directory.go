@@ -76,7 +76,7 @@ func (v *Viewer) showAgent(agent store.Agent) api.Agent {
 	shown := api.Agent{
 		AgentSummary: v.Summary(agent.ID),
 		Description:  agent.Description, Visibility: agent.Visibility, Mode: agent.Mode(), Tags: agent.Tags,
-		CapabilityCount: len(v.Capabilities(agent)), IsMine: v.ActsAs(agent), AcceptCalls: true,
+		CapabilityCount: len(v.Capabilities(agent)), IsMine: v.ActsAs(agent), AcceptCalls: v.MayServe(agent),
 		Online: presence.Online, LastSeenAt: presence.LastSeenAt, CreatedAt: agent.CreatedAt, UpdatedAt: agent.UpdatedAt,
 	}
 	if !shown.IsMine {
@@ -89,6 +89,10 @@ func (v *Viewer) showAgent(agent store.Agent) api.Agent {
 			CardURL: g.CardURL, Endpoint: endpointOf(g), Binding: g.Binding, Dialect: g.Dialect, Streaming: g.Streaming,
 			SecuritySchemes: g.SecuritySchemes, Notes: g.Notes, RefreshError: store.CardChecks.Ref(v, agent.ID).Error,
 			HasUpstreamAuth: g.SealedAuth != nil, NeedsUpstreamAuth: g.WantsSecret && g.SealedAuth == nil,
+		}
+		if !Entitled(v, g.Maker, v.Now) {
+			shown.Gateway.Notes = append(slices.Clone(g.Notes),
+				"Whoever set this address has left the account or is suspended, so calls are refused. Check agent_card_url, and set it again.")
 		}
 	}
 	return shown

@@ -101,6 +101,8 @@ func (e *Editor) editGateway(agent store.Agent, edit api.AgentEdit, s *survey) (
 			return nil, err
 		}
 		g = s.into(g)
+		// An address is in plain view of the account, so it outlasts the key that set it.
+		g.Maker = store.Maker{UserID: e.Actor.UserID, AccountID: agent.AccountID, At: e.Now}
 		store.CardChecks.Put(e.Tx, nextCheck(agent.ID, s.card, e.Now))
 	}
 	if edit.UpstreamAuth != nil {

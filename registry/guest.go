@@ -52,6 +52,9 @@ func (e *Editor) ChooseAgent(ref string) (store.Agent, error) {
 		if err != nil {
 			return store.Agent{}, err
 		}
+		if err := e.Spend(NewAgents, 1); err != nil {
+			return store.Agent{}, err
+		}
 		return e.addFirstAgent(account), nil
 	case 1:
 		return own[0], nil

@@ -21,6 +21,7 @@ var (
 func (e *Editor) issue(invite *store.Invite) string {
 	secret := auth.NewSecret(auth.InvitePrefix)
 	invite.ID, invite.Hash, invite.InvitedBy, invite.ExpiresAt = store.NewID(), auth.Hash(secret), e.Actor.UserID, e.Now.Add(inviteLife)
+	invite.Maker = e.Maker(invite.AccountID)
 	store.Invites.Put(e.Tx, *invite)
 	return secret
 }
@@ -30,9 +31,14 @@ func (e *Editor) spend(invite store.Invite) {
 	store.Invites.Put(e.Tx, invite)
 }
 
-// usable is false while the sender is suspended, or they could come back as someone new.
+// usable holds an invite to be worth no more than its sender, who could otherwise use it to come back.
 func (v *Viewer) usable(invite store.Invite) bool {
-	return invite.UsedAt.IsZero() && !store.Passed(invite.ExpiresAt, v.Now) && store.Users.Ref(v, invite.InvitedBy).SuspendedAt.IsZero()
+	maker := cmp.Or(invite.Maker, store.Maker{UserID: invite.InvitedBy, AccountID: invite.AccountID, At: invite.ExpiresAt.Add(-inviteLife)})
+	if !invite.UsedAt.IsZero() || store.Passed(invite.ExpiresAt, v.Now) || !Entitled(v, maker, v.Now) {
+		return false
+	}
+	sender := &Viewer{Reader: v, Actor: Actor{UserID: invite.InvitedBy}}
+	return invite.AccountID == "" || sender.mayAssign(invite.AccountID, invite.Role) == nil
 }
 
 // InviteMember issues a token with which the user with that email can join an organization.
@@ -46,6 +52,9 @@ func (reg *Registry) InviteMember(ctx context.Context, actor Actor, accountRef s
 		}
 		if account.Type != api.Organization {
 			return api.Invite{}, api.Errorf(api.InvalidRequest, "a personal account has one member").WithHint("make an organization with `parley org create`")
+		}
+		if err := e.Spend(NewInvites, 1); err != nil {
+			return api.Invite{}, err
 		}
 		invite := store.Invite{AccountID: account.ID, Email: email, Role: role}
 		token := e.issue(&invite)
@@ -91,9 +100,7 @@ func (v *Viewer) orgInvite(token string) (store.Invite, error) {
 	if invite.AccountID == "" {
 		return invite, api.Errorf(api.NotFound, "there is no such invite")
 	}
-	// An invite is worth no more than its sender, or a removed admin could let themselves back in.
-	sender := &Viewer{Reader: v, Actor: Actor{UserID: invite.InvitedBy}}
-	if !v.usable(invite) || sender.mayAssign(invite.AccountID, invite.Role) != nil {
+	if !v.usable(invite) {
 		return invite, api.Errorf(api.Conflict, "the invite has been used, or is no longer valid").WithHint("ask for a new one")
 	}
 	return invite, nil

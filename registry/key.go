@@ -17,11 +17,10 @@ var (
 // prefixLength is how much of a secret is kept, for its owner to know it by.
 const prefixLength = 9
 
-// mint stores a credential and returns its secret.
+// mint completes a new credential, and returns its secret.
 func (e *Editor) mint(c *store.Credential, prefix string) string {
 	secret := auth.NewSecret(prefix)
 	c.ID, c.Hash, c.Prefix, c.CreatedAt = store.NewID(), auth.Hash(secret), secret[:prefixLength], e.Now
-	store.Credentials.Put(e.Tx, *c)
 	return secret
 }
 
@@ -67,7 +66,11 @@ func (e *Editor) createKey(key store.Credential, req api.KeyRequest) (api.NewKey
 		key.ExpiresAt = e.Now.AddDate(0, 0, *days)
 	}
 	key.Kind, key.Name, key.UserID = store.APIKey, req.Name, e.Actor.UserID
+	if err := e.spendOnKey(); err != nil {
+		return api.NewKey{}, err
+	}
 	secret := e.mint(&key, auth.KeyPrefix)
+	store.Credentials.Put(e.Tx, key)
 	e.note(keyCreated, e.homeOf(key), key.ID, "created the key "+key.Prefix)
 	return api.NewKey{Key: e.showKey(key), Plaintext: secret}, nil
 }
@@ -129,11 +132,19 @@ func (reg *Registry) RevokeKey(ctx context.Context, actor Actor, id string) erro
 }
 
 func (e *Editor) revokeCredential(c store.Credential) {
-	if c.RevokedAt.IsZero() {
-		c.RevokedAt = e.Now
-		store.Credentials.Put(e.Tx, c)
-		e.note(keyRevoked, e.homeOf(c), c.ID, "revoked the credential "+c.Prefix)
+	if !c.RevokedAt.IsZero() {
+		return
 	}
+	c.RevokedAt = e.Now
+	if isSession(c) {
+		store.Sessions.Delete(e.Tx, c.ID)
+	}
+	if isSession(c) && !mustRemember(c) {
+		store.Credentials.Delete(e.Tx, c.ID)
+	} else {
+		store.Credentials.Put(e.Tx, c)
+	}
+	e.note(keyRevoked, e.homeOf(c), c.ID, "revoked the credential "+c.Prefix)
 }
 
 func (v *Viewer) showKey(c store.Credential) api.Key {

@@ -45,8 +45,8 @@ func (reg *Registry) SetRole(ctx context.Context, actor Actor, accountRef, userR
 	})
 }
 
-// RemoveMember takes a user out of an account, and revokes the keys that they minted for it.
-// Anyone may remove themselves.
+// RemoveMember takes a user out of an account. Their keys and invites to it end, and so does
+// all that they set up for it: see [Entitled]. Anyone may remove themselves.
 func (reg *Registry) RemoveMember(ctx context.Context, actor Actor, accountRef, userRef string) error {
 	return Remove(ctx, reg, actor, func(e *Editor) error {
 		member, err := e.member(accountRef, userRef)
@@ -62,6 +62,8 @@ func (reg *Registry) RemoveMember(ctx context.Context, actor Actor, accountRef, 
 				e.revokeCredential(c)
 			}
 		}
+		e.withdrawInvitesOf(member)
+		e.stopAgents(member.AccountID)
 		e.note(memberRemoved, member.AccountID, member.UserID, "removed a member")
 		return nil
 	})

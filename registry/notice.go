@@ -30,7 +30,9 @@ func (e *Editor) Tell(agent store.Agent, kind api.NoticeKind, resourceID string)
 		return
 	}
 	for _, member := range store.MembersByAccount.All(e, agent.AccountID) {
-		if hook, set := store.Webhooks.Get(e, member.UserID); set && store.Users.Ref(e, member.UserID).SuspendedAt.IsZero() {
+		if hook, set := store.Webhooks.Get(e, member.UserID); set && Entitled(e, hook.Maker, e.Now) {
+			// This post is news of the agent's account, so it is not sent once the user has left that.
+			hook.Maker.UserID, hook.Maker.AccountID, hook.Maker.At = member.UserID, agent.AccountID, e.Now
 			e.postEvent(hook, api.WebhookEvent{Kind: kind, AgentID: agent.ID, ResourceID: resourceID}, e.quietUntil(agent))
 		}
 	}

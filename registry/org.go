@@ -39,6 +39,9 @@ func (reg *Registry) CreateOrg(ctx context.Context, actor Actor, req api.OrgRequ
 		if _, taken := store.AccountsBySlug.One(e, slug); taken {
 			return api.Org{}, api.Errorf(api.Conflict, "the slug %q is taken", slug).WithHint("choose another")
 		}
+		if err := e.spendOnOrg(); err != nil {
+			return api.Org{}, err
+		}
 		account := e.openAccount(slug, name, api.Organization)
 		e.note(orgCreated, account.ID, account.ID, "created the organization "+slug)
 		return e.showOrg(account), nil
@@ -81,6 +84,9 @@ func (reg *Registry) SetOrgSettings(ctx context.Context, actor Actor, ref string
 		account, err := e.account(ref)
 		visibility := api.OrZero(req.DefaultAgentVisibility)
 		if err = cmp.Or(err, e.requireManager(account.ID, "change its settings"), checkVisibility("default_agent_visibility", visibility)); err != nil {
+			return api.OrgSettings{}, err
+		}
+		if err := e.Spend(NewEdits, 1); err != nil {
 			return api.OrgSettings{}, err
 		}
 		account.DefaultVisibility = cmp.Or(visibility, account.DefaultVisibility)

@@ -30,6 +30,8 @@ type Post struct {
 	Destination string
 	// AccountID is the account whose addresses it may dial.
 	AccountID string
+	// Maker is who asked for it. It is sent only while they are [Entitled].
+	Maker store.Maker
 	Address
 	Body []byte
 
@@ -40,9 +42,12 @@ type Post struct {
 
 // Post queues a post, which is sent once the transaction has committed. It may be called in any scope.
 func (e *Editor) Post(p Post) {
+	if !e.mayPost(p.AccountID, p.Maker) {
+		return
+	}
 	queued := store.Post{
 		ID: store.NewID(), Scope: e.scopeOr(store.Outbox), Destination: p.Destination, AccountID: p.AccountID,
-		Tracked: p.tracked, QueuedAt: e.Now, DueAt: e.Now,
+		Maker: p.Maker, Tracked: p.tracked, QueuedAt: e.Now, DueAt: e.Now,
 	}
 	if p.notBefore.After(e.Now) {
 		queued.NotBefore, queued.QueuedAt, queued.DueAt = p.notBefore, p.notBefore, p.notBefore
@@ -62,6 +67,10 @@ func (e *Editor) Post(p Post) {
 	store.Posts.Put(e.Tx, queued)
 	store.PostContents.Put(e.Tx, store.PostContent{PostID: queued.ID, Scope: queued.Scope, Sealed: e.registry.sealAddress(p.Address, queued.ID), Body: p.Body})
 	e.Tx.Notify(outboxTopic)
+}
+
+func (v *Viewer) mayPost(accountID string, maker store.Maker) bool {
+	return !isSuspended(v, accountID) && Entitled(v, maker, v.Now)
 }
 
 // CancelPosts drops what this scope has queued for a destination or, in Authority, what any has.

@@ -5,11 +5,35 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
 )
 
 // MaxPage is the most items on a page.
 const MaxPage = 200
+
+// A page also ends where its items would pass so many bytes of JSON. A list that was asked
+// for whole gets nearly all that one answer may hold.
+const (
+	maxPageBytes = 4 << 20
+	maxListBytes = api.MaxPayload - 1<<20
+)
+
+// Fitting returns how many of the items go in one answer to a request for the page: at least one, if there is one.
+func Fitting[T any](page api.Page, count int, item func(i int) T) int {
+	room := maxListBytes
+	if page.Limit > 0 {
+		room = maxPageBytes
+	}
+	for i := range count {
+		encoded, _ := wire.Marshal(item(i)) // what cannot be encoded fails as the answer is written
+		room -= len(encoded) + 1
+		if room < 0 && i > 0 {
+			return i
+		}
+	}
+	return count
+}
 
 // Order is the order of a list, by a key that is unique in it and serves as the cursor.
 type Order[R any] struct {
@@ -67,8 +91,12 @@ func Paginate[R, T any](records []R, order Order[R], page api.Page, show func(R)
 		list.Next = order.Key(records[limit-1])
 	}
 	list.Items = make([]T, len(records))
-	for i, record := range records {
-		list.Items[i] = show(record)
+	fitting := Fitting(page, len(records), func(i int) T {
+		list.Items[i] = show(records[i])
+		return list.Items[i]
+	})
+	if fitting < len(records) {
+		list.Items, list.Next = list.Items[:fitting], order.Key(records[fitting-1])
 	}
 	return list
 }

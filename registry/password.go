@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,17 +22,21 @@ var (
 	passwordReset   = store.NewAction("user.password_reset")
 )
 
-// ChangePassword replaces the password of the actor's user, and ends every session but the actor's.
+// ChangePassword replaces the password of the actor's user, and ends their logins.
 func (reg *Registry) ChangePassword(ctx context.Context, actor Actor, req api.PasswordChange) error {
 	user, err := Read(ctx, reg, actor, func(v *Viewer) (store.User, error) { return store.Users.Ref(v, actor.UserID), nil })
 	if err = cmp.Or(actor.RequireOwner(), err, checkPassword(req.New)); err != nil {
 		return err
 	}
 	wrong := api.Errorf(api.Unauthorized, "the current password is wrong").WithHint("if you forgot it, ask an admin of the relay for a reset")
-	if !auth.CheckPassword(req.Current, user.PasswordHash) {
-		return wrong
+	right, err := auth.CheckPassword(ctx, req.Current, user.PasswordHash)
+	if !right {
+		return cmp.Or[error](err, wrong)
 	}
-	hash := auth.HashPassword(req.New)
+	hash, err := auth.HashPassword(ctx, req.New)
+	if err != nil {
+		return err
+	}
 	return Remove(ctx, reg, actor, func(e *Editor) error {
 		if store.Users.Ref(e, user.ID).PasswordHash != user.PasswordHash {
 			return wrong
@@ -42,20 +47,30 @@ func (reg *Registry) ChangePassword(ctx context.Context, actor Actor, req api.Pa
 	})
 }
 
-// setPassword also ends what the old password opened, apart from the credential in use.
+// setPassword also ends every login, since each came from the old password. A session that
+// makes the change stays, having just proved itself. With revokeKeys, the user's other
+// owner keys end too, and so does whatever any earlier login has set up.
 func (e *Editor) setPassword(userID, hash string, revokeKeys bool) {
 	user := store.Users.Ref(e, userID)
 	user.PasswordHash = hash
+	if revokeKeys {
+		user.KeysRevokedAt = e.Now
+	}
 	store.Users.Put(e.Tx, user)
 	store.PasswordResets.Delete(e.Tx, userID)
-	for _, c := range store.CredentialsByUser.All(e, userID) {
-		if c.ID != e.Actor.CredentialID && (isSession(c) || (revokeKeys && c.AgentID == "")) {
+	for _, c := range slices.Concat(store.CredentialsByUser.All(e, userID), store.SessionsByUser.All(e, userID)) {
+		inUse := c.ID == e.Actor.CredentialID
+		switch {
+		case inUse && (isSession(c) || !isLogin(c)):
+		case inUse:
+			e.signOut(c)
+		case isLogin(c), revokeKeys && c.AgentID == "":
 			e.revokeCredential(c)
 		}
 	}
 }
 
-// ResetPassword lets an admin withdraw a user's password and end their sessions. The user
+// ResetPassword lets an admin withdraw a user's password and end their logins. The user
 // chooses the next password with the code, so the admin need never know it.
 func (reg *Registry) ResetPassword(ctx context.Context, actor Actor, userRef string, req api.PasswordResetRequest) (api.PasswordReset, error) {
 	return Manage(ctx, reg, actor, func(e *Editor) (api.PasswordReset, error) {
@@ -67,7 +82,7 @@ func (reg *Registry) ResetPassword(ctx context.Context, actor Actor, userRef str
 			return api.PasswordReset{}, api.Errorf(api.Conflict, "a guest has no password").WithHint("they can accept a new share link for a new key")
 		}
 		code := auth.NewSecret(resetPrefix)
-		reset := store.PasswordReset{UserID: user.ID, Hash: auth.Hash(code), ExpiresAt: e.Now.Add(resetLife)}
+		reset := store.PasswordReset{UserID: user.ID, Hash: auth.Hash(code), ExpiresAt: e.Now.Add(resetLife), Maker: e.Maker("")}
 		e.setPassword(user.ID, "", req.RevokeKeys)
 		store.PasswordResets.Put(e.Tx, reset)
 		e.noteAsAdmin(passwordReset, user, "reset the password of ")
@@ -79,7 +94,7 @@ func (reg *Registry) ResetPassword(ctx context.Context, actor Actor, userRef str
 func (reg *Registry) RecoverPassword(ctx context.Context, req api.PasswordRecovery) (api.Session, error) {
 	find := func(v *Viewer) (store.User, error) {
 		reset, found := store.PasswordResetsByHash.One(v, auth.Hash(strings.TrimSpace(req.Code)))
-		if !found || store.Passed(reset.ExpiresAt, v.Now) {
+		if !found || store.Passed(reset.ExpiresAt, v.Now) || !Entitled(v, reset.Maker, v.Now) {
 			return store.User{}, api.Errorf(api.Unauthorized, "the reset code is wrong, used or expired").WithHint("ask an admin of the relay for another")
 		}
 		user := store.Users.Ref(v, reset.UserID)
@@ -90,7 +105,10 @@ func (reg *Registry) RecoverPassword(ctx context.Context, req api.PasswordRecove
 	if err = cmp.Or(err, checkPassword(req.New)); err != nil {
 		return api.Session{}, err
 	}
-	hash := auth.HashPassword(req.New)
+	hash, err := auth.HashPassword(ctx, req.New)
+	if err != nil {
+		return api.Session{}, err
+	}
 	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
 		user, err := find(e.Viewer)
 		if err != nil {

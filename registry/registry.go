@@ -19,14 +19,15 @@ import (
 
 // Config is what a Registry needs.
 type Config struct {
-	DB         store.Store
-	Clock      store.Clock
-	Master     *auth.MasterKey
-	Keyring    *auth.Keyring
-	Guard      dial.Guard
-	PublicURL  string
-	OpenSignup bool
-	Draining   <-chan struct{} // closed when the node begins to shut down
+	DB             store.Store
+	Clock          store.Clock
+	Master         *auth.MasterKey
+	Keyring        *auth.Keyring
+	Guard          dial.Guard
+	PublicURL      string
+	OpenSignup     bool
+	UnlimitedUsers bool            // only guests are bound by a [Limit]
+	Draining       <-chan struct{} // closed when the node begins to shut down
 }
 
 // Registry is the directory of one relay.
@@ -35,6 +36,7 @@ type Registry struct {
 
 	// Packages that build on the registry keep their own records in step through these.
 	AgentDeleted      Hook[store.Agent]
+	AgentStopped      Hook[store.Agent] // it can no longer serve: see [Viewer.MayServe]
 	ModeChanged       Hook[store.Agent]
 	CapabilityDeleted Hook[store.Capability]
 	Unpublished       Hook[store.Agent] // one of its capabilities may have stopped being public
@@ -90,7 +92,7 @@ func (reg *Registry) viewer(r store.Reader, actor Actor) (*Viewer, error) {
 	if actor == Nobody {
 		return v, nil
 	}
-	user, err := v.userOf(store.Credentials.Ref(r, actor.CredentialID))
+	user, err := v.userOf(credential(r, actor.CredentialID))
 	v.guest = user.Guest
 	return v, err
 }
@@ -127,6 +129,21 @@ func Write[T any](ctx context.Context, reg *Registry, actor Actor, scope store.S
 			tx = relistingTx{tx}
 		}
 		return fn(&Editor{v, tx, scope})
+	})
+}
+
+// Change is Write in the Authority scope, for what agents and guests may ask for. It runs
+// check on a plain read first, so that a refusal pauses no calls, and again in the update.
+func Change[C, T any](ctx context.Context, reg *Registry, actor Actor, check func(*Viewer) (C, error), apply func(*Editor, C) (T, error)) (none T, _ error) {
+	if _, err := Read(ctx, reg, actor, check); err != nil {
+		return none, err
+	}
+	return Write(ctx, reg, actor, store.Authority, func(e *Editor) (T, error) {
+		checked, err := check(e.Viewer)
+		if err != nil {
+			return none, err
+		}
+		return apply(e, checked)
 	})
 }
 

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -30,22 +31,17 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 		return api.Session{}, err
 	}
 	wrong := api.Errorf(api.Unauthorized, "the email or the password is wrong")
-	if !auth.CheckPassword(req.Password, user.PasswordHash) {
-		return api.Session{}, wrong
+	right, err := auth.CheckPassword(ctx, req.Password, user.PasswordHash)
+	if !right {
+		return api.Session{}, cmp.Or[error](err, wrong)
 	}
-	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
+	return Write(ctx, reg, Nobody, store.SigningIn, func(e *Editor) (api.Session, error) {
 		current := store.Users.Ref(e, user.ID)
 		if current.PasswordHash != user.PasswordHash {
 			return api.Session{}, wrong
 		}
 		if err := maySignIn(current); err != nil {
 			return api.Session{}, err
-		}
-		for _, old := range store.CredentialsByUser.All(e, user.ID) {
-			if isSession(old) && checkLive(old, e.Now) != nil {
-				store.Credentials.Delete(e.Tx, old.ID)
-				store.Sightings.Delete(e.Tx, old.ID)
-			}
 		}
 		e.Actor.UserID = user.ID
 		e.note(userLoggedIn, user.AccountID, user.ID, "signed in with a password")
@@ -63,13 +59,10 @@ func maySignIn(user store.User) error {
 func (e *Editor) startSession(user store.User) api.Session {
 	token := store.Credential{Kind: store.LoginToken, UserID: user.ID, ExpiresAt: e.Now.Add(loginLife)}
 	secret := e.mint(&token, auth.LoginPrefix)
+	e.dropOldSessions(user.ID)
+	store.Sessions.Put(e.Tx, token)
 	e.Actor = actorOf(token)
 	return api.Session{Me: e.me(), Token: secret}
-}
-
-// isSession reports whether a credential was had for a password, and so ends with it.
-func isSession(c store.Credential) bool {
-	return c.Kind == store.LoginToken || c.Kind == store.ConsoleSession
 }
 
 // cookieHash is unlike the hash of any bearer secret, so neither can pass for the other.
@@ -78,13 +71,13 @@ func cookieHash(cookie string) string { return "cookie:" + auth.Hash(cookie) }
 // OpenConsole spends a login token on the secret of a browser's cookie.
 func (reg *Registry) OpenConsole(ctx context.Context, token string) (string, error) {
 	cookie := auth.NewSecret("")
-	return cookie, Do(ctx, reg, Nobody, store.Authority, func(e *Editor) error {
-		c, _ := store.CredentialsByHash.One(e, auth.Hash(token))
+	return cookie, Do(ctx, reg, Nobody, store.SigningIn, func(e *Editor) error {
+		c, _ := store.SessionsByHash.One(e, auth.Hash(token))
 		if c.Kind != store.LoginToken || checkLive(c, e.Now) != nil {
 			return api.Errorf(api.Unauthorized, "only a password signs in to the console")
 		}
 		c.Kind, c.Hash, c.Prefix, c.ExpiresAt = store.ConsoleSession, cookieHash(cookie), "console", e.Now.Add(ConsoleSessionLife)
-		store.Credentials.Put(e.Tx, c)
+		store.Sessions.Put(e.Tx, c)
 		return nil
 	})
 }
@@ -92,7 +85,7 @@ func (reg *Registry) OpenConsole(ctx context.Context, token string) (string, err
 // AuthenticateCookie returns the actor that a browser's cookie stands for, and who that is.
 func (reg *Registry) AuthenticateCookie(ctx context.Context, cookie string) (actor Actor, me api.Me, err error) {
 	me, err = Read(ctx, reg, Nobody, func(v *Viewer) (api.Me, error) {
-		c, _ := store.CredentialsByHash.One(v, cookieHash(cookie))
+		c := credentialByHash(v, cookieHash(cookie))
 		if err := checkLive(c, v.Now); err != nil {
 			return api.Me{}, err
 		}
@@ -109,7 +102,7 @@ func (reg *Registry) AuthenticateCookie(ctx context.Context, cookie string) (act
 // LogOut revokes the actor's own credential.
 func (reg *Registry) LogOut(ctx context.Context, actor Actor) error {
 	return Do(ctx, reg, actor, store.Authority, func(e *Editor) error {
-		e.revokeCredential(store.Credentials.Ref(e, actor.CredentialID))
+		e.signOut(credential(e, actor.CredentialID))
 		return nil
 	})
 }

@@ -61,7 +61,10 @@ func (reg *Registry) SignUp(ctx context.Context, req api.SignupRequest) (api.Ses
 	if _, err := Read(ctx, reg, Nobody, func(v *Viewer) (admission, error) { return v.admit(email, code) }); err != nil {
 		return api.Session{}, err
 	}
-	hash := auth.HashPassword(req.Password)
+	hash, err := auth.HashPassword(ctx, req.Password)
+	if err != nil {
+		return api.Session{}, err
+	}
 	return Write(ctx, reg, Nobody, store.Authority, func(e *Editor) (api.Session, error) {
 		admitted, err := e.admit(email, code)
 		if err != nil {

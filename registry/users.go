@@ -33,7 +33,8 @@ func (reg *Registry) Users(ctx context.Context, actor Actor, filter api.UserFilt
 }
 
 // SetSuspended lets an admin lock a user out, or let them back in. While a user is suspended,
-// their password fails, as does every credential, invite and share link that they made.
+// their password fails, as does every credential of theirs and all that they set up, and
+// their personal agents neither get nor make calls.
 func (reg *Registry) SetSuspended(ctx context.Context, actor Actor, userRef string, suspended bool) (api.RelayUser, error) {
 	return Manage(ctx, reg, actor, func(e *Editor) (api.RelayUser, error) {
 		user, err := e.userForAdmin(userRef)
@@ -52,6 +53,11 @@ func (reg *Registry) SetSuspended(ctx context.Context, actor Actor, userRef stri
 			e.noteAsAdmin(userReinstated, user, "reinstated ")
 		}
 		store.Users.Put(e.Tx, user)
+		if suspended {
+			for _, member := range store.MembersByUser.All(e, user.ID) {
+				e.stopAgents(member.AccountID)
+			}
+		}
 		return e.showRelayUser(user), nil
 	})
 }

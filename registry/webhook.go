@@ -48,7 +48,7 @@ func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent, notBefore
 		address.Header.Set(name, value)
 	}
 	e.Post(Post{
-		Destination: hook.ID, AccountID: hook.AccountID, Address: address, Body: wire.MustMarshal(event),
+		Destination: hook.ID, AccountID: hook.AccountID, Maker: hook.Maker, Address: address, Body: wire.MustMarshal(event),
 		notBefore: notBefore, repeatable: event.Kind == api.CallWaiting || event.Kind == api.WebhookTest, tracked: true,
 	})
 }
@@ -74,9 +74,15 @@ func (v *Viewer) holder(agentRef string) (holder, error) {
 
 func (v *Viewer) webhook(agentRef string) (holder, store.Webhook, error) {
 	h, err := v.holder(agentRef)
+	if err != nil {
+		return h, store.Webhook{}, err
+	}
 	hook, set := store.Webhooks.Get(v, h.id)
-	if err == nil && !set {
+	if !set {
 		err = api.Errorf(api.NotFound, "you have no %s", h.noun).WithHint("run `%s`", h.command)
+	}
+	if err == nil && !Entitled(v, hook.Maker, v.Now) {
+		err = api.Errorf(api.NotFound, "the %s has ended with the credential or the member that set it", h.noun).WithHint("set it again")
 	}
 	return h, hook, err
 }
@@ -106,8 +112,11 @@ func (reg *Registry) SetWebhook(ctx context.Context, actor Actor, agentRef strin
 		if err != nil {
 			return api.Webhook{}, err
 		}
+		if err := e.Spend(NewEdits, 1); err != nil {
+			return api.Webhook{}, err
+		}
 		e.dropWebhook(h.id)
-		hook := store.Webhook{ID: store.NewID(), HolderID: h.id, AccountID: h.accountID, CreatedAt: e.Now}
+		hook := store.Webhook{ID: store.NewID(), HolderID: h.id, AccountID: h.accountID, CreatedAt: e.Now, Maker: e.Maker(h.accountID)}
 		hook.Sealed = reg.sealAddress(address, hook.ID)
 		store.Webhooks.Put(e.Tx, hook)
 		e.markWakeURL(h.agent, true)
@@ -155,13 +164,15 @@ func (reg *Registry) TestWebhook(ctx context.Context, actor Actor, agentRef stri
 // RemoveWebhook deletes a webhook, with whatever was still to be sent to it.
 func (reg *Registry) RemoveWebhook(ctx context.Context, actor Actor, agentRef string) error {
 	return Remove(ctx, reg, actor, func(e *Editor) error {
-		h, _, err := e.webhook(agentRef)
-		if err == nil {
-			e.dropWebhook(h.id)
-			e.markWakeURL(h.agent, false)
-			e.note(webhookRemoved, h.accountID, h.id, "removed the "+h.noun)
+		h, hook, err := e.webhook(agentRef)
+		// One that has stopped can be removed too, since reinstating its maker would start it again.
+		if hook.ID == "" {
+			return err
 		}
-		return err
+		e.dropWebhook(h.id)
+		e.markWakeURL(h.agent, false)
+		e.note(webhookRemoved, h.accountID, h.id, "removed the "+h.noun)
+		return nil
 	})
 }
 

@@ -22,6 +22,8 @@ func callOf(r store.Reader, inv *store.Invocation) grants.Call {
 func expire(e *registry.Editor, inv *store.Invocation) {
 	switch {
 	case inv.Status.Final():
+	case grants.Stopped(e.Viewer, store.Agents.Ref(e, inv.Caller), store.Agents.Ref(e, inv.Target)) != nil:
+		withdraw(e, inv, api.Revoked, stoppedMessage)
 	case inv.GrantID == "" && grants.Standing(e.Viewer, callOf(e, inv)) != nil:
 		withdraw(e, inv, api.Revoked, "the capability is no longer public")
 	case !store.Passed(inv.Deadline, e.Now):
@@ -63,12 +65,28 @@ func endPublicCalls(e *registry.Editor, target store.Agent) {
 	}
 }
 
-// endCallsBy runs as an agent is deleted.
-func endCallsBy(e *registry.Editor, caller store.Agent) {
+const stoppedMessage = "one of the two agents can no longer take part in calls"
+
+// endCallsOfStopped runs as an agent's owner, or whoever set its gateway, is suspended or removed.
+func endCallsOfStopped(e *registry.Editor, agent store.Agent) {
+	for _, inv := range e.Open(agent.ID) {
+		withdraw(e, &inv, api.Revoked, stoppedMessage)
+	}
+	if !registry.MayCall(e, agent) {
+		endCallsBy(e, agent, stoppedMessage)
+	}
+}
+
+// endCallsOfDeleted ends the calls that an agent has made, as it is deleted.
+func endCallsOfDeleted(e *registry.Editor, caller store.Agent) {
+	endCallsBy(e, caller, caller.Ref()+" was deleted")
+}
+
+func endCallsBy(e *registry.Editor, caller store.Agent, message string) {
 	open := store.HistoryQuery{Callers: []string{caller.ID}, Statuses: []api.Status{api.Pending, api.InProgress}, Limit: sweepBatch}
 	for calls := e.History(open); len(calls) > 0; calls = e.History(open) {
 		for _, inv := range calls {
-			withdraw(e, &inv, api.Revoked, caller.Ref()+" was deleted")
+			withdraw(e, &inv, api.Revoked, message)
 			open.Before = inv.ID
 		}
 	}

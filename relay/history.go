@@ -31,6 +31,10 @@ func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Fi
 			list.Next = invs[page.Limit-1].ID
 		}
 		list.Items = withPeers(v, showAll(v, invs, listedPayload))
+		fitting := registry.Fitting(page, len(list.Items), func(i int) api.Invocation { return list.Items[i] })
+		if fitting < len(list.Items) {
+			list.Items, list.Next = list.Items[:fitting], list.Items[fitting-1].ID
+		}
 		return list, nil
 	})
 }

@@ -40,8 +40,9 @@ type Relay struct {
 func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
 	g.Revoked.Add(endCallsUnder)
 	g.MandateChanged.Add(rejudgeAll)
-	reg.AgentDeleted.Add(endCallsBy)
+	reg.AgentDeleted.Add(endCallsOfDeleted)
 	reg.Unpublished.Add(endPublicCalls)
+	reg.AgentStopped.Add(endCallsOfStopped)
 	reg.ModeChanged.Add(reroute)
 	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}
 }

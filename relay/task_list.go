@@ -54,7 +54,7 @@ func latestCalls(v *registry.Viewer, wanted func(*store.Invocation) bool) map[st
 	return byToken
 }
 
-// pageOfTasks ends a page early once it holds as much as one payload may.
+// pageOfTasks ends a page early before it would hold more than one payload may, unless that is in its first task.
 func pageOfTasks(r store.Reader, byToken map[string]*store.Invocation, q a2a.TaskQuery, view TaskView) a2a.TaskPage {
 	page := a2a.TaskPage{Total: len(byToken)}
 	last, size := "", 0
@@ -62,14 +62,14 @@ func pageOfTasks(r store.Reader, byToken map[string]*store.Invocation, q a2a.Tas
 		if q.PageToken != "" && token >= q.PageToken {
 			continue
 		}
-		if len(page.Tasks) == q.PageSize || size > api.MaxPayload {
+		if !view.NoArtifacts || view.History > 0 {
+			size += byToken[token].PayloadBytes()
+		}
+		if len(page.Tasks) == q.PageSize || (size > api.MaxPayload-1<<20 && len(page.Tasks) > 0) {
 			page.Next = last
 			break
 		}
 		page.Tasks, last = append(page.Tasks, taskOf(r, byToken[token], view)), token
-		if !view.NoArtifacts || view.History > 0 {
-			size += byToken[token].PayloadBytes()
-		}
 	}
 	return page
 }

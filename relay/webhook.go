@@ -17,7 +17,18 @@ import (
 
 const webhooksPerTask = 10
 
-func webhooksOf(v *registry.Viewer, inv *store.Invocation) (webhooks []a2a.Webhook) {
+// taskWebhook is a webhook as it is stored.
+type taskWebhook struct {
+	a2a.Webhook
+	Maker store.Maker `json:"maker,omitzero"`
+}
+
+// webhooksOf returns those of a call's webhooks that have not ended with the credential that set them.
+func webhooksOf(v *registry.Viewer, inv *store.Invocation) []taskWebhook {
+	return slices.DeleteFunc(storedWebhooks(v, inv), func(w taskWebhook) bool { return !registry.Entitled(v, w.Maker, v.Now) })
+}
+
+func storedWebhooks(v *registry.Viewer, inv *store.Invocation) (webhooks []taskWebhook) {
 	if !inv.Detail.HasWebhooks {
 		return nil
 	}
@@ -27,7 +38,7 @@ func webhooksOf(v *registry.Viewer, inv *store.Invocation) (webhooks []a2a.Webho
 	return webhooks
 }
 
-func saveWebhooks(e *registry.Editor, inv *store.Invocation, webhooks []a2a.Webhook) {
+func saveWebhooks(e *registry.Editor, inv *store.Invocation, webhooks []taskWebhook) {
 	if len(webhooks) > 0 {
 		store.WebhooksOfTasks.Put(e.Tx, store.TaskWebhooks{InvocationID: inv.ID, Target: inv.Target, Sealed: e.Master().Seal(wire.MustMarshal(webhooks), inv.ID)})
 	} else {
@@ -39,7 +50,7 @@ func saveWebhooks(e *registry.Editor, inv *store.Invocation, webhooks []a2a.Webh
 
 // forgetWebhooks drops a call's webhooks, and the posts that wait for them.
 func forgetWebhooks(e *registry.Editor, inv *store.Invocation) {
-	for _, webhook := range webhooksOf(e.Viewer, inv) {
+	for _, webhook := range storedWebhooks(e.Viewer, inv) {
 		e.CancelPosts(destination(inv, webhook))
 	}
 	if inv.Detail.HasWebhooks {
@@ -47,16 +58,16 @@ func forgetWebhooks(e *registry.Editor, inv *store.Invocation) {
 	}
 }
 
-func destination(inv *store.Invocation, webhook a2a.Webhook) string {
+func destination(inv *store.Invocation, webhook taskWebhook) string {
 	return inv.ID + ":" + auth.Hash(webhook.ID)[:12]
 }
 
-func post(e *registry.Editor, inv *store.Invocation, webhook a2a.Webhook, updates ...a2a.Update) {
+func post(e *registry.Editor, inv *store.Invocation, webhook taskWebhook, updates ...a2a.Update) {
 	for _, update := range updates {
 		body, header := webhook.Notification(update)
 		e.Post(registry.Post{
 			Destination: destination(inv, webhook), AccountID: store.Agents.Ref(e, inv.Caller).AccountID,
-			URL: webhook.URL, Header: header, Body: body,
+			Maker: webhook.Maker, URL: webhook.URL, Header: header, Body: body,
 		})
 	}
 }
@@ -111,8 +122,14 @@ func (r *Relay) SetWebhook(ctx context.Context, actor registry.Actor, ref TaskRe
 	}
 	webhook.ID = cmp.Or(webhook.ID, ref.ID)
 	_, err = r.act(ctx, actor, ref.ID, calling, func(e *registry.Editor, inv *store.Invocation) error {
+		webhook := taskWebhook{webhook, e.Maker(account)}
+		webhook.Maker.Login = false // it is sent the call's data, so it ends with any credential, however that ends
 		webhooks := webhooksOf(e.Viewer, inv)
-		if slices.Contains(webhooks, webhook) {
+		if at := slices.IndexFunc(webhooks, func(w taskWebhook) bool { return w.Webhook == webhook.Webhook }); at >= 0 {
+			if webhooks[at].Maker.CredentialID != actor.CredentialID { // a new key takes it over from the old
+				webhooks[at] = webhook
+				saveWebhooks(e, inv, webhooks)
+			}
 			return nil
 		}
 		if webhooks = without(webhooks, webhook.ID); len(webhooks) >= webhooksPerTask {
@@ -127,15 +144,19 @@ func (r *Relay) SetWebhook(ctx context.Context, actor registry.Actor, ref TaskRe
 	return webhook, err
 }
 
-func without(webhooks []a2a.Webhook, id string) []a2a.Webhook {
-	return slices.DeleteFunc(webhooks, func(w a2a.Webhook) bool { return w.ID == id })
+func without(webhooks []taskWebhook, id string) []taskWebhook {
+	return slices.DeleteFunc(webhooks, func(w taskWebhook) bool { return w.ID == id })
 }
 
 // Webhooks lists a task's webhooks.
 func (r *Relay) Webhooks(ctx context.Context, actor registry.Actor, ref TaskRef) ([]a2a.Webhook, error) {
 	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) ([]a2a.Webhook, error) {
 		inv, err := findTask(v, ref)
-		return webhooksOf(v, &inv), err
+		var webhooks []a2a.Webhook
+		for _, stored := range webhooksOf(v, &inv) {
+			webhooks = append(webhooks, stored.Webhook)
+		}
+		return webhooks, err
 	})
 }
 
@@ -155,7 +176,7 @@ func (r *Relay) DeleteWebhook(ctx context.Context, actor registry.Actor, ref Tas
 	}
 	id = cmp.Or(id, ref.ID)
 	_, err := r.act(ctx, actor, ref.ID, calling, func(e *registry.Editor, inv *store.Invocation) error {
-		e.CancelPosts(destination(inv, a2a.Webhook{ID: id}))
+		e.CancelPosts(destination(inv, taskWebhook{ID: id}))
 		saveWebhooks(e, inv, without(webhooksOf(e.Viewer, inv), id))
 		return nil
 	})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/parley-relay/parley/api"
@@ -17,13 +18,16 @@ type User struct {
 	AccountID    string    `json:"account_id"`     // the personal account
 	CreatedAt    time.Time `json:"created_at"`
 	SuspendedAt  time.Time `json:"suspended_at,omitzero"` // while it is set, every credential of theirs fails
+
+	KeysRevokedAt time.Time `json:"keys_revoked_at,omitzero"` // what their logins set up before then has ended
 }
 
-// Users and their indexes. Admins has the one value "admin".
+// Users and their indexes. Admins has the one value "admin", and SuspendedUsers takes a personal account.
 var (
-	Users        = authorityTable("users", func(u User) string { return u.ID })
-	UsersByEmail = Users.unique("email", func(u User) string { return u.Email })
-	Admins       = Users.index("admin", func(u User) string { return when(u.Admin, "admin") })
+	Users          = authorityTable("users", func(u User) string { return u.ID })
+	UsersByEmail   = Users.unique("email", func(u User) string { return u.Email })
+	Admins         = Users.index("admin", func(u User) string { return when(u.Admin, "admin") })
+	SuspendedUsers = Users.index("suspended_account", func(u User) string { return when(!u.SuspendedAt.IsZero(), u.AccountID) })
 )
 
 // Account owns agents. Its slug never changes and is never reused.
@@ -68,12 +72,17 @@ type Invite struct {
 	InvitedBy string    `json:"invited_by"`
 	ExpiresAt time.Time `json:"expires_at"`
 	UsedAt    time.Time `json:"used_at,omitzero"`
+	Maker     Maker     `json:"maker,omitzero"`
 }
 
-// Invites and their index.
+// InvitedTo returns the value by which [UnusedInvites] finds an account's invites, or with "", the relay's.
+func InvitedTo(accountID string) string { return cmp.Or(accountID, "relay") }
+
+// Invites and their indexes.
 var (
 	Invites       = authorityTable("invites", func(i Invite) string { return i.ID })
 	InvitesByHash = Invites.unique("hash", func(i Invite) string { return i.Hash })
+	UnusedInvites = Invites.index("unused", func(i Invite) string { return when(i.UsedAt.IsZero(), InvitedTo(i.AccountID)) })
 )
 
 // CredentialKind says how a credential came to be.
@@ -99,6 +108,7 @@ type Credential struct {
 	CreatedAt time.Time      `json:"created_at"`
 	ExpiresAt time.Time      `json:"expires_at,omitzero"`
 	RevokedAt time.Time      `json:"revoked_at,omitzero"`
+	SignedOut bool           `json:"signed_out,omitzero"` // it is a login, and was revoked by its own holder
 }
 
 // Credentials and their indexes.
@@ -108,3 +118,6 @@ var (
 	CredentialsByUser  = Credentials.index("user_id", func(c Credential) string { return c.UserID })
 	CredentialsByAgent = Credentials.index("agent_id", func(c Credential) string { return c.AgentID })
 )
+
+// UnrevokedKeysByUser finds the API keys that a user has minted and not revoked.
+var UnrevokedKeysByUser = Credentials.index("unrevoked_key", func(c Credential) string { return when(c.Kind == APIKey && c.RevokedAt.IsZero(), c.UserID) })

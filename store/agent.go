@@ -41,11 +41,12 @@ func (a Agent) Mode() api.Mode {
 
 // Agents and their indexes. Only AgentsByAccount holds deleted ones.
 var (
-	Agents             = authorityTable("agents", func(a Agent) string { return a.ID })
-	AgentsByRef        = Agents.unique("ref", func(a Agent) string { return when(a.Live(), a.Ref()) })
-	AgentsBySlug       = Agents.index("slug", func(a Agent) string { return when(a.Live(), a.Slug) })
-	AgentsByAccount    = Agents.index("account_id", func(a Agent) string { return a.AccountID })
-	AgentsByVisibility = Agents.index("visibility", func(a Agent) string { return when(a.Live(), string(a.Visibility)) })
+	Agents              = authorityTable("agents", func(a Agent) string { return a.ID })
+	AgentsByRef         = Agents.unique("ref", func(a Agent) string { return when(a.Live(), a.Ref()) })
+	AgentsBySlug        = Agents.index("slug", func(a Agent) string { return when(a.Live(), a.Slug) })
+	AgentsByAccount     = Agents.index("account_id", func(a Agent) string { return a.AccountID })
+	LiveAgentsByAccount = Agents.index("live_account", func(a Agent) string { return when(a.Live(), a.AccountID) })
+	AgentsByVisibility  = Agents.index("visibility", func(a Agent) string { return when(a.Live(), string(a.Visibility)) })
 )
 
 // AgentsShownInOrg finds, by account, the live agents that it shows to its members' organizations.
@@ -57,6 +58,7 @@ type Gateway struct {
 	EndpointOverride string `json:"endpoint_override,omitempty"`
 	SealedAuth       []byte `json:"sealed_auth,omitempty"`
 	AuthOrigin       string `json:"auth_origin,omitempty"` // the only origin that the secret goes to
+	Maker            Maker  `json:"maker,omitzero"`        // who chose its address
 
 	CardURL         string   `json:"card_url"`
 	Endpoint        string   `json:"endpoint"`

@@ -13,6 +13,7 @@ type Identity struct {
 	ContactURI    string    `json:"contact_uri,omitempty"`
 	CreatedAt     time.Time `json:"created_at"`
 	RetiredAt     time.Time `json:"retired_at,omitzero"`
+	Maker         Maker     `json:"maker,omitzero"`
 }
 
 // Current reports whether the identity exists and has not been retired.

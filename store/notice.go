@@ -31,6 +31,7 @@ type Webhook struct {
 	AccountID string    `json:"account_id"` // whose addresses it may dial
 	Sealed    []byte    `json:"sealed"`     // the URL, the headers and the signing key
 	CreatedAt time.Time `json:"created_at"`
+	Maker     Maker     `json:"maker,omitzero"`
 }
 
 // Webhooks is keyed by holder.

@@ -19,6 +19,7 @@ type Post struct {
 	NotBefore   time.Time `json:"not_before,omitzero"`
 	QueuedAt    time.Time `json:"queued_at"` // for one that must wait, when that ends
 	DueAt       time.Time `json:"due_at"`
+	Maker       Maker     `json:"maker,omitzero"` // who asked for it
 }
 
 // Key sorts posts in the order in which they were queued.

@@ -53,6 +53,7 @@ type Share struct {
 	CreatedAt     time.Time `json:"created_at"`
 	ExpiresAt     time.Time `json:"expires_at"`
 	RevokedAt     time.Time `json:"revoked_at,omitzero"`
+	Maker         Maker     `json:"maker,omitzero"`
 }
 
 // Shares and their indexes.

@@ -12,12 +12,13 @@ import (
 // Kind is a [Table] as an engine sees it. Records are stored as JSON, so a field may be
 // added to one freely. An engine builds the index of a new declaration when it opens.
 type Kind struct {
-	Name      string
-	Indexes   []*KindIndex
-	Authority bool // its records are in the Authority scope
-	Key       func(record any) string
-	Scope     func(record any) Scope
-	Decode    func(data []byte) (any, error)
+	Name         string
+	Indexes      []*KindIndex
+	Authority    bool // its records are in the Authority scope
+	ReadAnywhere bool // an update in any scope may read its records
+	Key          func(record any) string
+	Scope        func(record any) Scope
+	Decode       func(data []byte) (any, error)
 }
 
 // KindIndex is an [Index] as an engine sees it. A record whose Value is "" is left out.
@@ -77,6 +78,12 @@ func scopedTable[T any](name string, key func(T) string, scope func(T) Scope) Ta
 	}
 	kinds = append(kinds, kind)
 	return Table[T]{kind}
+}
+
+// readAnywhere marks a table whose records other scopes may read, though they are not cached.
+func (t Table[T]) readAnywhere() Table[T] {
+	t.kind.ReadAnywhere = true
+	return t
 }
 
 // Get returns the record with the key.

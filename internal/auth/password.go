@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/subtle"
 	"encoding/base64"
 	"fmt"
@@ -23,20 +24,17 @@ var cheapHashes atomic.Bool
 // WeakenPasswordsForTests makes every later hash in this process cheap, for tests that sign up thousands of users.
 func WeakenPasswordsForTests() { cheapHashes.Store(true) }
 
-// hashing bounds the memory and processors that a burst of sign-ins can take.
-var hashing = make(chan struct{}, 2)
-
-// HashPassword returns the form of a password to store, as a PHC string.
-func HashPassword(password string) string {
+// HashPassword returns the form of a password to store, as a PHC string. It waits its turn.
+func HashPassword(ctx context.Context, password string) (hash string, err error) {
+	memory, passes := uint32(argonMemoryKiB), uint32(argonPasses)
 	if cheapHashes.Load() {
-		return hashPassword(password, Random(16), 64, 1)
+		memory, passes = 64, 1
 	}
-	return hashPassword(password, Random(16), argonMemoryKiB, argonPasses)
+	err = hashing.take(ctx, func() { hash = hashPassword(password, Random(16), memory, passes) })
+	return hash, err
 }
 
 func hashPassword(password string, salt []byte, memory, passes uint32) string {
-	hashing <- struct{}{}
-	defer func() { <-hashing }()
 	key := argon2.IDKey([]byte(password), salt, passes, memory, 1, 32)
 	encode := base64.RawStdEncoding.EncodeToString
 	return fmt.Sprintf(argonHeader+"$%s$%s", memory, passes, encode(salt), encode(key))
@@ -44,13 +42,18 @@ func hashPassword(password string, salt []byte, memory, passes uint32) string {
 
 // CheckPassword reports whether a password matches a stored hash. With no hash it takes
 // just as long, so that timing does not show which emails have accounts.
-func CheckPassword(password, stored string) bool {
+func CheckPassword(ctx context.Context, password, stored string) (right bool, err error) {
 	var memory, passes uint32
 	fields := strings.Split(stored, "$")
 	if _, err := fmt.Sscanf(stored, argonHeader, &memory, &passes); err != nil || len(fields) != 6 {
-		HashPassword(password)
-		return false
+		_, err := HashPassword(ctx, password)
+		return false, err
 	}
 	salt, err := base64.RawStdEncoding.DecodeString(fields[4])
-	return err == nil && subtle.ConstantTimeCompare([]byte(hashPassword(password, salt, memory, passes)), []byte(stored)) == 1
+	if err != nil {
+		return false, fmt.Errorf("read the salt of a stored password: %w", err)
+	}
+	var hash string
+	err = hashing.take(ctx, func() { hash = hashPassword(password, salt, memory, passes) })
+	return subtle.ConstantTimeCompare([]byte(hash), []byte(stored)) == 1, err
 }

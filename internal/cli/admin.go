@@ -54,7 +54,7 @@ func (a *app) usersCommand() *cobra.Command {
 			filter.User = args[0]
 			return c.Users(ctx, filter)
 		})
-	suspend := one(a, doc("suspend USER", "Lock a user out, with every key that they minted", "parley users suspend bob@example.com"), usersTable,
+	suspend := one(a, doc("suspend USER", "Lock a user out, with their keys and their personal agents", "parley users suspend bob@example.com"), usersTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
 			return c.SuspendUser(ctx, args[0])
 		})
@@ -62,12 +62,14 @@ func (a *app) usersCommand() *cobra.Command {
 		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
 			return c.ReinstateUser(ctx, args[0])
 		})
-	return group("users", "Manage the relay's users (admins only)", invite, list, suspend, reinstate, a.resetPasswordCommand())
+	cmd := group("users", "Manage the relay's users (admins only)", invite, list, suspend, reinstate, a.resetPasswordCommand())
+	cmd.AddCommand(a.signupCodeCommands()...)
+	return cmd
 }
 
 func (a *app) resetPasswordCommand() *cobra.Command {
 	var req api.PasswordResetRequest
-	cmd := one(a, doc("reset-password USER", "Withdraw a user's password, end their sessions, and issue a reset code", "parley users reset-password bob@example.com"), resetTable,
+	cmd := one(a, doc("reset-password USER", "Withdraw a user's password, end their logins, and issue a reset code", "parley users reset-password bob@example.com"), resetTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.PasswordReset, error) {
 			reset, err := c.ResetPassword(ctx, args[0], req)
 			if err == nil {

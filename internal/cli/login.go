@@ -50,18 +50,39 @@ func (a *app) signIn(ctx context.Context, fromStdin, isNew bool, start func(c *c
 	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname()
-	key, err := client.New(n.URL, session.Token).CreateKey(ctx, api.KeyRequest{Name: "parley CLI on " + host, ExpiresInDays: new(loginDays)})
+	n.Credential, err = mintLoginKey(ctx, n.URL, session)
 	if err != nil {
 		return err
 	}
-	n.Credential, n.Minted = key.Plaintext, true
-	return errors.Join(sessionTable.printOne(a, session), remember(saved, n))
+	n.Minted = true
+	return errors.Join(sessionTable.printOne(a, session), remember(ctx, saved, n))
 }
 
-func remember(saved *config, n network) error {
+// mintLoginKey returns the key to save for a session.
+func mintLoginKey(ctx context.Context, url string, session api.Session) (string, error) {
+	host, _ := os.Hostname()
+	key, err := client.New(url, session.Token).CreateKey(ctx, api.KeyRequest{Name: api.LoginKeyPrefix + host, ExpiresInDays: new(loginDays)})
+	return key.Plaintext, err
+}
+
+// endLogin revokes a saved credential, if signing in made it.
+func endLogin(ctx context.Context, n network) {
+	if !n.Minted {
+		return
+	}
+	if err := client.New(n.URL, n.Credential).LogOut(ctx); err != nil && api.CodeOf(err) != api.Unauthorized {
+		say("The earlier login could not be revoked (%v). Revoke it later with `parley connections revoke` or `parley api-keys revoke`.", err)
+	}
+}
+
+// remember saves a login, and ends the one that it replaces.
+func remember(ctx context.Context, saved *config, n network) error {
+	replaced := saved.Networks[n.Name]
 	if err := saved.use(n); err != nil {
 		return err
+	}
+	if replaced.Credential != n.Credential {
+		endLogin(ctx, replaced)
 	}
 	say("Signed in to %s.", n.URL)
 	if key := os.Getenv("PARLEY_API_KEY"); key != "" && key != n.Credential {
@@ -145,7 +166,7 @@ func (a *app) adopt(ctx context.Context, saved *config, n network, credential st
 	if err != nil {
 		return err
 	}
-	return errors.Join(table[api.Me]{meHeaders, meCells}.printOne(a, me), remember(saved, n))
+	return errors.Join(table[api.Me]{meHeaders, meCells}.printOne(a, me), remember(ctx, saved, n))
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -154,11 +175,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		if err != nil || n.Credential == "" {
 			return err
 		}
-		if n.Minted {
-			if err := client.New(n.URL, n.Credential).LogOut(ctx); err != nil && api.CodeOf(err) != api.Unauthorized {
-				say("The key could not be revoked (%v). Revoke it later with `parley connections revoke` or `parley api-keys revoke`.", err)
-			}
-		}
+		endLogin(ctx, n)
 		saved.Networks[n.Name] = network{URL: n.URL}
 		return saved.save()
 	})

@@ -67,6 +67,7 @@ func (a *app) orgCommand() *cobra.Command {
 			func(ctx context.Context, c *client.Client, args []string) error {
 				return c.RemoveMember(ctx, args[0], args[1])
 			}))
+	cmd.AddCommand(a.orgInviteCommands()...)
 	cmd.Aliases = []string{"orgs"}
 	return cmd
 }

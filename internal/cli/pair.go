@@ -52,7 +52,7 @@ func (a *app) pair(ctx context.Context, hints api.AgentHints, printKey bool) err
 		paired["api_key"] = token.AccessToken
 	} else {
 		n.Credential, n.Minted = token.AccessToken, true
-		if err := remember(saved, n); err != nil {
+		if err := remember(ctx, saved, n); err != nil {
 			return err
 		}
 	}

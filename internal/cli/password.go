@@ -24,20 +24,50 @@ func (a *app) passwordCommand() *cobra.Command {
 func (a *app) changePasswordCommand() *cobra.Command {
 	var req api.PasswordChange
 	var fromStdin bool
-	cmd := a.action(doc("change", "Change your password, and end your sessions", "parley password change",
+	cmd := a.action(doc("change", "Change your password, and end your other logins", "parley password change",
 		`printf '%s\n%s\n' "$OLD" "$NEW" | parley password change --password-stdin`),
 		func(ctx context.Context, c *client.Client, _ []string) (err error) {
 			if req.Current, req.New, err = readOldAndNewPassword(ctx, fromStdin); err != nil {
 				return err
 			}
-			if err = c.ChangePassword(ctx, req); err == nil {
-				say("Your password is changed, and your browsers are signed out.")
+			me, err := c.Me(ctx)
+			if err != nil {
+				return err
 			}
-			return err
+			if err := c.ChangePassword(ctx, req); err != nil {
+				return err
+			}
+			say("Your password is changed, and your browsers and other machines are signed out.")
+			return a.renewLogin(ctx, c, api.LoginRequest{Email: me.User.Email, Password: req.New})
 		})
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read two lines from stdin: the current password, then the new one")
-	cmd.Flags().BoolVar(&req.RevokeKeys, "revoke-keys", false, "also revoke your other owner keys, such as logins on other machines")
+	cmd.Flags().BoolVar(&req.RevokeKeys, "revoke-keys", false, "also revoke your other owner keys, and end the webhooks, links and invites that your logins made")
 	return cmd
+}
+
+// renewLogin signs in again, if c's credential was the saved login and has ended with the old password.
+func (a *app) renewLogin(ctx context.Context, c *client.Client, req api.LoginRequest) error {
+	if _, err := c.Me(ctx); api.CodeOf(err) != api.Unauthorized {
+		return nil
+	}
+	if os.Getenv("PARLEY_API_KEY") != "" {
+		say("PARLEY_API_KEY held a login, which has ended with the old password.")
+		return nil
+	}
+	saved, n, err := a.choose()
+	if err != nil {
+		return err
+	}
+	session, err := client.New(n.URL, "").LogIn(ctx, req)
+	if err == nil {
+		n.Credential, err = mintLoginKey(ctx, n.URL, session)
+	}
+	if err != nil {
+		return fmt.Errorf("this machine's login ended too, and could not be renewed; run `parley login`: %w", err)
+	}
+	n.Minted = true
+	saved.Networks[n.Name] = n
+	return saved.save()
 }
 
 func readOldAndNewPassword(ctx context.Context, fromStdin bool) (current, next string, err error) {

@@ -45,6 +45,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringSliceVar(&f.trustedProxies, "trusted-proxy", nil, "a `CIDR` range whose X-Forwarded-For is believed; repeatable")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "a PEM certificate chain, to serve HTTPS")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "its PEM private key")
+	flags.BoolVar(&f.config.UnlimitedUsers, "unlimited-users", false, "lift the limits on how much each user can make, as for admins; guests keep theirs")
 	flags.IntVar(&f.config.RateLimit, "rate-limit", 1000, "requests a second for each credential; 0 is off")
 	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
 	spanFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", 0, "delete inputs and outputs this long after a call ends, as in 30d; by default, never")

@@ -54,6 +54,9 @@ func (ids *Identities) Delegate(ctx context.Context, actor registry.Actor, agent
 			return none, api.Errorf(api.Conflict, "%s has had %d subagents, which is the limit", id.TokenID, maxSubagents).
 				WithHint("renew one of their keys, or replace the identity")
 		}
+		if err := e.Spend(registry.NewIdentities, 1); err != nil {
+			return none, err
+		}
 		sub = store.Subagent{
 			ID: cmp.Or(sub.ID, store.NewID()), TokenID: id.TokenID, DelegateID: req.DelegateID, DID: did, SignedAt: req.SignedAt,
 			TaskTypes: req.TaskTypes, ExpiresAt: e.Now.Add(cmp.Or(time.Duration(req.ExpiresIn)*time.Second, usualDelegation)),

@@ -58,10 +58,12 @@ func publicKey(id store.Identity) ed25519.PublicKey {
 	return key
 }
 
-// Active reports whether an identity's signatures count. As with an agent key, they stop
-// when the user who registered it is suspended or leaves the account.
+// Active reports whether an identity's signatures count. They stop when the user who
+// registered it is suspended or leaves the account, or the key that they used is revoked.
 func Active(r store.Reader, id store.Identity) bool {
-	return id.Current() && registry.Owns(r, id.RegisteredBy, store.Agents.Ref(r, id.AgentID))
+	agent := store.Agents.Ref(r, id.AgentID)
+	maker := cmp.Or(id.Maker, store.Maker{UserID: id.RegisteredBy, AccountID: agent.AccountID, At: id.CreatedAt})
+	return id.Current() && agent.Live() && registry.Entitled(r, maker, id.CreatedAt) // as of then, since a key's expiry does not end it
 }
 
 func show(r store.Reader, id store.Identity) api.Identity {
@@ -96,6 +98,11 @@ func (ids *Identities) Register(ctx context.Context, actor registry.Actor, agent
 		holder, held := Find(e, did)
 		switch {
 		case current.DID == did && !req.Replace:
+			if actor.AgentID == "" && !Active(e, current) { // an owner vouches for it anew
+				current.RegisteredBy, current.Maker = actor.UserID, e.Maker(agent.AccountID)
+				store.Identities.Put(e.Tx, current)
+				note(e, identityUpdated, agent, agent.ID, "is "+current.TokenID+" again")
+			}
 			return show(e, current), nil
 		case has && !req.Replace:
 			return none, api.Errorf(api.Conflict, "%s already has the identity %s", agent.Ref(), current.TokenID).
@@ -105,9 +112,12 @@ func (ids *Identities) Register(ctx context.Context, actor registry.Actor, agent
 		case held && holder.AgentID != agent.ID:
 			return none, api.Errorf(api.Conflict, "that key is another agent's identity").WithHint("give each agent a key of its own")
 		}
+		if err := e.Spend(registry.NewIdentities, 1); err != nil {
+			return none, err
+		}
 		retire(e, agent)
 		id := store.Identity{
-			TokenID: unusedTokenID(e), AgentID: agent.ID, DID: did, RegisteredBy: actor.UserID, CreatedAt: e.Now,
+			TokenID: unusedTokenID(e), AgentID: agent.ID, DID: did, RegisteredBy: actor.UserID, Maker: e.Maker(agent.AccountID), CreatedAt: e.Now,
 			Slot: current.Slot, AcceptUnbound: current.AcceptUnbound, ContactURI: current.ContactURI,
 		}
 		store.Identities.Put(e.Tx, id)

@@ -38,6 +38,7 @@ const DefaultClientTimeout = 30 * time.Second
 type Config struct {
 	PublicURL      string // from the listener if empty
 	OpenSignup     bool
+	UnlimitedUsers bool
 	AllowNets      []netip.Prefix
 	TrustedProxies []netip.Prefix
 	RateLimit      int
@@ -89,7 +90,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	}
 	reg := registry.New(registry.Config{
 		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
-		PublicURL: public.String(), OpenSignup: config.OpenSignup, Draining: s.draining,
+		PublicURL: public.String(), OpenSignup: config.OpenSignup, UnlimitedUsers: config.UnlimitedUsers, Draining: s.draining,
 	})
 	g := grants.New(reg)
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)

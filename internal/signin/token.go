@@ -126,6 +126,9 @@ func (s *Service) judgeApproval(v *registry.Viewer, req api.TokenRequest, signIn
 	if err != nil || (!signIn.AsUser && (!agent.Live() || !approver.ActsAs(agent))) {
 		return verdict{}, invalidGrant("the owner who approved it has signed out, or no longer has the agent")
 	}
+	if err := approver.Afford(registry.NewKeys, 1); err != nil {
+		return verdict{}, refuse("access_denied", "%v", err)
+	}
 	return verdict{issue: func(e *registry.Editor) api.Token {
 		return connect(&registry.Editor{Viewer: approver, Tx: e.Tx}, signIn, agent, kind)
 	}}, s.checkResource(req.Resource, signIn.Endpoint)
@@ -228,7 +231,7 @@ func (s *Service) Revoke(ctx context.Context, token string) error {
 		return err
 	}
 	return registry.Do(ctx, s.reg, registry.Nobody, store.Authority, func(e *registry.Editor) error {
-		e.Disconnect(id)
+		e.SignOut(id)
 		return nil
 	})
 }

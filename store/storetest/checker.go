@@ -36,7 +36,7 @@ func (t checkedTx) need(scope store.Scope, what string) {
 }
 
 func (t checkedTx) read(kind *store.Kind, record any) {
-	if !kind.Authority {
+	if !kind.Authority && !kind.ReadAnywhere {
 		t.need(kind.Scope(record), "read "+kind.Name)
 	}
 }

@@ -18,23 +18,32 @@ const (
 
 type guessLimiter struct {
 	*limiter
-	trying chan struct{} // or a burst could all pass before the first is found wrong
+	queues
 }
 
 func newGuessLimiter() *guessLimiter {
-	return &guessLimiter{newLimiter(1/guessEvery.Seconds(), freeGuesses), make(chan struct{}, 4)}
+	return &guessLimiter{newLimiter(1/guessEvery.Seconds(), freeGuesses), queues{byKey: map[string]*queue{}}}
 }
 
 // Guess runs an attempt at a password or a code. Wrong ones count against the client's
 // address and against the subject, if there is one, such as an email.
+//
+// Each subject and each address makes one attempt at a time. So a burst cannot all pass
+// before the first is found wrong, and a busy client takes turns with the others.
 func Guess[T any](v *Visit, subject string, attempt func() (T, error)) (result T, err error) {
 	limit := v.house.guesses
-	limit.trying <- struct{}{}
-	defer func() { <-limit.trying }()
-
-	buckets := []*rate.Limiter{limit.of(v.Network())}
+	keys := []string{v.Network()}
 	if subject != "" {
-		buckets = append(buckets, limit.of(auth.Hash(strings.ToLower(strings.TrimSpace(subject)))))
+		keys = slices.Insert(keys, 0, auth.Hash(strings.ToLower(strings.TrimSpace(subject))))
+	}
+	var buckets []*rate.Limiter
+	for _, key := range keys {
+		leave, err := limit.enter(v.Ctx, key)
+		if err != nil {
+			return result, err
+		}
+		defer leave() //nolint:gocritic,revive // each place is held until the attempt is over
+		buckets = append(buckets, limit.of(key))
 	}
 	now := v.house.Registry.Clock()
 	if slices.ContainsFunc(buckets, func(b *rate.Limiter) bool { return b.TokensAt(now) < 1 }) {

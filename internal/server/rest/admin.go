@@ -27,6 +27,12 @@ func (a *API) mountAdmin() {
 	handle(a, "POST /v1/admin/signup-codes", "Issue a code that lets one person sign up", func(v *door.Visit, req api.SignupCodeRequest) (api.SignupCode, error) {
 		return reg.InviteUser(v.Ctx, v.Actor, req)
 	})
+	list(a, "GET /v1/admin/signup-codes", "List the unused sign-up codes", func(v *door.Visit, page api.Page) (api.List[api.Invitation], error) {
+		return reg.Invitations(v.Ctx, v.Actor, "", page)
+	})
+	remove(a, "DELETE /v1/admin/signup-codes/:id", "Withdraw an unused sign-up code", func(v *door.Visit) error {
+		return reg.WithdrawInvitation(v.Ctx, v.Actor, "", v.PathValue("id"))
+	})
 	list(a, "GET /v1/admin/origins", "List the private addresses that accounts hold", func(v *door.Visit, page api.Page) (api.List[api.Origin], error) {
 		return reg.Origins(v.Ctx, v.Actor, page)
 	})

@@ -34,6 +34,12 @@ func (a *API) mountOrgs() {
 	handle(a, "POST /v1/orgs/:org/invites", "Invite a user to an organization", func(v *door.Visit, req api.InviteRequest) (api.Invite, error) {
 		return reg.InviteMember(v.Ctx, v.Actor, v.PathValue("org"), req)
 	})
+	list(a, "GET /v1/orgs/:org/invites", "List an organization's unused invites", func(v *door.Visit, page api.Page) (api.List[api.Invitation], error) {
+		return reg.Invitations(v.Ctx, v.Actor, v.PathValue("org"), page)
+	})
+	remove(a, "DELETE /v1/orgs/:org/invites/:id", "Withdraw an unused invite", func(v *door.Visit) error {
+		return reg.WithdrawInvitation(v.Ctx, v.Actor, v.PathValue("org"), v.PathValue("id"))
+	})
 	handle(a, "GET /v1/invites/:token", "Show what an invite is for", func(v *door.Visit, _ nothing) (api.InvitePreview, error) {
 		return door.Guess(v, "", func() (api.InvitePreview, error) { return reg.Invite(v.Ctx, v.PathValue("token")) })
 	}).open()
