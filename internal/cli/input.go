@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,9 @@ func jsonArgument(name, argument string) (json.RawMessage, error) {
 	text, err := textArgument(name, argument)
 	if err != nil {
 		return nil, err
+	}
+	if !utf8.Valid(text) {
+		return nil, badArgument("%s is not UTF-8 text; convert it, or encode it as base64", name)
 	}
 	value, err := wire.Compact(text)
 	if err != nil {
