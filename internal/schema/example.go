@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -12,196 +13,199 @@ import (
 
 // These keep an example small and shallow, whatever the schemas say.
 const (
-	maxExampleSteps = 120
-	maxExampleHint  = 1000 // bytes
+	maxExampleSteps   = 120
+	maxExampleHint    = 1000 // bytes
+	maxExampleChoices = 200
 )
 
-// Example makes up a small payload for schemas that have passed [Parse], and reports
-// whether it fits them all. Patterns and the like are beyond it, unless a schema gives an example.
-func Example(schemas ...json.RawMessage) (payload json.RawMessage, fits bool) {
-	schemas = slices.DeleteFunc(slices.Clone(schemas), wire.IsNull)
+// Example makes up a small input for a capability's schema and a grant's constraints, if it has any,
+// and reports whether it fits both. Patterns and the like are beyond it, unless a schema gives an example.
+func Example(inputSchema, constraints json.RawMessage) (payload json.RawMessage, fits bool) {
+	if wire.IsNull(constraints) {
+		constraints = json.RawMessage(None)
+	}
+	terms := Constraints{Text: constraints, InputSchema: inputSchema}
+	roots := present([]*node{compiledSchema(inputSchema).root, terms.compiled().root})
+	payload = json.RawMessage("{}")
 	for _, useHints := range []bool{true, false} { // one schema's example may break another's bounds
-		maker := exampleMaker{useHints: useHints, definitions: map[string]*shape{}, steps: maxExampleSteps}
-		var roots []*shape
-		for _, raw := range schemas {
-			root := new(shape)
-			_ = root.UnmarshalJSON(raw) // which never fails
-			roots = append(roots, root)
-			maker.define("#/$defs/", root.Defs)
-			maker.define("#/definitions/", root.Definitions)
+		m := exampleMaker{useHints: useHints, partsLeft: maxExampleSteps}
+		if m.run(len(inputSchema)+len(constraints), func() { payload = wire.MustMarshal(m.value(roots, objectKind)) }) != nil {
+			continue
 		}
-		payload = wire.MustMarshal(maker.value(roots, "object"))
-		if !slices.ContainsFunc(schemas, func(schema json.RawMessage) bool { return Check(schema, payload) != nil }) {
+		if Check(inputSchema, payload) == nil && terms.Check(payload) == nil {
 			return payload, true
 		}
 	}
 	return payload, false
 }
 
-// shape is the part of a schema that an example follows.
-type shape struct {
-	Ref              string            `json:"$ref"`
-	Defs             map[string]*shape `json:"$defs"`
-	Definitions      map[string]*shape `json:"definitions"`
-	AllOf            []*shape          `json:"allOf"`
-	AnyOf            []*shape          `json:"anyOf"`
-	OneOf            []*shape          `json:"oneOf"`
-	Type             any               `json:"type"`
-	Const            json.RawMessage   `json:"const"`
-	Enum             []json.RawMessage `json:"enum"`
-	Default          json.RawMessage   `json:"default"`
-	Examples         []json.RawMessage `json:"examples"`
-	Required         []string          `json:"required"`
-	Properties       map[string]*shape `json:"properties"`
-	Items            *shape            `json:"items"`
-	MinItems         int               `json:"minItems"`
-	Format           string            `json:"format"`
-	MinLength        int               `json:"minLength"`
-	MaxLength        *int              `json:"maxLength"`
-	Minimum          *float64          `json:"minimum"`
-	Maximum          *float64          `json:"maximum"`
-	ExclusiveMinimum *float64          `json:"exclusiveMinimum"`
-	ExclusiveMaximum *float64          `json:"exclusiveMaximum"`
-	MultipleOf       float64           `json:"multipleOf"`
-}
-
-// UnmarshalJSON reads what it can, since a schema may also be a boolean or, for items, a list.
-func (s *shape) UnmarshalJSON(data []byte) error {
-	type plain shape
-	_ = wire.Unmarshal(data, (*plain)(s))
-	return nil
-}
-
 type exampleMaker struct {
-	useHints    bool
-	definitions map[string]*shape
-	steps       int // left, since a schema may refer to itself
+	meter
+	useHints  bool
+	partsLeft int // since a schema may refer to itself
 }
 
-func (m *exampleMaker) define(prefix string, definitions map[string]*shape) {
-	for name, s := range definitions {
-		m.definitions[prefix+name] = s
-	}
-}
-
-// flatten returns every shape that applies to one value, taking the first of any alternatives.
-func (m *exampleMaker) flatten(shapes []*shape) (flat []*shape) {
-	for _, s := range shapes {
-		if s != nil && m.steps > 0 {
-			m.steps--
-			more := slices.Concat(s.AllOf, s.AnyOf[:min(len(s.AnyOf), 1)], s.OneOf[:min(len(s.OneOf), 1)], []*shape{m.definitions[s.Ref]})
-			flat = append(append(flat, s), m.flatten(more)...)
+// flatten returns every node that applies to one value, taking the first of any alternatives.
+func (m *exampleMaker) flatten(nodes []*node) (flat []*node) {
+	for _, n := range nodes {
+		if n != nil && m.partsLeft > 0 {
+			m.partsLeft--
+			more := slices.Concat(n.always(), n.anyOf[:min(len(n.anyOf), 1)], n.oneOf[:min(len(n.oneOf), 1)])
+			flat = append(append(flat, n), m.flatten(more)...)
 		}
 	}
 	return flat
 }
 
-// value makes one for all the shapes, of the usual type unless they name another.
-func (m *exampleMaker) value(shapes []*shape, usualType string) any {
-	shapes = m.flatten(shapes)
-	if given := m.given(shapes); given != nil {
-		return given
-	}
-	switch cmp.Or(typeOf(shapes), usualType) {
-	case "object":
-		return m.object(shapes)
-	case "array":
-		return m.array(shapes)
-	case "integer", "number":
-		return exampleNumber(shapes)
-	case "boolean":
-		return true
-	case "null":
-		return nil
-	}
-	return exampleString(shapes)
+// keyword pays for reading one from a node's text.
+func (m *exampleMaker) keyword(n *node, name string) value {
+	m.scan(n.source)
+	return n.keyword(name)
 }
 
-// given returns a value that the shapes themselves name, if they do.
-func (m *exampleMaker) given(shapes []*shape) json.RawMessage {
-	var named []json.RawMessage
-	for _, s := range shapes {
-		named = append(named, s.Const)
-		if m.useHints {
-			named = append(append(named, s.Examples...), s.Default)
-		}
-		named = append(named, s.Enum[:min(len(s.Enum), 100)]...)
+// value makes one for all the nodes, of the usual type unless they name another.
+func (m *exampleMaker) value(nodes []*node, usual kinds) any {
+	nodes = m.flatten(nodes)
+	if given := m.given(nodes); given != nil {
+		return json.RawMessage(given)
 	}
-	for _, value := range named[:min(len(named), 200)] {
-		same := func(other json.RawMessage) bool { return string(other) == string(value) }
-		if value != nil && len(value) <= maxExampleHint && !slices.ContainsFunc(shapes, func(s *shape) bool { return s.Enum != nil && !slices.ContainsFunc(s.Enum, same) }) {
-			return value
+	switch types := cmp.Or(typesOf(nodes), usual); {
+	case types&objectKind != 0:
+		return m.object(nodes)
+	case types&arrayKind != 0:
+		return m.array(nodes)
+	case types&stringKind != 0:
+		return m.text(nodes)
+	case types&numberKind != 0:
+		return exampleNumber(nodes)
+	case types&booleanKind != 0:
+		return true
+	}
+	return nil
+}
+
+// given returns a value that the nodes themselves name, if they do.
+func (m *exampleMaker) given(nodes []*node) value {
+	var named []value
+	addAll := func(list value) {
+		if list == nil || list.kind() != arrayKind {
+			return
+		}
+		for i, item := range list.elements() {
+			if i == maxExampleChoices/2 {
+				break
+			}
+			named = append(named, item)
+		}
+	}
+	for _, n := range nodes {
+		named = append(named, m.keyword(n, "const"))
+		if m.useHints {
+			addAll(m.keyword(n, "examples"))
+			named = append(named, m.keyword(n, "default"))
+		}
+		addAll(m.keyword(n, "enum"))
+	}
+	for _, v := range named[:min(len(named), maxExampleChoices)] {
+		if v != nil && len(v) <= maxExampleHint && inEveryEnum(m.fingerprint(v), nodes) {
+			return v
 		}
 	}
 	return nil
 }
 
-func typeOf(shapes []*shape) (implied string) {
-	for _, s := range shapes {
-		named := s.Type
-		if choices, _ := named.([]any); len(choices) > 0 {
-			named = choices[0]
+func inEveryEnum(fingerprint uint64, nodes []*node) bool {
+	for _, n := range nodes {
+		for _, e := range n.enums {
+			if !e.fingerprints[fingerprint] {
+				return false
+			}
 		}
-		switch name, _ := named.(string); {
-		case name != "":
-			return name
-		case s.Properties != nil || s.Required != nil:
-			implied = "object"
-		case s.Minimum != nil || s.Maximum != nil:
-			implied = "number"
+	}
+	return true
+}
+
+func typesOf(nodes []*node) (implied kinds) {
+	for _, n := range nodes {
+		if n.types != 0 {
+			return n.types.ofValues()
 		}
+		implied = cmp.Or(n.implied, implied)
 	}
 	return implied
 }
 
-func (m *exampleMaker) object(shapes []*shape) map[string]any {
+func (m *exampleMaker) object(nodes []*node) map[string]any {
 	object := map[string]any{}
-	for _, s := range shapes {
-		for _, name := range s.Required {
-			if _, made := object[name]; made || m.steps <= 0 {
+	for _, n := range nodes {
+		m.spend(4 * visitSteps * len(n.fields))
+		for _, name := range slices.Sorted(maps.Keys(n.fields)) {
+			if _, made := object[name]; made || !n.fields[name].required || m.partsLeft <= 0 {
 				continue
 			}
-			m.steps--
-			var fields []*shape
-			for _, other := range shapes {
-				fields = append(fields, other.Properties[name])
+			m.partsLeft--
+			var schemas []*node
+			for _, other := range nodes {
+				if f := other.fields[name]; f != nil {
+					schemas = append(schemas, f.schema)
+				}
 			}
-			object[name] = m.value(fields, "string")
+			object[name] = m.value(schemas, stringKind)
 		}
 	}
 	return object
 }
 
-func (m *exampleMaker) array(shapes []*shape) (array []any) {
-	length := 1
-	var items []*shape
-	for _, s := range shapes {
-		length, items = max(length, s.MinItems), append(items, s.Items)
+// sizeWithin brings a size within the nodes' bounds for one type.
+func sizeWithin(nodes []*node, of kinds, usual int) int {
+	most := maxExampleHint
+	for _, n := range nodes {
+		for _, s := range n.sizes {
+			if s.of == of && s.isMax {
+				most = min(most, s.limit)
+			} else if s.of == of {
+				usual = max(usual, s.limit)
+			}
+		}
 	}
-	for ; len(array) < length && m.steps > 0; m.steps-- {
-		array = append(array, m.value(items, "string"))
+	return min(usual, most)
+}
+
+func (m *exampleMaker) array(nodes []*node) []any {
+	var items []*node
+	for _, n := range nodes {
+		items = append(items, n.otherItems)
+	}
+	array := []any{}
+	for length := sizeWithin(nodes, arrayKind, 1); len(array) < length && m.partsLeft > 0; m.partsLeft-- {
+		array = append(array, m.value(items, stringKind))
 	}
 	return array
 }
 
-func exampleNumber(shapes []*shape) float64 {
-	low, high, step := math.Inf(-1), math.Inf(1), 0.0
-	bound := func(limit *float64, margin, none float64) float64 {
-		if limit == nil {
-			return none
+func exampleNumber(nodes []*node) float64 {
+	low, high, step := -math.MaxFloat64, math.MaxFloat64, 0.0
+	for _, n := range nodes {
+		for _, b := range n.bounds {
+			switch limit := b.limit.float(); b.keyword {
+			case "minimum":
+				low = max(low, limit)
+			case "exclusiveMinimum":
+				low = max(low, limit+1)
+			case "maximum":
+				high = min(high, limit)
+			case "exclusiveMaximum":
+				high = min(high, limit-1)
+			default:
+				step = max(step, limit)
+			}
 		}
-		return *limit + margin
 	}
-	for _, s := range shapes {
-		low = max(low, bound(s.Minimum, 0, low), bound(s.ExclusiveMinimum, 1, low))
-		high = min(high, bound(s.Maximum, 0, high), bound(s.ExclusiveMaximum, -1, high))
-		step = max(step, s.MultipleOf)
-	}
-	n := min(max(1, low), high)
-	if multiple := math.Ceil(n/step) * step; !math.IsNaN(multiple) && !math.IsInf(multiple, 0) {
+	number := max(min(max(1, low), high), -math.MaxFloat64)
+	if multiple := math.Ceil(number/step) * step; !math.IsNaN(multiple) && !math.IsInf(multiple, 0) {
 		return multiple
 	}
-	return n
+	return number
 }
 
 var formatExamples = map[string]string{
@@ -209,14 +213,13 @@ var formatExamples = map[string]string{
 	"email": "ada@example.com", "uri": "https://example.com/", "uuid": "00000000-0000-4000-8000-000000000000",
 }
 
-func exampleString(shapes []*shape) string {
-	text, shortest, longest := "hello", 0, 1000
-	for _, s := range shapes {
-		text, shortest = cmp.Or(formatExamples[s.Format], text), max(shortest, s.MinLength)
-		if s.MaxLength != nil {
-			longest = min(longest, max(*s.MaxLength, 0))
+func (m *exampleMaker) text(nodes []*node) string {
+	text := "hello"
+	for _, n := range nodes {
+		if format := m.keyword(n, "format"); format != nil {
+			text = cmp.Or(formatExamples[string(format.text())], text)
 		}
 	}
-	length := min(max(len(text), shortest), longest)
+	length := sizeWithin(nodes, stringKind, len(text))
 	return (text + strings.Repeat("o", length))[:length]
 }

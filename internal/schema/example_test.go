@@ -43,7 +43,7 @@ func FuzzExampleIsSmallJSON(f *testing.F) {
 		if err != nil {
 			t.Skip()
 		}
-		payload, _ := schema.Example(parsed)
+		payload, _ := schema.Example(parsed, nil)
 		if _, err := wire.Compact(payload); err != nil || len(payload) > 1<<17 {
 			t.Errorf("the example of %s has %d bytes: %v", text, len(payload), err)
 		}

@@ -1,89 +1,104 @@
 package schema
 
 import (
-	"errors"
-	"reflect"
-	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"fmt"
+	"hash/maphash"
 )
 
-// A few lines of nested anyOf or $ref can take exponential time, and the validator
-// cannot be cancelled. So every subschema counts its visits, through the one hook that
-// runs before its children do: its format.
+// A few lines of nested anyOf or $ref can take exponential time, and a pattern can take
+// its own size for each letter. So all work is counted, in steps of a few nanoseconds.
 const (
-	baseSteps    = 200_000
-	stepsPerByte = 4
+	baseSteps    = 500_000
+	stepsPerByte = 24
+
+	visitSteps   = 5 // to apply a subschema, or to look at a member
+	bytesPerStep = 4 // to read through text
 )
 
-var errTooCostly = errors.New("the schema takes too many steps to check this value; simplify its nested anyOf, oneOf, allOf and $ref")
+var errTooCostly = fmt.Errorf("checking this value takes more than the limit of %d steps plus %d for each byte; "+
+	"send less, or simplify the schema's patterns and its nested anyOf, oneOf, allOf and $ref", baseSteps, stepsPerByte)
 
-// metered is a compiled schema that serves one check at a time.
-type metered struct {
-	root      *jsonschema.Schema
+// meter counts the steps of one job, and holds the buffers that the job reuses.
+type meter struct {
 	stepsLeft int
+	digits    [32]byte
+	matcher   matcher
 }
 
-func meter(root *jsonschema.Schema) (*metered, error) {
-	m := &metered{root: root}
-	seen := map[*jsonschema.Schema]bool{}
-	for pending := []*jsonschema.Schema{root}; len(pending) > 0; {
-		s := pending[0]
-		if pending = pending[1:]; seen[s] {
-			continue
-		}
-		seen[s] = true
-		if !strings.HasPrefix(s.Location, location) {
-			return nil, outsideRef(s.Location) // a built-in metaschema, which all compilers share
-		}
-		if s.DynamicRef != nil || s.RecursiveRef != nil {
-			return nil, errors.New("$dynamicRef and $recursiveRef are not supported; use $ref")
-		}
-		s.Format = m.counting(s.Format)
-		fields := reflect.ValueOf(s).Elem()
-		for i := range fields.NumField() {
-			if fields.Type().Field(i).IsExported() {
-				pending = appendSubschemas(pending, fields.Field(i))
-			}
-		}
-	}
-	return m, nil
-}
+// halt is the panic that ends a job from any depth.
+type halt struct{ err error }
 
-func appendSubschemas(found []*jsonschema.Schema, v reflect.Value) []*jsonschema.Schema {
-	switch v.Kind() {
-	case reflect.Interface:
-		return appendSubschemas(found, v.Elem())
-	case reflect.Slice, reflect.Map:
-		for _, element := range v.Seq2() {
-			found = appendSubschemas(found, element)
-		}
-	case reflect.Pointer:
-		if s, ok := v.Interface().(*jsonschema.Schema); ok && s != nil {
-			return append(found, s)
-		}
-	}
-	return found
-}
-
-func (m *metered) counting(format *jsonschema.Format) *jsonschema.Format {
-	if format == nil {
-		format = &jsonschema.Format{Validate: func(any) error { return nil }}
-	}
-	return &jsonschema.Format{Name: format.Name, Validate: func(v any) error {
-		if m.stepsLeft--; m.stepsLeft < 0 {
-			panic(errTooCostly)
-		}
-		return format.Validate(v)
-	}}
-}
-
-func (m *metered) validate(value any, size int) (err error) {
+// run does a job on size bytes, and returns the error that halted it, if one did.
+func (m *meter) run(size int, job func()) (err error) {
 	m.stepsLeft = baseSteps + stepsPerByte*size
 	defer func() {
-		if m.stepsLeft < 0 {
-			err, _ = recover().(error)
+		switch caught := recover().(type) {
+		case nil:
+		case halt:
+			err = caught.err
+		default:
+			panic(caught)
 		}
 	}()
-	return m.root.Validate(value)
+	job()
+	return nil
+}
+
+func (m *meter) spend(steps int) {
+	m.stepsLeft -= steps
+	if m.stepsLeft < 0 {
+		panic(halt{errTooCostly})
+	}
+}
+
+// scan pays for reading through v once.
+func (m *meter) scan(v []byte) { m.spend(1 + len(v)/bytesPerStep) }
+
+// text pays for reading a string, and returns what it says.
+func (m *meter) text(v value) []byte {
+	m.scan(v)
+	text := v.text()
+	if len(text) != len(v)-2 { // it had escapes, and was copied
+		m.spend(visitSteps + len(v))
+	}
+	return text
+}
+
+// number reads a number, which is valid until the next is read.
+func (m *meter) number(v value) decimal {
+	m.spend(visitSteps + len(v)/2)
+	d, err := parseDecimal(v, m.digits[:])
+	if err != nil {
+		panic(halt{err})
+	}
+	return d
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint is the same for values that JSON Schema calls equal, such as 1 and 1.0, or
+// objects in another order. Its seed is secret, so nobody can choose values that collide.
+func (m *meter) fingerprint(v value) uint64 {
+	mix := func(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+	m.spend(visitSteps)
+	m.scan(v)
+	var sum uint64
+	switch v.kind() {
+	case objectKind:
+		for name, member := range v.members() {
+			sum += mix(m.fingerprint(name), m.fingerprint(member))
+		}
+	case arrayKind:
+		for _, item := range v.elements() {
+			sum = mix(sum, m.fingerprint(item))
+		}
+	case stringKind:
+		sum = maphash.Bytes(seed, m.text(v))
+	case numberKind:
+		d := m.number(v)
+		sum = mix(maphash.Bytes(seed, d.digits), uint64(3*d.exponent+d.sign))
+	default:
+		sum = uint64(v[0])
+	}
+	return mix(uint64(v.kind()), sum)
 }

@@ -6,13 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 func TestParseRefusesWhatCannotBeUsedSafely(t *testing.T) {
@@ -58,18 +53,4 @@ func TestExponentialSchemaRunsOutOfSteps(t *testing.T) {
 	if err := Check(schema, []byte("["+strings.Repeat("[],", 100_000)+"[]]")); err != nil {
 		t.Errorf("a large plain value gave %v", err)
 	}
-}
-
-func FuzzDecode(f *testing.F) {
-	f.Add([]byte(`{"a":[1.10,-0,1e5,true,null,"\u00e9"],"b":{}}`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		compact, err := wire.Compact(data)
-		if err != nil {
-			return
-		}
-		want, _ := jsonschema.UnmarshalJSON(strings.NewReader(string(data)))
-		if got, err := decode(compact); err == nil && !reflect.DeepEqual(got, want) {
-			t.Errorf("got %v, want %v", got, want)
-		}
-	})
 }
