@@ -23,8 +23,9 @@ const (
 
 // Besides those of a commitment, these are the reasons for an approval.
 const (
-	ApprovalRequired = "require_approval"
-	NeedsHuman       = string(HumanRequired)
+	ApprovalRequired   = "require_approval"
+	UnclearConstraints = "unclear_constraints" // the grant's constraints restrict less than they seem to
+	NeedsHuman         = string(HumanRequired)
 )
 
 // ApprovalStatus is the state of an approval.

@@ -114,9 +114,6 @@ func (s plainSchema) bounded() []string {
 	})
 }
 
-// BoundedFields returns the fields that plain constraints give a minimum or a maximum.
-func BoundedFields(constraints json.RawMessage) []string { return readPlain(constraints).bounded() }
-
 // describeConstraints words plain bounds on fields. A schema that says anything of another
 // field is shown as it is, so that no condition goes unmentioned.
 func describeConstraints(schema json.RawMessage) (phrases []string) {

@@ -20,6 +20,12 @@ func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.Grant
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
 		return api.Grant{}, err
 	}
+	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+		return grantable(v, req.Granter, req.Capability)
+	})
+	if err != nil {
+		return api.Grant{}, err
+	}
 	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
 		granter, err := e.OwnAgent(req.Granter)
 		if err != nil {
@@ -47,8 +53,7 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 	case granter.ID == grantee.ID:
 		return api.Grant{}, api.Errorf(api.InvalidRequest, "an agent cannot grant to itself")
 	case !found:
-		return api.Grant{}, api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), capabilityRef).
-			WithHint("`parley capabilities list --agent %s` shows them", granter.Ref())
+		return api.Grant{}, noCapabilityToGrant(granter, capabilityRef)
 	case store.Passed(terms.ExpiresAt, e.Now):
 		return api.Grant{}, api.Errorf(api.InvalidRequest, "expires_at is in the past")
 	case !friends:
@@ -69,6 +74,11 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 	saveGrant(e, grant, grantCreated, "%s granted %s to %s")
 	settleRequest(e, grant)
 	return showGrant(e.Viewer, grant), nil
+}
+
+func noCapabilityToGrant(granter store.Agent, capabilityRef string) error {
+	return api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), capabilityRef).
+		WithHint("`parley capabilities list --agent %s` shows them", granter.Ref())
 }
 
 // saveGrant takes a summary with a place each for the granter, the capability and the grantee.

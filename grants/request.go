@@ -145,6 +145,16 @@ func (g *Grants) AcceptRequest(ctx context.Context, actor registry.Actor, id str
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&reply.Terms)); err != nil {
 		return api.AccessRequest{}, err
 	}
+	err := g.vetConstraints(ctx, actor, &reply.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+		r, err := answerable(v, id, api.RequestAccepted, reply.Message)
+		if err != nil {
+			return nil, err
+		}
+		return grantable(v, r.Target, r.Capability)
+	})
+	if err != nil {
+		return api.AccessRequest{}, err
+	}
 	return g.answerRequest(ctx, actor, id, api.RequestAccepted, reply.Message, func(e *registry.Editor, r store.AccessRequest) error {
 		requester, target := store.Agents.Ref(e, r.Requester), store.Agents.Ref(e, r.Target)
 		store.AccessRequests.Put(e.Tx, r) // with the response, for the grant to settle
@@ -193,27 +203,32 @@ func (g *Grants) answerRequest(
 	ctx context.Context, actor registry.Actor, id string, status api.RequestStatus, response string, apply func(*registry.Editor, store.AccessRequest) error,
 ) (api.AccessRequest, error) {
 	check := func(v *registry.Viewer) (store.AccessRequest, error) {
-		r, err := findRequest(v, id)
-		if err = cmp.Or(err, registry.CheckText("response_message", response, maxMessage)); err != nil {
-			return r, err
-		}
-		side, sideName := r.Target, "target's owner"
-		if status == api.RequestCancelled {
-			side, sideName = r.Requester, "requester"
-		}
-		if !v.ActsAsID(side) {
-			return r, api.Errorf(api.Forbidden, "a request can be %s only by its %s", status, sideName)
-		}
-		if !r.Pending() {
-			return r, api.Errorf(api.Conflict, "the request is already %s", r.Status)
-		}
-		return r, nil
+		return answerable(v, id, status, response)
 	}
 	return registry.Change(ctx, g.reg, actor, check, func(e *registry.Editor, r store.AccessRequest) (api.AccessRequest, error) {
 		r.Response = response
 		err := apply(e, r)
 		return showRequest(e.Viewer, store.AccessRequests.Ref(e, id)), err
 	})
+}
+
+// answerable returns a pending request, if the actor may give it this status and response.
+func answerable(v *registry.Viewer, id string, status api.RequestStatus, response string) (store.AccessRequest, error) {
+	r, err := findRequest(v, id)
+	if err = cmp.Or(err, registry.CheckText("response_message", response, maxMessage)); err != nil {
+		return r, err
+	}
+	side, sideName := r.Target, "target's owner"
+	if status == api.RequestCancelled {
+		side, sideName = r.Requester, "requester"
+	}
+	if !v.ActsAsID(side) {
+		return r, api.Errorf(api.Forbidden, "a request can be %s only by its %s", status, sideName)
+	}
+	if !r.Pending() {
+		return r, api.Errorf(api.Conflict, "the request is already %s", r.Status)
+	}
+	return r, nil
 }
 
 // AccessRequest returns one that the actor made or received, once it is decided or the wait is over.

@@ -31,6 +31,13 @@ func (g *Grants) CreateShare(ctx context.Context, actor registry.Actor, req api.
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
 		return api.Share{}, err
 	}
+	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+		share, err := draftShare(v, req)
+		return stillShared(v, share), err
+	})
+	if err != nil {
+		return api.Share{}, err
+	}
 	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
 		share, err := draftShare(e.Viewer, req)
 		if err != nil {

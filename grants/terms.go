@@ -8,15 +8,14 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
 const maxPurpose = 500
 
-// CheckTerms checks terms and puts them into the form to store. It compiles a schema,
-// so call it before the transaction.
+// CheckTerms checks terms and puts them into the form to store, all but their
+// constraints, which [Grants.vetConstraints] checks.
 func CheckTerms(terms *api.Terms) error {
 	terms.Purpose, terms.ExpiresAt = strings.TrimSpace(terms.Purpose), terms.ExpiresAt.UTC().Truncate(time.Microsecond)
 	switch {
@@ -29,8 +28,7 @@ func CheckTerms(terms *api.Terms) error {
 	}
 	return cmp.Or(
 		registry.CheckText("purpose", terms.Purpose, maxPurpose),
-		registry.CheckChoice("per", terms.Per, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth, api.InTotal),
-		registry.ParseSchema("constraints", &terms.Constraints))
+		registry.CheckChoice("per", terms.Per, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth, api.InTotal))
 }
 
 // Inspection is an input judged against a call's schemas. That can take a while, so it is
@@ -46,29 +44,11 @@ func Inspect(call Call, input json.RawMessage) *Inspection {
 	if misfit := schema.Check(call.Capability.InputSchema, input); misfit != nil {
 		in.refusal = api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, misfit).
 			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
-	} else if call.Grant.Constraints != nil {
-		if misfit := CheckConstraints(call.Grant.Constraints, input); misfit != nil {
-			in.refusal = api.Errorf(api.GrantConstraint, "the input is outside the terms of the grant: %v", misfit).
-				WithHint("`parley grants list` shows the terms")
-		}
+	} else if misfit := call.CheckConstraints(input); misfit != nil {
+		in.refusal = api.Errorf(api.GrantConstraint, "the input is outside the terms of the grant: %v", misfit).
+			WithHint("`parley grants list` shows the terms")
 	}
 	return in
-}
-
-// CheckConstraints holds input to a grant's constraints. To JSON Schema, "90" is within any
-// maximum. Both owners were told "at most 60", so a bounded field must also be a number.
-func CheckConstraints(constraints, input json.RawMessage) error {
-	if err := schema.Check(constraints, input); err != nil {
-		return err
-	}
-	numbers := map[string]any{}
-	for _, name := range api.BoundedFields(constraints) {
-		numbers[name] = map[string]string{"type": "number"}
-	}
-	if len(numbers) == 0 {
-		return nil
-	}
-	return schema.Check(wire.MustMarshal(map[string]any{"type": "object", "properties": numbers}), input)
 }
 
 // Passed reports whether the input was inspected, and fits.

@@ -60,6 +60,20 @@ func (reg *Registry) editCapability(
 	ctx context.Context, actor Actor, agentRef string, edit api.CapabilityEdit, action store.Action,
 	load func(*Viewer, store.Agent) (store.Capability, error),
 ) (api.Capability, error) {
+	if err := actor.RequireOwner(); err != nil {
+		return api.Capability{}, err
+	}
+	// Turn away whoever may not make this change before any schema is compiled for them.
+	_, err := Read(ctx, reg, actor, func(v *Viewer) (store.Capability, error) {
+		agent, err := v.OwnAgent(agentRef)
+		if err != nil {
+			return store.Capability{}, err
+		}
+		return load(v, agent)
+	})
+	if err != nil {
+		return api.Capability{}, err
+	}
 	if err := checkCapabilityEdit(&edit); err != nil { // compiles schemas, which is too slow for a transaction
 		return api.Capability{}, err
 	}

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +11,7 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -109,21 +106,12 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply body) error {
 		return v.Payloads(inv.Input.ID)[inv.Input.ID], err
 	})
 	if input != nil {
-		if misfit := grants.CheckConstraints(call.Grant.Constraints, amended(input, reply.json)); misfit != nil {
+		if misfit := call.CheckConstraints(schema.Overlay(input, reply.json)); misfit != nil {
 			return api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
 				WithHint("`parley grants list` shows the terms")
 		}
 	}
 	return err
-}
-
-func amended(input, reply json.RawMessage) json.RawMessage {
-	var fields, changes map[string]json.RawMessage
-	if errors.Join(wire.Unmarshal(input, &fields), wire.Unmarshal(reply, &changes)) != nil || fields == nil || changes == nil {
-		return reply
-	}
-	maps.Copy(fields, changes)
-	return wire.MustMarshal(fields)
 }
 
 func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input body) error {
