@@ -75,7 +75,9 @@ func (reg *Registry) Profile(ctx context.Context, actor Actor, ref string) (api.
 		}
 		l := readListing(v, agent)
 		l.capabilities = slices.SortedFunc(slices.Values(v.Capabilities(agent)), byCapabilityName)
-		return v.searcher().show(l, len(l.capabilities)), nil
+		profile := v.searcher().show(l, len(l.capabilities))
+		profile.Capabilities = fittingOffers(profile.Capabilities)
+		return profile, nil
 	})
 }
 
@@ -84,6 +86,19 @@ func (s searcher) canCall(l *listing) bool {
 		standing := s.standing(l.agent, c)
 		return standing == api.StandingGranted || standing == api.StandingPublic
 	})
+}
+
+// fittingOffers keeps the profile of an agent from before the limits on capabilities within
+// one answer. Like a search, it leaves out the schemas, and then the offers at the end.
+func fittingOffers(offers []api.Offer) []api.Offer {
+	offer := func(i int) api.Offer { return offers[i] }
+	if Fitting(api.Page{}, len(offers), offer) == len(offers) {
+		return offers
+	}
+	for i := range offers {
+		offers[i].InputSchema, offers[i].OutputSchema = nil, nil
+	}
+	return offers[:Fitting(api.Page{}, len(offers), offer)]
 }
 
 func byCapabilityName(a, b store.Capability) int { return cmp.Compare(a.Name, b.Name) }
@@ -142,14 +157,9 @@ func (c *catalogue) search(query search.Query, keep func(*listing) bool) (found 
 		query.Keep = func(id search.ID) bool { return keep(c.listings[id]) }
 	}
 	query.Limit++
-	hits, total := c.index.Search(query)
-	if len(hits) == query.Limit {
-		hits = hits[:len(hits)-1]
-		raw, _ := binary.Append(nil, binary.BigEndian, hits[len(hits)-1]) // a hit has a fixed size
-		next = base64.RawURLEncoding.EncodeToString(raw)
-	}
+	hits, total = c.index.Search(query)
 	for _, hit := range hits {
 		found = append(found, c.listings[hit.ID])
 	}
-	return found, next, total
+	return found, hits, total
 }
