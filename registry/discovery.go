@@ -49,13 +49,17 @@ func (reg *Registry) Discover(ctx context.Context, actor Actor, q api.DiscoveryQ
 				return inScope && (!q.Callable || reader.canCall(l))
 			}
 		}
-		var found []*listing
-		var next string
-		found, next, page.Total = reg.catalogue.search(query, keep)
-		for _, l := range found {
-			page.Agents = append(page.Agents, reader.show(l, offersPerHit))
+		found, hits, total := reg.catalogue.search(query, keep)
+		shown := make([]api.Profile, min(len(found), query.Limit))
+		fitting := Fitting(api.Page{Limit: query.Limit}, len(shown), func(i int) api.Profile {
+			shown[i] = reader.show(found[i], offersPerHit)
+			return shown[i]
+		})
+		page = api.DiscoveryPage{Agents: shown[:fitting], Total: total}
+		if fitting < len(found) {
+			raw, _ := binary.Append(nil, binary.BigEndian, hits[fitting-1]) // a hit has a fixed size
+			page.NextCursor = new(base64.RawURLEncoding.EncodeToString(raw))
 		}
-		page.NextCursor = api.OrNil(next)
 		return page, nil
 	})
 }
@@ -150,7 +154,8 @@ func parseQuery(q api.DiscoveryQuery) (query search.Query, err error) {
 	return query, nil
 }
 
-func (c *catalogue) search(query search.Query, keep func(*listing) bool) (found []*listing, next string, total int) {
+// search returns one hit more than the query's limit, which shows whether another page follows.
+func (c *catalogue) search(query search.Query, keep func(*listing) bool) (found []*listing, hits []search.Hit, total int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if keep != nil {

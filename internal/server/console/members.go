@@ -22,6 +22,9 @@ func (c *Console) mountMembers() {
 			Advice: "Send it to " + invite.Email + ". They need an account on this relay with that email.",
 		})
 	})
+	form("/:org/invites/:id/withdraw", func(p *Page) error {
+		return p.after(c.Registry.WithdrawInvitation(p.Ctx, p.Actor, p.PathValue("org"), p.PathValue("id")), "/members", "The invitation is withdrawn.")
+	})
 	form("/:org/:user/role", func(p *Page) error {
 		_, err := c.Registry.SetRole(p.Ctx, p.Actor, p.PathValue("org"), p.PathValue("user"), api.Role(p.Field("role")))
 		return p.after(err, "/members", "The role is changed.")
@@ -41,6 +44,7 @@ func (c *Console) membersPage(p *Page) error {
 	type org struct {
 		api.Membership
 		Members api.List[api.Member]
+		Invites []api.Invitation
 	}
 	var orgs []org
 	for _, account := range only(p.Me.Memberships, func(m api.Membership) bool { return m.AccountType == api.Organization }) {
@@ -48,7 +52,13 @@ func (c *Console) membersPage(p *Page) error {
 		if err != nil {
 			return err
 		}
-		orgs = append(orgs, org{account, members})
+		var invites api.List[api.Invitation]
+		if account.Role != api.RoleMember {
+			if invites, err = c.Registry.Invitations(p.Ctx, p.Actor, account.AccountID, api.Page{}); err != nil {
+				return err
+			}
+		}
+		orgs = append(orgs, org{account, members, invites.Items})
 	}
 	return p.show("members", "Members", orgs)
 }
