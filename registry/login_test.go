@@ -3,7 +3,6 @@ package registry_test
 import (
 	"context"
 	"testing"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
@@ -12,12 +11,13 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// connectAsUser returns the client of a device that the actor has let sign in as their user.
-func connectAsUser(w *World, actor registry.Actor) *client.Client {
-	secret := Must(registry.Manage(w.T.Context(), w.Server.Registry, actor, func(e *registry.Editor) (string, error) {
-		return e.Connect(store.Credential{Kind: store.PairedDevice, ExpiresAt: e.Now.Add(time.Hour)}, new(store.Connection)), nil
-	}))(w.T)
-	return client.New(w.URL, secret)
+// connectAsUser returns the client of a device that an owner has let sign in as them.
+func connectAsUser(w *World, owner *Owner) *client.Client {
+	t, device := w.T, client.New(w.URL, "")
+	pairing := Must(device.Pair(t.Context(), api.PairingRequest{Scope: api.OwnerScope}))(t)
+	Must(owner.ApprovePairing(t.Context(), api.PairingDecision{UserCode: pairing.UserCode, Manage: true}))(t)
+	token := Must(device.Token(t.Context(), api.TokenRequest{GrantType: api.DeviceGrant, DeviceCode: pairing.DeviceCode}))(t)
+	return client.New(w.URL, token.AccessToken)
 }
 
 // scopeRecorder notes the scope of each update.

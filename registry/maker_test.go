@@ -56,8 +56,7 @@ func TestEveryLoginEndsWithItsPassword(t *testing.T) {
 			session := Must(logIn(w, ada.Email, password))(t)
 			here, _ := newKey(w, session, "parley CLI on laptop")
 			there, _ := newKey(w, session, "parley CLI on desktop")
-			pairing := Must(w.Server.Registry.Authenticate(ctx, ada.Key))(t)
-			device := connectAsUser(w, pairing)
+			device := connectAsUser(w, ada)
 
 			replace(here)
 
