@@ -47,7 +47,8 @@ func (c Call) Message(to Interface) Message {
 		m.ID += "-" + strconv.Itoa(c.Turn)
 	}
 	metadata := fields{}
-	for name, value := range fieldsOf(original.Metadata) {
+	given, _ := fieldsOf(original.Metadata) // it was read when the call was made
+	for name, value := range given {
 		metadata[name] = value
 	}
 	metadata["parley"] = provenance{c.Capability, c.InvocationID, c.Caller, c.Hops, c.Envelope, c.Commitment}

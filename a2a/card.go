@@ -62,7 +62,7 @@ func ParseCard(data []byte) (Card, error) {
 	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")):
 		return Card{}, fmt.Errorf("%w: it is an HTML page, not JSON", ErrNotACard)
 	}
-	if err := wire.UnmarshalLoosely(data, &doc); err != nil {
+	if err := wire.UnmarshalLooselyWithin(data, &doc, maxReplyItems); err != nil {
 		return Card{}, fmt.Errorf("%w: %w", ErrNotACard, err)
 	}
 	iface, err := chooseInterface(doc)

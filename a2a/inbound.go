@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -19,6 +20,9 @@ const (
 	CallerHeader     = "X-ChakraMCP-Caller-Agent"
 	CapabilityHeader = "X-ChakraMCP-Capability"
 )
+
+// maxID bounds the id of a JSON-RPC request, which is kept while it waits and repeated in each event.
+const maxID = 1024
 
 // Inbound is a client's request to an A2A server. Its methods word the answer in the
 // request's own dialect, and work even if reading it failed.
@@ -52,6 +56,9 @@ func ReadJSONRPC(r *http.Request, body []byte) (*Inbound, error) {
 	}
 	if len(request.ID) > 0 && strings.ContainsRune("{[tf", rune(request.ID[0])) {
 		return in, Errorf(CodeInvalidRequest, "id must be a string, a number or null")
+	}
+	if len(request.ID) > maxID {
+		return in, Errorf(CodeInvalidRequest, "id is longer than the limit of %d bytes", maxID)
 	}
 	in.id = request.ID
 	method, _ := request.Method.(string)
@@ -88,7 +95,7 @@ type rpcEnvelope struct {
 }
 
 func readEnvelope(body []byte) (envelope rpcEnvelope, err error) {
-	switch err := wire.UnmarshalLoosely(body, &envelope); {
+	switch err := wire.UnmarshalLooselyWithin(body, &envelope, api.MaxItems); {
 	case err == nil:
 		return envelope, nil
 	case json.Valid(body) && bytes.TrimSpace(body)[0] != '{':

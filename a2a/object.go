@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -12,11 +13,11 @@ import (
 type fields = map[string]any
 
 // fieldsOf returns the fields of an object. Any other value gives nil.
-func fieldsOf(value json.RawMessage) (raw map[string]json.RawMessage) {
+func fieldsOf(value json.RawMessage) (raw map[string]json.RawMessage, err error) {
 	if len(value) > 0 && value[0] == '{' {
-		_ = wire.UnmarshalLoosely(value, &raw) // it is part of a document that was read
+		err = wire.UnmarshalLooselyWithin(value, &raw, api.MaxItems)
 	}
-	return raw
+	return raw, err
 }
 
 // object is a JSON object that is read leniently: a key may be in snake_case, and a

@@ -80,7 +80,7 @@ func Input(parts []Part, fits func(json.RawMessage) bool) json.RawMessage {
 // PartOf undoes the wrapping of text: {"text": …} gives a text part, and any other value a data part.
 func PartOf(value json.RawMessage) Part {
 	var wrapped map[string]*string
-	if bytes.HasPrefix(value, []byte(`{"text":"`)) && wire.Unmarshal(value, &wrapped) == nil && len(wrapped) == 1 {
+	if bytes.HasPrefix(value, []byte(`{"text":"`)) && wire.UnmarshalWithin(value, &wrapped, api.MaxItems) == nil && len(wrapped) == 1 {
 		return Part{Text: *wrapped["text"]}
 	}
 	var text string

@@ -8,8 +8,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/wire"
 )
+
+// maxReplyItems bounds the parts and artifacts in one reply.
+// It is above a request's limit, since a task that was streamed has a part for each chunk.
+const maxReplyItems = api.MaxEvents
 
 // wireError is an error of either binding. In HTTP+JSON its code only repeats the status.
 type wireError struct {
@@ -21,7 +26,7 @@ type wireError struct {
 // protocolCode returns the error's JSON-RPC code, which HTTP+JSON gives as a reason.
 func (e *wireError) protocolCode() int {
 	var details []errorInfo
-	_ = wire.Unmarshal(e.Details, &details) // they are optional, and of any shape
+	_ = wire.UnmarshalWithin(e.Details, &details, api.MaxItems) // they are optional, and of any shape
 	for _, detail := range details {
 		for code, kind := range errorKinds {
 			if detail.Domain == errorDomain && detail.Reason == kind.reason {
@@ -39,14 +44,14 @@ func decodeReply(binding Binding, data []byte) (*wireEvent, *wireError, error) {
 			wireEvent
 			Error *wireError `json:"error"`
 		}
-		err := wire.Unmarshal(data, &reply)
+		err := wire.UnmarshalWithin(data, &reply, maxReplyItems)
 		return &reply.wireEvent, reply.Error, err
 	}
 	var reply struct {
 		Result *wireEvent `json:"result"`
 		Error  *wireError `json:"error"`
 	}
-	err := wire.Unmarshal(data, &reply)
+	err := wire.UnmarshalWithin(data, &reply, maxReplyItems)
 	return reply.Result, reply.Error, err
 }
 

@@ -39,7 +39,7 @@ func (t *Task) commitment() (*api.Commitment, error) {
 		var parley struct {
 			Commitment *api.Commitment `json:"commitment"`
 		}
-		if raw := fieldsOf(metadata)["parley"]; raw != nil {
+		if raw := wire.Member(metadata, "parley"); raw != nil {
 			if err := checkCommitmentKey(raw); err != nil {
 				return nil, err
 			}
@@ -55,7 +55,11 @@ func (t *Task) commitment() (*api.Commitment, error) {
 // are fine: the server may be a relay, or may repeat the metadata that it was sent.
 func checkCommitmentKey(parley json.RawMessage) error {
 	const key = "commitment"
-	for name := range fieldsOf(parley) {
+	given, err := fieldsOf(parley)
+	if err != nil {
+		return err
+	}
+	for name := range given {
 		if name != key && suggest.Misspelt(name, []string{key}) != "" {
 			return fmt.Errorf("metadata.parley has %q; did you mean %s?", name, key)
 		}

@@ -32,8 +32,11 @@ func (in *Inbound) readRouting(ofRequest json.RawMessage) error {
 			return Errorf(CodeInvalidParams, "metadata must be an object")
 		}
 	}
-	rest := fieldsOf(in.Message.Metadata)
-	for _, routing := range []json.RawMessage{fieldsOf(ofRequest)["parley"], rest["parley"]} {
+	rest, err := fieldsOf(in.Message.Metadata)
+	if err != nil {
+		return Errorf(CodeInvalidParams, "message.metadata cannot be used: %v", err)
+	}
+	for _, routing := range []json.RawMessage{wire.Member(ofRequest, "parley"), rest["parley"]} {
 		if wire.IsNull(routing) {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -27,7 +28,8 @@ type Task struct {
 	At      time.Time // of the state
 	History []Message
 
-	news []api.Event
+	news  []api.Event
+	items int // the parts that have come as news
 }
 
 // News returns the progress and the artifact chunks that have come since it was last called.
@@ -74,7 +76,7 @@ func (a wireArtifact) decode() Artifact {
 // ReadArtifact reads a worker's artifact: one with parts, in the relay's words or in those of
 // any dialect. A string stands for one with a text part, and any other value for one with a data part.
 func ReadArtifact(raw json.RawMessage) (Artifact, error) {
-	if parts := fieldsOf(raw)["parts"]; len(parts) == 0 || parts[0] != '[' {
+	if parts := wire.Member(raw, "parts"); len(parts) == 0 || parts[0] != '[' {
 		return Artifact{Parts: []Part{PartOf(raw)}}, nil
 	}
 	var encoded struct {
@@ -93,6 +95,18 @@ func ReadArtifact(raw json.RawMessage) (Artifact, error) {
 
 // apply adds one reply, or one event of a stream, to the task. It reports whether that was a whole task.
 func (t *Task) apply(outer *wireEvent) (whole bool, err error) {
+	known := len(t.news)
+	whole, err = t.merge(outer)
+	for _, event := range t.news[known:] {
+		t.items += event.Parts()
+	}
+	if err == nil && t.items > api.MaxParts {
+		err = fmt.Errorf("the task has more than the limit of %d parts", api.MaxParts)
+	}
+	return whole, err
+}
+
+func (t *Task) merge(outer *wireEvent) (whole bool, err error) {
 	e := cmp.Or(outer.Task, outer.Message, outer.StatusUpdate, outer.ArtifactUpdate, outer)
 	first := t.ID == ""
 	t.ID, t.ContextID = cmp.Or(t.ID, e.TaskID, e.ID), cmp.Or(t.ContextID, e.ContextID)
@@ -133,7 +147,7 @@ func (t *Task) setStatus(status wireStatus) (err error) {
 		message.Parts = make([]wirePart, 1)
 		err = wire.Unmarshal(status.Message, &message.Parts[0].Text)
 	default:
-		err = wire.Unmarshal(status.Message, &message)
+		err = wire.UnmarshalWithin(status.Message, &message, api.MaxItems)
 	}
 	t.Message = new(message.decode())
 	if t.State.Running() && len(message.Parts) > 0 && !reflect.DeepEqual(api.OrZero(before).Parts, t.Message.Parts) {

@@ -6,6 +6,7 @@ import "time"
 const (
 	MaxPayload   = 16 << 20  // one input or output
 	MaxDepth     = 128       // nesting of any JSON value
+	MaxItems     = 10_000    // parts, events and other items of lists and maps in one request, outside its payloads
 	MaxSchema    = 256 << 10 // one input or output schema
 	MaxOpenCalls = 10_000    // unfinished calls from one caller to one target
 	MaxHops      = 8         // calls in one chain of parent_id

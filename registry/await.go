@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -19,6 +20,7 @@ func (reg *Registry) Await(ctx context.Context, topic store.Topic, wait time.Dur
 // AwaitAfter is Await for something that was unfinished a moment ago. Its first check waits
 // for a change too, but no longer than pause, in case one came in that moment.
 func (reg *Registry) AwaitAfter(ctx context.Context, topic store.Topic, pause, wait time.Duration, check func(last bool) (done bool, err error)) error {
+	room.From(ctx).Release() // what is waited for may need the room
 	// Subscribe before reading: a change between the two would otherwise wait for a recheck.
 	wake, stop := reg.DB.Watch(topic)
 	defer stop()

@@ -76,6 +76,7 @@ type Viewer struct {
 
 	registry *Registry
 	guest    bool
+	load     load
 }
 
 // Editor is a Viewer that can write.
@@ -106,17 +107,6 @@ func (v *Viewer) As(actor Actor) (*Viewer, error) {
 
 // Master returns the key that seals the secrets in a record.
 func (v *Viewer) Master() *auth.MasterKey { return v.registry.Master }
-
-// Read runs fn on committed data.
-func Read[T any](ctx context.Context, reg *Registry, actor Actor, fn func(*Viewer) (T, error)) (T, error) {
-	return store.Read(ctx, reg.DB, func(r store.Reader) (result T, err error) {
-		v, err := reg.viewer(r, actor)
-		if err != nil {
-			return result, err
-		}
-		return fn(v)
-	})
-}
 
 // Write runs fn in an update of the scope.
 func Write[T any](ctx context.Context, reg *Registry, actor Actor, scope store.Scope, fn func(*Editor) (T, error)) (T, error) {

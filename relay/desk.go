@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -16,6 +17,7 @@ import (
 type desk struct {
 	agentID string
 	actor   registry.Actor
+	ticket  *room.Ticket
 	lease   time.Duration
 	// Whoever takes the desk must send here once: a call, or nil.
 	handed chan *api.Invocation
@@ -40,14 +42,25 @@ type desks struct {
 	waiting map[string][]*desk
 }
 
-func (ds *desks) sit(agentID string, actor registry.Actor, lease time.Duration) *desk {
-	d := &desk{agentID, actor, lease, make(chan *api.Invocation, 1)}
+func (ds *desks) sit(agentID string, actor registry.Actor, ticket *room.Ticket, lease time.Duration) *desk {
+	d := &desk{agentID, actor, ticket, lease, make(chan *api.Invocation, 1)}
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	if ds.waiting == nil {
 		ds.waiting = map[string][]*desk{}
 	}
 	ds.waiting[agentID] = append(ds.waiting[agentID], d)
+	return d
+}
+
+// takeFor is take for a call of a size. A worker that has no room for the call now is
+// passed over, and claims it from the inbox when it has.
+func (ds *desks) takeFor(agentID string, size int) *desk {
+	d := ds.take(agentID)
+	if d != nil && !d.ticket.TryReserve(size) {
+		d.handed <- nil
+		return nil
+	}
 	return d
 }
 

@@ -15,7 +15,7 @@ import (
 func eventTopic(invocationID string) store.Topic { return store.Topic("events/" + invocationID) }
 
 func errStoryFull() *api.Error {
-	return api.Errorf(api.PayloadTooLarge, "the call has reached the limit of %d events or %d MiB of them", api.MaxEvents, api.MaxEventBytes>>20).
+	return api.Errorf(api.PayloadTooLarge, "the call has reached the limit of %d events, %d parts or %d MiB of them", api.MaxEvents, api.MaxParts, api.MaxEventBytes>>20).
 		WithHint("report less often, or send links to large artifacts")
 }
 
@@ -34,12 +34,13 @@ func record(e *registry.Editor, inv *store.Invocation, events ...api.Event) (all
 			event.Artifact, story.LastArtifact = &chunk, chunk.ID
 		}
 		data := wire.MustMarshal(event)
-		if story.Events >= api.MaxEvents || story.EventBytes+len(data) > api.MaxEventBytes {
+		if story.Events >= api.MaxEvents || story.Parts+event.Parts() > api.MaxParts || story.EventBytes+len(data) > api.MaxEventBytes {
 			story.EventBytes = api.MaxEventBytes
 			return false
 		}
 		e.Tx.PutPayload(inv.EventID(event.Seq), data)
 		story.Events, story.EventBytes, inv.Detail.ChangedAt = event.Seq, story.EventBytes+len(data), e.Now
+		story.Parts += event.Parts()
 		postEvent(e, inv, event)
 	}
 	if len(events) > 0 {
@@ -47,6 +48,9 @@ func record(e *registry.Editor, inv *store.Invocation, events ...api.Event) (all
 	}
 	return true
 }
+
+// partOverhead is what a part takes in memory besides its bytes.
+const partOverhead = 128
 
 // eventsOf returns those of a call's events that are still stored.
 func eventsOf(r store.Reader, inv *store.Invocation, seqs ...int) []api.Event {
@@ -56,6 +60,9 @@ func eventsOf(r store.Reader, inv *store.Invocation, seqs ...int) []api.Event {
 	ids := make([]string, len(seqs))
 	for i, seq := range seqs {
 		ids[i] = inv.EventID(seq)
+	}
+	if v, counts := r.(*registry.Viewer); counts {
+		v.Expect(partOverhead * (inv.Detail.Parts * len(seqs) / max(inv.Detail.Events, 1)))
 	}
 	bodies := r.Payloads(ids...)
 	events := make([]api.Event, 0, len(ids))

@@ -3,9 +3,11 @@ package relay
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -23,19 +25,10 @@ func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRe
 	}
 	claimed, err := r.awaitCalls(ctx, actor, req)
 	if ctx.Err() != nil { // the worker has gone, and with no lease these would wait for their deadline
-		r.releaseAll(context.WithoutCancel(ctx), actor, claimed)
+		r.Undo(ctx, claimed)()
 		return nil, ctx.Err()
 	}
 	return claimed, err
-}
-
-// releaseAll is apart from Claim so that the stack of each idle long poll is half the size.
-//
-//go:noinline
-func (r *Relay) releaseAll(ctx context.Context, actor registry.Actor, claimed []api.Invocation) {
-	for _, inv := range claimed {
-		_, _ = r.Release(ctx, actor, inv.ID, api.LeaseRequest{LeaseID: inv.LeaseID}) // or its lease lapses
-	}
 }
 
 func inboxOwner(v *registry.Viewer, ref string) (agentID string, _ error) {
@@ -55,7 +48,7 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 		if len(claimed) > 0 || err != nil || left <= 0 {
 			return claimed, err
 		}
-		d := r.desks.sit(req.Agent, actor, api.Seconds(req.LeaseSecs, api.MaxLease))
+		d := r.desks.sit(req.Agent, actor, room.From(ctx), api.Seconds(req.LeaseSecs, api.MaxLease))
 		var handed *api.Invocation
 		select {
 		case handed = <-d.handed:
@@ -76,24 +69,55 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 	}
 }
 
+// claimReady takes room for the calls that are waiting, and then claims them.
 func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
-	// An empty inbox, the usual case, needs no lock.
-	waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
-		_, err := inboxOwner(v, req.Agent)
-		return err == nil && len(v.Ready(req.Agent, 1)) > 0, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if r.reg.Seen(req.Agent); !waiting {
-		return nil, nil
-	}
 	limit := min(max(cmp.Or(req.Limit, usualClaim), 1), api.MaxClaim)
+	for {
+		room.From(ctx).Release()
+		// An empty inbox, the usual case, needs no lock.
+		waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) ([]store.Invocation, error) {
+			if _, err := inboxOwner(v, req.Agent); err != nil {
+				return nil, err
+			}
+			return v.Ready(req.Agent, limit), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		r.reg.Seen(req.Agent)
+		if len(waiting) == 0 {
+			return nil, nil
+		}
+		space, err := reserveFor(ctx, waiting)
+		if err != nil {
+			return nil, err
+		}
+		claimed, err := r.claimWithin(ctx, actor, req, limit, space)
+		if len(claimed) > 0 || err != nil { // or another worker came first, and what is left needs other room
+			return claimed, err
+		}
+	}
+}
+
+// reserveFor takes room for a batch of the calls if there is enough now. Otherwise it waits for room for the first.
+func reserveFor(ctx context.Context, calls []store.Invocation) (space int, err error) {
+	first, all := calls[0].PayloadBytes(), 0
+	for _, inv := range calls {
+		all += inv.PayloadBytes()
+	}
+	ticket, batch := room.From(ctx), max(first, min(all, api.MaxPayload), room.Free)
+	if ticket.TryReserve(batch) {
+		return batch, nil
+	}
+	return max(first, room.Free), ticket.Reserve(ctx, first)
+}
+
+func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.ClaimRequest, limit, space int) ([]api.Invocation, error) {
 	return registry.Write(ctx, r.reg, actor, store.Inbox(req.Agent), func(e *registry.Editor) ([]api.Invocation, error) {
 		if _, err := inboxOwner(e.Viewer, req.Agent); err != nil {
 			return nil, err
 		}
-		invs := deliverReady(e, req.Agent, limit, api.Seconds(req.LeaseSecs, api.MaxLease))
+		invs := deliverWithin(e, req.Agent, limit, space, api.Seconds(req.LeaseSecs, api.MaxLease))
 		claimed := showAll(e.Viewer, invs, api.MaxPayload)
 		for i, inv := range invs {
 			markDelivered(&claimed[i], &inv)
@@ -104,7 +128,12 @@ func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.Cl
 
 // deliverReady leases a target's oldest ready calls: as many as fit in one payload's
 // size, and at least one if any is alive. It ends the expired ones that it passes.
-func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) (delivered []store.Invocation) {
+func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) []store.Invocation {
+	return deliverWithin(e, target, limit, math.MaxInt, lease)
+}
+
+// deliverWithin is deliverReady that stops at the first call that would take it past so many bytes.
+func deliverWithin(e *registry.Editor, target string, limit, space int, lease time.Duration) (delivered []store.Invocation) {
 	size := 0
 	for batch := limit; ; batch = sweepBatch {
 		ready := e.Ready(target, batch)
@@ -114,7 +143,7 @@ func deliverReady(e *registry.Editor, target string, limit int, lease time.Durat
 				continue
 			}
 			size += inv.PayloadBytes()
-			if size > api.MaxPayload && len(delivered) > 0 {
+			if size > space || (size > api.MaxPayload && len(delivered) > 0) {
 				return delivered
 			}
 			deliver(e.Viewer, &inv, lease)

@@ -39,17 +39,19 @@ func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.Invoke
 	}
 }
 
-// Answer waits for a call that [Relay.Invoke] has just acknowledged. It cannot fail:
-// the call is stored, so at worst the caller gets the acknowledgement.
-func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) api.InvokeAnswer {
-	if wait == 0 || ack.Status.Final() || api.OrZero(ack.WaitingFor) == api.WaitingForInput {
-		return ack
+// Answer waits for a call that [Relay.Invoke] has just acknowledged, and adds its output.
+// The call is stored, so at worst the caller gets the acknowledgement. Only the repeat of
+// a call that had already stopped can fail, since without its output that would mislead.
+func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) (answer api.InvokeAnswer, err error) {
+	read := func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }
+	if ack.Status.Final() || api.OrZero(ack.WaitingFor) == api.WaitingForInput {
+		err = r.await(ctx, actor, ack.InvocationID, 0, read)
+		return answer, err
 	}
-	var answer api.InvokeAnswer
-	if r.awaitAfter(ctx, actor, ack.InvocationID, firstLook, wait, func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }) != nil {
-		return ack
+	if wait == 0 || r.awaitAfter(ctx, actor, ack.InvocationID, firstLook, wait, read) != nil {
+		return ack, nil //nolint:nilerr // an error would invite a second call
 	}
-	return answer
+	return answer, nil
 }
 
 func checkRequest(req *api.InvokeRequest) (body, error) {
@@ -135,7 +137,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 	}
 	s.overQuota = s.allowance.chargeCaller(size)
 	if s.inspection.Passed() && !s.call.NeedsApproval() {
-		s.desk, s.slot = r.desks.take(target.ID), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
+		s.desk, s.slot = r.desks.takeFor(target.ID, size), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
 	}
 
 	v, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (verdict, error) { return r.admit(e, s) })
@@ -239,6 +241,7 @@ func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation)
 		return verdict{}, api.Errorf(api.IdempotencyConflict, "the idempotency key was used for call %s, which had another capability or input", first.ID).
 			WithHint("use a new key for each new call")
 	}
+	first.Output, first.Detail.Asking = store.Payload{}, 0 // an update cannot wait for room, so Answer loads these
 	return verdict{answer: showAnswer(e.Viewer, first)}, nil
 }
 

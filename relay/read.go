@@ -18,20 +18,14 @@ func find(v *registry.Viewer, id string) (store.Invocation, error) {
 }
 
 // Invocation returns a call with its payloads, once it has ended or needs input, or the wait is over.
-func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (api.Invocation, error) {
-	shown, _, err := r.Preview(ctx, actor, id, wait, api.MaxPayload)
+func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Invocation, err error) {
+	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
+		shown = withPeers(v, showAll(v, []store.Invocation{inv}, api.MaxPayload))[0]
+	})
 	return shown, err
 }
 
-// Preview is [Relay.Invocation] that shortens the payloads over a limit, and says what all of them weigh.
-func (r *Relay) Preview(ctx context.Context, actor registry.Actor, id string, wait time.Duration, limit int) (shown api.Invocation, size int, err error) {
-	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
-		shown, size = withPeers(v, showAll(v, []store.Invocation{inv}, limit))[0], inv.PayloadBytes()
-	})
-	return shown, size, err
-}
-
-// await calls read once, on the call as it is when it stops or the wait is over.
+// await calls read on the call as it is when it stops or the wait is over.
 func (r *Relay) await(ctx context.Context, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
 	return r.awaitAfter(ctx, actor, id, 0, wait, read)
 }

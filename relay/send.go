@@ -9,6 +9,7 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
@@ -123,7 +124,8 @@ func (r *Relay) sendReply(ctx context.Context, actor registry.Actor, letter Lett
 	m := &letter.Message
 	sent := Sent{TaskRef: TaskRef{letter.To, m.TaskID}}
 	var account string
-	err := r.reg.Await(ctx, eventTopic(m.TaskID), namingWait, func(bool) (bool, error) {
+	// The wait is not given the request's ticket, since the letter is still in hand and must keep its room.
+	err := r.reg.Await(room.With(ctx, nil), eventTopic(m.TaskID), namingWait, func(bool) (bool, error) {
 		return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
 			inv, err := findTask(v, sent.TaskRef)
 			if err == nil && m.ContextID != "" && m.ContextID != contextOf(&inv) {

@@ -13,6 +13,7 @@ import (
 type Story struct {
 	Events       int     `json:"events,omitzero"` // numbered from 1
 	EventBytes   int     `json:"event_bytes,omitzero"`
+	Parts        int     `json:"parts,omitzero"` // in those events
 	LastArtifact string  `json:"last_artifact,omitempty"`
 	Asking       int     `json:"asking,omitzero"` // the question that is open
 	Answered     *[]Turn `json:"turns,omitzero"`  // a pointer, so that engines can compare a Detail with its zero

@@ -104,6 +104,8 @@ type Reader interface {
 
 	// Payloads returns the stored bodies among ids.
 	Payloads(ids ...string) map[string][]byte
+	// PayloadsWithin returns the size of those bodies together. It loads them only if that is within limit.
+	PayloadsWithin(limit int, ids ...string) (bodies map[string][]byte, size int)
 
 	// Audit returns entries, newest first.
 	Audit(q AuditQuery) []AuditEntry

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/signed"
 	"github.com/parley-relay/parley/internal/wire"
 )
@@ -101,10 +102,10 @@ func (e Envelope) Detached() json.RawMessage {
 // attach puts a payload back into a detached envelope, and keeps every other field as it came.
 func attach(detached, payload json.RawMessage) ([]byte, error) {
 	var fields, task map[string]json.RawMessage
-	if err := wire.Unmarshal(detached, &fields); err != nil {
+	if err := wire.UnmarshalWithin(detached, &fields, api.MaxItems); err != nil {
 		return nil, err
 	}
-	if wire.Unmarshal(fields["task"], &task) != nil || task == nil || task["payload"] != nil {
+	if wire.UnmarshalWithin(fields["task"], &task, api.MaxItems) != nil || task == nil || task["payload"] != nil {
 		return nil, errors.New("an envelope beside an input must have a task, and leave out its payload")
 	}
 	task["payload"] = payload
@@ -117,7 +118,7 @@ func parse(document []byte) (e Envelope, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(document), []byte("{")) {
 		return e, errors.New("the message is plain text: it has no identyclaw fence, and is not a JSON object")
 	}
-	if err := wire.Unmarshal(document, &e); err != nil {
+	if err := wire.UnmarshalWithin(document, &e, api.MaxItems); err != nil {
 		return e, err
 	}
 	return e, e.checkFields()

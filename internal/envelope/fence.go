@@ -3,6 +3,7 @@ package envelope
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strings"
@@ -49,15 +50,14 @@ func Carried(input json.RawMessage) (m *Message, field string) {
 	if !bytes.Contains(input, []byte(marker)) {
 		return nil, ""
 	}
-	var members map[string]json.RawMessage
-	if wire.Unmarshal(input, &members) != nil {
+	if jsontext.Value(input).Kind() != '{' {
 		return inString(input), ""
 	}
-	if claimsSchema(members) {
+	if claimsSchema(input) {
 		return read(input, nil), ""
 	}
 	for _, name := range textFields {
-		if found := inString(members[name]); found != nil && m != nil {
+		if found := inString(wire.Member(input, name)); found != nil && m != nil {
 			return read(nil, errors.New("the input has two envelopes")), name
 		} else if found != nil {
 			m, field = found, name
@@ -66,8 +66,8 @@ func Carried(input json.RawMessage) (m *Message, field string) {
 	return m, field
 }
 
-func claimsSchema(members map[string]json.RawMessage) bool {
-	return bytes.HasPrefix(members["schema"], []byte(`"`+marker+".collaboration."))
+func claimsSchema(document []byte) bool {
+	return bytes.HasPrefix(wire.Member(document, "schema"), []byte(`"`+marker+".collaboration."))
 }
 
 func inString(value json.RawMessage) *Message {
@@ -75,9 +75,8 @@ func inString(value json.RawMessage) *Message {
 	if wire.Unmarshal(value, &text) != nil {
 		return nil
 	}
-	var members map[string]json.RawMessage
 	// Repeated keys are let through here, so that the gate can refuse them.
-	if strings.Contains(text, opener) || (wire.UnmarshalLoosely([]byte(text), &members) == nil && claimsSchema(members)) {
+	if strings.Contains(text, opener) || claimsSchema([]byte(text)) {
 		return FromText([]byte(text))
 	}
 	return nil

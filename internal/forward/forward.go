@@ -82,11 +82,12 @@ func (f *Forwarder) Handle(ctx context.Context, inv api.Invocation) (json.RawMes
 		run.report(task, nil)
 	}
 	result := task.Result()
-	if len(wire.MustMarshal(result)) > api.MaxPayload { // the parts repeat the output, and one request cannot hold both
+	if !fitsOneRequest(result) { // the parts repeat the output, and one request cannot hold both
 		for _, event := range result.Ending.Events {
 			run.report(task, []api.Event{event})
 		}
-		if result.Ending.Events = nil; len(wire.MustMarshal(result)) > api.MaxPayload {
+		result.Ending.Events = nil
+		if !fitsOneRequest(result) {
 			result.Ending = nil
 		}
 	}
@@ -94,6 +95,11 @@ func (f *Forwarder) Handle(ctx context.Context, inv api.Invocation) (json.RawMes
 		result.Ending = nil
 	}
 	return nil, client.Answer(result)
+}
+
+func fitsOneRequest(result api.Result) bool {
+	body := wire.MustMarshal(result)
+	return len(body) <= api.MaxPayload && wire.UnmarshalLooselyWithin(body, new(api.Result), api.MaxItems) == nil
 }
 
 func (f *Forwarder) capability(ctx context.Context, inv api.Invocation) (api.Capability, error) {

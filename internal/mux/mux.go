@@ -26,11 +26,13 @@ type Item[Head any] struct {
 	Head Head
 	Body []byte
 
-	Leaving func() // if set, an [Outbox] calls it as it writes the item
+	Done func(written bool) // if set, an [Outbox] that took the item calls it once
 }
 
 func (item Item[Head]) writeTo(message *bytes.Buffer) {
-	for _, line := range [...][]byte{wire.MustMarshal(&item.Head), item.Body} {
+	head := wire.MustMarshal(&item.Head)
+	message.Grow(len(head) + len(item.Body) + 2) // or the last line break could double a large buffer
+	for _, line := range [...][]byte{head, item.Body} {
 		message.Write(line)
 		message.Write(newline)
 	}

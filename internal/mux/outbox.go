@@ -18,12 +18,15 @@ const (
 	piece = 64 << 10
 
 	// An outbox is congested once its items weigh so much. Each weighs its body, and the stack of whoever holds it.
-	congestedAt = 32 << 20
+	congestedAt = 4 << 20
 	itemWeight  = 8 << 10
 )
 
 // Outbox holds the items that wait to be written.
 type Outbox[Head any] struct {
+	// Timed, if set, runs each write of so many bytes. Set it before [Outbox.Write].
+	Timed func(size int, write func() error) error
+
 	queue   chan Item[Head]
 	weight  atomic.Int64
 	lighter chan struct{}
@@ -74,8 +77,12 @@ func (o *Outbox[Head]) Write(ctx context.Context, ws *websocket.Conn, patience t
 			if !open {
 				return nil
 			}
-			weight := o.gather(first, &message)
-			if err := writeMessage(ws, message.Bytes(), patience); err != nil {
+			weight, dones := o.gather(first, &message)
+			err := o.writeMessage(ws, message.Bytes(), patience)
+			for _, done := range dones {
+				done(err == nil)
+			}
+			if err != nil {
 				return err
 			}
 			recycle(&message)
@@ -84,14 +91,24 @@ func (o *Outbox[Head]) Write(ctx context.Context, ws *websocket.Conn, patience t
 	}
 }
 
-func (o *Outbox[Head]) gather(item Item[Head], message *bytes.Buffer) (weight int64) {
+// Discard ends the items that were never written. Call it once the outbox is closed and [Outbox.Write] has returned.
+func (o *Outbox[Head]) Discard() {
+	for item := range o.queue {
+		if item.Done != nil {
+			item.Done(false)
+		}
+	}
+}
+
+func (o *Outbox[Head]) gather(item Item[Head], message *bytes.Buffer) (weight int64, dones []func(bool)) {
 	runtime.Gosched() // whoever is ready to add an item does so now, and nobody is waited for
 	for {
-		if item.writeTo(message); item.Leaving != nil {
-			item.Leaving()
+		item.writeTo(message)
+		if item.Done != nil {
+			dones = append(dones, item.Done)
 		}
 		if weight += item.weight(); message.Len() >= piece || len(o.queue) == 0 {
-			return weight
+			return weight, dones
 		}
 		item = <-o.queue
 	}
@@ -106,21 +123,32 @@ func (o *Outbox[Head]) lighten(weight int64) {
 }
 
 // writeMessage sends a long message in many frames, since a pong can only go between them.
-func writeMessage(ws *websocket.Conn, message []byte, patience time.Duration) error {
+func (o *Outbox[Head]) writeMessage(ws *websocket.Conn, message []byte, patience time.Duration) error {
 	stalled := time.AfterFunc(patience, func() { _ = ws.CloseNow() })
 	defer stalled.Stop()
 	if len(message) <= 2*piece {
-		return ws.Write(context.Background(), websocket.MessageText, message)
+		return o.timed(len(message), func() error { return ws.Write(context.Background(), websocket.MessageText, message) })
 	}
 	w, err := ws.Writer(context.Background(), websocket.MessageText)
 	if err != nil {
 		return err
 	}
 	for frame := range slices.Chunk(message, piece) {
-		if _, err := w.Write(frame); err != nil {
+		err := o.timed(len(frame), func() error {
+			_, err := w.Write(frame)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		stalled.Reset(patience)
 	}
-	return w.Close()
+	return o.timed(0, w.Close)
+}
+
+func (o *Outbox[Head]) timed(size int, write func() error) error {
+	if o.Timed == nil {
+		return write()
+	}
+	return o.Timed(size, write)
 }

@@ -25,17 +25,18 @@ var exactly = jsonv2.JoinOptions(
 )
 
 // UnmarshalExactly is [Unmarshal] for what a user wrote. It refuses an unknown field at any
-// depth, since a misspelt limit would otherwise be no limit, and a time that cannot be stored.
+// depth, since a misspelt limit would otherwise be no limit, a time that cannot be stored,
+// and more than [api.MaxItems].
 func UnmarshalExactly(data []byte, v any) error {
-	return explain(jsonv2.Unmarshal(data, v, exactly))
+	return explain(decodeWithin(data, v, api.MaxItems, exactly))
 }
 
 // UnmarshalRequest is [UnmarshalExactly] for a request whose raw parts go on to [Compact].
 // It leaves a key that is repeated within a part to that, which can blame the part.
 func UnmarshalRequest(data []byte, v any) error {
-	err := jsonv2.Unmarshal(data, v, exactly)
+	err := decodeWithin(data, v, api.MaxItems, exactly)
 	if repeatsNestedKey(err) {
-		err = jsonv2.Unmarshal(data, v, exactly, jsontext.AllowDuplicateNames(true))
+		err = decodeWithin(data, v, api.MaxItems, exactly, jsontext.AllowDuplicateNames(true))
 	}
 	return explain(err)
 }

@@ -48,9 +48,9 @@ func UnmarshalLoosely(data []byte, v any) error {
 // UnmarshalOuter is [Unmarshal] for a request whose raw parts go on to [Compact]. It leaves
 // a key that is repeated within a part to that, which can blame the part.
 func UnmarshalOuter(data []byte, v any) error {
-	err := jsonv2.Unmarshal(data, v)
+	err := decodeWithin(data, v, api.MaxItems)
 	if repeatsNestedKey(err) {
-		return UnmarshalLoosely(data, v)
+		return UnmarshalLooselyWithin(data, v, api.MaxItems)
 	}
 	return explain(err)
 }

@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 )
 
@@ -10,23 +11,34 @@ import (
 const chunkSize = 63 << 10
 
 func (t *tx) Payloads(ids ...string) map[string][]byte {
-	bodies := make(map[string][]byte, len(ids))
-	for _, id := range ids {
+	bodies, _ := t.PayloadsWithin(math.MaxInt, ids...)
+	return bodies
+}
+
+func (t *tx) PayloadsWithin(limit int, ids ...string) (bodies map[string][]byte, size int) {
+	chunks := make([][][]byte, len(ids)) // these point into the mapped file
+	for i, id := range ids {
 		prefix := idBytes(id)
 		if prefix == nil {
 			continue
 		}
-		var chunks [][]byte
 		for number, chunk := range t.scan(logBucket, prefix, nil, false) {
 			if len(number) > 0 { // or it is an audit entry
-				chunks = append(chunks, chunk)
+				chunks[i] = append(chunks[i], chunk)
+				size += len(chunk)
 			}
 		}
-		if chunks != nil {
-			bodies[id] = slices.Concat(chunks...)
+	}
+	if size > limit {
+		return nil, size
+	}
+	bodies = make(map[string][]byte, len(ids))
+	for i, id := range ids {
+		if chunks[i] != nil {
+			bodies[id] = slices.Concat(chunks[i]...)
 		}
 	}
-	return bodies
+	return bodies, size
 }
 
 func (t *tx) PutPayload(id string, body []byte) {

@@ -58,13 +58,12 @@ func (d Door) serveHTTPJSON(c echo.Context) error {
 
 func (d Door) serve(c echo.Context, read func(*http.Request, []byte) (*a2a.Inbound, error)) error {
 	v := d.Visit(c)
-	defer v.Release()
 	refusal := v.Authenticate()
 	limit := int64(door.PayloadBody)
 	if refusal != nil { // enough to word the refusal in the request's own dialect
 		limit = door.SmallBody
 	}
-	body, unread := v.Body(limit)
+	body, unread := v.GuardedBody(limit, func() error { return d.Relay.MayCall(v.Ctx, v.Actor, addressOf(v)) })
 	in, malformed := read(c.Request(), body)
 	x := &exchange{Door: d, Visit: v, in: in, at: addressOf(v), stream: v.Events()}
 	for _, err := range []error{refusal, unread, checkContentType(c.Request(), body), malformed} {

@@ -18,9 +18,11 @@ func (x *exchange) perform() (any, error) {
 	r, in := x.Relay, x.in
 	ref := relay.TaskRef{Address: x.at, ID: in.TaskID}
 	view := relay.TaskView{History: in.HistoryLength, OutputOnly: in.Dialect == a2a.Hybrid}
-	switch in.Op {
-	case a2a.OpSend, a2a.OpStream:
+	if in.Op == a2a.OpSend || in.Op == a2a.OpStream {
 		return x.send(view)
+	}
+	x.dropMessage()
+	switch in.Op {
 	case a2a.OpGet:
 		task, err := r.Task(x.Ctx, x.Actor, ref, view, 0)
 		return worded(task, err, in.Task)
@@ -49,6 +51,12 @@ func (x *exchange) perform() (any, error) {
 	}
 }
 
+// dropMessage lets go of what can be large in the request, and of its room, before the wait for a task.
+func (x *exchange) dropMessage() {
+	x.in.Message, x.in.Routing, x.in.References = a2a.Message{}, a2a.Routing{}, nil
+	x.Release()
+}
+
 func (x *exchange) extendedCard() (any, error) {
 	card, err := x.Grants.Card(x.Ctx, x.Actor, grants.CardQuery{Agent: x.at.Agent, Capability: x.at.Capability, Extended: true})
 	x.Response().Header().Set("Cache-Control", "private, no-cache")
@@ -74,7 +82,8 @@ func (x *exchange) send(view relay.TaskView) (any, error) {
 		To: x.at, Message: in.Message, Routing: in.Routing, References: in.References, Webhook: in.Webhook,
 		Followed: hurried || in.Op == a2a.OpStream, Traceparent: x.Request().Header.Get("Traceparent"),
 	})
-	if x.Release(); err != nil {
+	x.dropMessage()
+	if err != nil {
 		return nil, err
 	}
 	if in.Op == a2a.OpStream {

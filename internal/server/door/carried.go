@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/room"
 )
 
 // carried is the [http.ResponseWriter] of a request that came on a socket. Its bodies are
@@ -15,17 +16,27 @@ import (
 type carried struct {
 	request []byte
 	refusal *api.Error // the socket's own, in place of the route's answer
-	end     context.CancelFunc
+	cancel  context.CancelFunc
+	link    *room.Link // the socket's
 
-	header http.Header
-	status int
-	answer []byte
+	exchange *exchange // set once the router has it
+	header   http.Header
+	status   int
+	answer   []byte
 }
 
 // carriedOf returns nil for a request that came by itself.
 func carriedOf(c echo.Context) *carried {
 	item, _ := exchangeOf(c).ResponseWriter.(*carried)
 	return item
+}
+
+// end follows the attempt to write the answer.
+func (c *carried) end(written bool) {
+	c.cancel()
+	if c.exchange != nil {
+		c.exchange.end(written && c.status < http.StatusBadRequest)
+	}
 }
 
 func (c *carried) Header() http.Header {

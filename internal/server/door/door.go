@@ -6,7 +6,6 @@ package door
 import (
 	"context"
 	"log/slog"
-	"math"
 	"net/url"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
@@ -27,12 +27,11 @@ type House struct {
 	Registry *registry.Registry
 	Grants   *grants.Grants
 	Relay    *relay.Relay
+	Room     *room.Room
 	Log      *slog.Logger
 
 	requests *limiter // nil if there is no rate limit
 	guesses  *guessLimiter
-	uploads  *room
-	answers  *room
 	patience time.Duration
 	sockets  sockets
 	refusals *rate.Limiter  // paces their lines in the log
@@ -43,9 +42,8 @@ type House struct {
 // number if that is 0. It drops a client that stalls for longer than its patience.
 func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimit int, patience time.Duration, log *slog.Logger) *House {
 	h := &House{
-		Registry: reg, Grants: g, Relay: r, Log: log,
+		Registry: reg, Grants: g, Relay: r, Room: room.New(reg.Clock), Log: log,
 		guesses: newGuessLimiter(), patience: patience, refusals: rate.NewLimiter(10, 100),
-		uploads: newRoom(maxInFlight, maxShare), answers: newRoom(math.MaxInt64, maxAnswers),
 	}
 	h.sockets.life, h.sockets.cutOff = context.WithCancel(context.Background())
 	h.outages.Interval = 10 * time.Second
@@ -55,21 +53,20 @@ func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimi
 	return h
 }
 
-// Visit is one request. Call [Visit.Release] when its body is no longer needed.
+// Visit is one request. Its context carries its ticket to the room, which is given back when its answer has gone out.
 type Visit struct {
 	echo.Context
 	Ctx   context.Context
 	Actor registry.Actor
 
-	house   *House
-	release func() // gives back the room that its body took
+	house *House
 }
 
 // Visit begins an anonymous visit.
 func (h *House) Visit(c echo.Context) *Visit {
-	v := &Visit{Context: c, Ctx: c.Request().Context(), house: h}
-	exchangeOf(c).visit = v
-	return v
+	x := exchangeOf(c)
+	x.visit = &Visit{Context: c, Ctx: room.With(c.Request().Context(), x.ticket), house: h}
+	return x.visit
 }
 
 // Authenticate sets the actor from the bearer credential, and applies its rate limit.
@@ -97,6 +94,9 @@ func (v *Visit) PathValue(name string) string {
 func WriteJSON(c echo.Context, status int, value any) error {
 	body, err := wire.Marshal(value)
 	if err != nil {
+		return err
+	}
+	if err := countAnswer(c, len(body)); err != nil {
 		return err
 	}
 	if item := carriedOf(c); item != nil {

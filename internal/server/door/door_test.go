@@ -1,7 +1,6 @@
 package door_test
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/parley-relay/parley/api"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/internal/server/door"
@@ -82,12 +80,11 @@ const patience = 300 * time.Millisecond
 // serve puts one handler behind the house's middleware.
 func serve(t *testing.T, http2 bool, handle func(*door.Visit) error) (*httptest.Server, logLines) {
 	lines, log := newLog(slog.LevelInfo)
-	house, e := door.NewHouse(new(registry.Registry), nil, nil, 0, patience, log), echo.New()
+	house, e := door.NewHouse(registry.New(registry.Config{Clock: time.Now}), nil, nil, 0, patience, log), echo.New()
 	e.HTTPErrorHandler = house.WriteError
 	e.Use(house.Attend)
 	e.Any("/:user", func(c echo.Context) error {
 		v := house.Visit(c)
-		defer v.Release()
 		v.Actor.UserID = c.Param("user")
 		return handle(v)
 	})
@@ -153,24 +150,6 @@ func TestAClientThatStopsSendingIsDropped(t *testing.T) {
 	for conn, want := range stalled {
 		Contains(t, string(Must(io.ReadAll(conn))(t)), want)
 	}
-}
-
-func TestOneUsersSlowUploadsLeaveRoomForOthers(t *testing.T) {
-	t.Parallel()
-	w := New(t, storetest.Bolt, func(c *server.Config) { c.ClientTimeout = time.Hour })
-	for range 8 {
-		begin(t, w.URL, upload(w.Admin.Key, api.MaxPayload, door.SmallBody+1))
-	}
-	// Two users share a share once in 256 times, so one of three gets through.
-	answers := make(chan string, 3)
-	for _, name := range []string{"ada", "bob", "cy"} {
-		conn := begin(t, w.URL, upload(w.NewOwner(name).Key, door.SmallBody+1, door.SmallBody+1))
-		go func() {
-			status, _ := bufio.NewReader(conn).ReadString('\n')
-			answers <- status
-		}()
-	}
-	Contains(t, Receive(t, answers), "400")
 }
 
 func TestAClientThatNeverReadsIsDropped(t *testing.T) {

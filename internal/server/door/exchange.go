@@ -10,20 +10,46 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/room"
 )
 
-// exchange is what the log will say of one request.
+// exchange is one request: what the log will say of it, and what it holds until its answer has gone out.
 type exchange struct {
 	impatientWriter
 	number uint64
 	began  time.Time
 	visit  *Visit // nil if no door began one
 	code   api.Code
+
+	ticket    *room.Ticket
+	madeAgain bool // the answer, having been dropped for want of room
+	handover  handover
+}
+
+// newExchange takes the place of the request's writer.
+func (h *House) newExchange(c echo.Context) *exchange {
+	resp := c.Response()
+	x := &exchange{ResponseWriter: resp.Writer, patience: h.patience, link: h.Room.NewLink(), number: rand.Uint64(), began: time.Now()}
+	x.handover.request = c.Request().Context()
+	resp.Writer = x
+	link := x.link
+	if item := carriedOf(c); item != nil {
+		item.exchange, link = x, item.link
+	}
+	x.ticket = h.Room.NewTicket(link, sync.OnceValue(func() room.Party { return h.partyOf(x.visit) }))
+	return x
+}
+
+// end gives back what the request holds.
+func (x *exchange) end(delivered bool) {
+	x.ticket.Close()
+	x.handover.end(delivered)
 }
 
 func (x *exchange) id() string {
@@ -42,10 +68,11 @@ func exchangeOf(c echo.Context) *exchange {
 func (h *House) Attend(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		req, resp := c.Request(), c.Response()
-		x := &exchange{impatientWriter: impatientWriter{resp.Writer, h.patience}, number: rand.Uint64(), began: time.Now()}
-		resp.Writer = x
-		if carriedOf(c) == nil {
+		x := h.newExchange(c)
+		onSocket, delivered := carriedOf(c) != nil, false
+		if !onSocket { // a socket sends no headers, and ends the exchange when it has written the answer
 			h.setHeaders(resp.Header(), req, x.id())
+			defer func() { x.end(delivered) }()
 		}
 		if req.ContentLength != 0 { // net/http reads what a handler leaves, and would wait for it for ever
 			x.readBy(x.began.Add(h.patience))
@@ -53,7 +80,9 @@ func (h *House) Attend(next echo.HandlerFunc) echo.HandlerFunc {
 		if err := h.survive(next, c); err != nil {
 			c.Error(err)
 		}
-		x.writeBy(time.Now().Add(h.patience)) // for what is still buffered
+		if !onSocket {
+			delivered = x.finishAnswer(resp.Status)
+		}
 		h.logOutcome(c, x)
 		return nil
 	}
@@ -90,7 +119,7 @@ func (h *House) survive(next echo.HandlerFunc, c echo.Context) (err error) {
 	if item := carriedOf(c); item != nil && item.refusal != nil {
 		return item.refusal
 	}
-	return next(c)
+	return WithRoom(c, func() error { return next(c) })
 }
 
 func (h *House) logFailure(c echo.Context, err error) {

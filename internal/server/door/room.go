@@ -1,83 +1,72 @@
 package door
 
 import (
-	"context"
-	"sync"
+	"errors"
+	"fmt"
+	"net/http"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/labstack/echo/v4"
+
+	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/registry"
 )
 
-const (
-	// maxInFlight bounds the large bodies being handled at once. Each is copied a few
-	// times on its way to the store. The rest wait, unread.
-	maxInFlight = 96 << 20
-
-	// maxShare is what one sender may hold of that, so that their slow uploads delay only their own.
-	maxShare = 2 * PayloadBody
-
-	// maxAnswers is what one reader's large answers may hold. Readers have no bound in common,
-	// since a few slow ones would fill it for hours.
-	maxAnswers = 4 * PayloadBody
-)
-
-// room is the memory for large bodies, of which each holder may have a share.
-type room struct {
-	whole     *semaphore.Weighted
-	shareSize int64
-
-	mu     sync.Mutex // guards shares, and their takers
-	shares map[string]*share
+// partyOf returns whose share of the room a request draws on. Strangers count as guests.
+func (h *House) partyOf(v *Visit) room.Party {
+	if v == nil {
+		return room.Party{Guest: true}
+	}
+	if v.Actor == registry.Nobody {
+		return room.Party{ID: v.Network(), Guest: true}
+	}
+	return room.Party{ID: v.Actor.UserID, Guest: h.Registry.IsGuest(v.Ctx, v.Actor)}
 }
 
-type share struct {
-	*semaphore.Weighted
-	takers int
+// Release gives back the room that the visit's body or payloads took. Call it once they are no longer needed.
+func (v *Visit) Release() { room.From(v.Ctx).Release() }
+
+// noRoom is the size of an answer that was dropped, to be made again when it fits.
+type noRoom int
+
+func (size noRoom) Error() string { return fmt.Sprintf("no room for an answer of %d bytes", int(size)) }
+
+// Fit takes room for an answer that only a read went into, and that holds no payloads to
+// have taken it already. If it fails, drop the answer and return the error to [WithRoom].
+func (v *Visit) Fit(size int) error {
+	x := exchangeOf(v)
+	if size <= room.Free || x.madeAgain || x.ticket.Holds() || x.handover.pending() {
+		return nil
+	}
+	x.ticket.Release()
+	if !x.ticket.TryReserve(size) {
+		return noRoom(size)
+	}
+	return nil
 }
 
-func newRoom(whole, shareSize int64) *room {
-	return &room{whole: semaphore.NewWeighted(whole), shareSize: shareSize, shares: map[string]*share{}}
+// WithRoom runs answer, and runs it again once there is room if [Visit.Fit] found none.
+func WithRoom(c echo.Context, answer func() error) error {
+	err := answer()
+	size, dropped := errors.AsType[noRoom](err)
+	if !dropped {
+		return err
+	}
+	x := exchangeOf(c)
+	x.madeAgain = true
+	if err := x.ticket.Reserve(c.Request().Context(), int(size)); err != nil {
+		return err
+	}
+	return answer()
 }
 
-// take waits until a body fits.
-func (r *room) take(ctx context.Context, holder string, size int64) (release func(), _ error) {
-	own := r.count(holder, +1)
-	if err := own.Acquire(ctx, size); err != nil {
-		r.count(holder, -1)
-		return nil, err
+// countAnswer makes an answer that is about to be sent count against the room.
+func countAnswer(c echo.Context, size int) error {
+	x := exchangeOf(c)
+	if x.visit != nil && c.Request().Method == http.MethodGet {
+		if err := x.visit.Fit(size); err != nil {
+			return err
+		}
 	}
-	leave := func() {
-		own.Release(size)
-		r.count(holder, -1)
-	}
-	if err := r.whole.Acquire(ctx, size); err != nil {
-		leave()
-		return nil, err
-	}
-	return func() {
-		r.whole.Release(size)
-		leave()
-	}, nil
-}
-
-// count keeps a holder's share for as long as it has takers.
-func (r *room) count(holder string, takers int) *share {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.shares[holder] == nil {
-		r.shares[holder] = &share{Weighted: semaphore.NewWeighted(r.shareSize)}
-	}
-	own := r.shares[holder]
-	if own.takers += takers; own.takers == 0 {
-		delete(r.shares, holder)
-	}
-	return own
-}
-
-// AwaitRoomToAnswer waits until an answer of a size fits. The room is held until the answer has been sent.
-func (v *Visit) AwaitRoomToAnswer(size int) error {
-	release, err := v.house.answers.take(v.Ctx, v.Actor.UserID, min(int64(size), maxAnswers))
-	if err == nil {
-		context.AfterFunc(v.Ctx, release)
-	}
-	return err
+	x.ticket.Cover(size)
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/mux"
+	"github.com/parley-relay/parley/internal/room"
 )
 
 // socketIdle is how long a socket may go without a request. It is longer than any wait.
@@ -39,6 +40,7 @@ type socket struct {
 	address string // the client's
 	outbox  *mux.Outbox[api.SocketAnswer]
 	ctx     context.Context // of every request; ends with the connection
+	link    *room.Link
 	crew    crew
 
 	unanswered sync.WaitGroup
@@ -65,7 +67,12 @@ func (v *Visit) Socket(router http.Handler) error {
 	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })
 	s := &socket{
 		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx, crew: crew{jobs: make(chan func())},
-		outbox: mux.NewOutbox[api.SocketAnswer](), cancels: map[int64]context.CancelFunc{},
+		outbox: mux.NewOutbox[api.SocketAnswer](), cancels: map[int64]context.CancelFunc{}, link: v.house.Room.NewLink(),
+	}
+	s.outbox.Timed = func(size int, write func() error) error {
+		s.link.Begin(hangUp)
+		defer s.link.End(size)
+		return write()
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() {
@@ -90,6 +97,7 @@ func (v *Visit) Socket(router http.Handler) error {
 	}
 	s.drain()
 	loops.Wait()
+	s.outbox.Discard()
 	s.crew.dismiss()
 	return nil
 }
@@ -138,7 +146,7 @@ func (s *socket) take(item mux.Item[api.SocketRequest]) {
 
 // admit runs under the lock. A request that it refuses goes to the router too, to be logged and counted.
 func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *carried) {
-	head, w := item.Head, &carried{request: item.Body}
+	head, w := item.Head, &carried{request: item.Body, link: s.link}
 	ctx, cancel := context.WithCancel(s.ctx)
 	req, err := http.NewRequestWithContext(ctx, head.Method, head.Path, http.NoBody)
 	switch {
@@ -155,7 +163,7 @@ func (s *socket) admit(item mux.Item[api.SocketRequest]) (*http.Request, *carrie
 	default:
 		s.cancels[head.ID] = cancel
 	}
-	req.Header, req.RemoteAddr, w.end = head.HTTP(), s.address, cancel
+	req.Header, req.RemoteAddr, w.cancel = head.HTTP(), s.address, cancel
 	return req, w
 }
 
@@ -171,7 +179,11 @@ func (s *socket) serve(id int64, req *http.Request, w *carried) {
 			s.mu.Unlock()
 		}
 		// As by HTTP, the request lasts until its answer goes out, and so does any room that it took.
-		s.outbox.Put(mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: w.status}, Body: w.answer, Leaving: w.end}, s.ctx.Done(), nil)
+		item := mux.Item[api.SocketAnswer]{Head: api.SocketAnswer{ID: id, Status: w.status}, Body: w.answer, Done: w.end}
+		w.answer = nil
+		if !s.outbox.Put(item, s.ctx.Done(), nil) {
+			w.end(false)
+		}
 	}()
 	s.router.ServeHTTP(w, req)
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/parley-relay/parley/internal/room"
 )
 
 // A client must send or take each step of a body within the house's patience. Only time
@@ -20,7 +22,14 @@ const (
 type impatientWriter struct {
 	http.ResponseWriter
 	patience time.Duration
+	link     *room.Link
 }
+
+// longAgo is a deadline that has passed.
+var longAgo = time.Unix(1, 0)
+
+func (w *impatientWriter) stopReading() { w.readBy(longAgo) }
+func (w *impatientWriter) stopWriting() { w.writeBy(longAgo) }
 
 // Every real connection supports deadlines, and one that has closed needs none.
 func (w *impatientWriter) readBy(t time.Time) {
@@ -35,8 +44,11 @@ func (w *impatientWriter) Write(p []byte) (written int, err error) {
 	defer w.writeBy(time.Time{})
 	for part := range slices.Chunk(p, step) {
 		w.writeBy(time.Now().Add(w.patience))
+		w.link.Begin(w.stopWriting)
 		n, err := w.ResponseWriter.Write(part)
-		if written += n; err != nil {
+		w.link.End(n)
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
@@ -47,6 +59,8 @@ func (w *impatientWriter) Write(p []byte) (written int, err error) {
 func (w *impatientWriter) FlushError() error {
 	defer w.writeBy(time.Time{})
 	w.writeBy(time.Now().Add(w.patience))
+	w.link.Begin(w.stopWriting)
+	defer w.link.End(0)
 	return http.NewResponseController(w.ResponseWriter).Flush()
 }
 
@@ -61,15 +75,23 @@ type impatientBody struct {
 	owed   int // of the present step
 }
 
-// restart forgets the time that has passed, as when the relay was the one that kept the client waiting.
-func (b *impatientBody) restart() { b.giveUp, b.owed = time.Now().Add(uploadTimeout), 0 }
+// excusing runs a wait of the relay's own, whose time does not count against the client.
+func (b *impatientBody) excusing(wait func() error) error {
+	began := time.Now()
+	b.conn.readBy(time.Time{})
+	err := wait()
+	b.giveUp, b.owed = b.giveUp.Add(time.Since(began)), 0
+	return err
+}
 
 func (b *impatientBody) Read(p []byte) (int, error) {
 	if b.owed <= 0 {
 		b.owed = step
 		b.conn.readBy(time.Now().Add(min(b.conn.patience, time.Until(b.giveUp))))
 	}
+	b.conn.link.Begin(b.conn.stopReading)
 	n, err := b.Reader.Read(p)
+	b.conn.link.End(n)
 	b.owed -= n
 	return n, err
 }

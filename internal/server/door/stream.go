@@ -53,6 +53,7 @@ func (s *Stream) Add(id int, name string, data []byte) {
 
 // Flush sends what is queued. With nothing queued it sends a comment now and then.
 func (s *Stream) Flush() error {
+	defer s.visit.Release() // each batch takes room of its own
 	now := s.visit.house.Registry.Clock()
 	if s.begin(); !s.pending {
 		if now.Sub(s.flushed) < keepAliveAfter {

@@ -184,7 +184,7 @@ var unlistedTools = []tool{
 		if in.Agent, err = v.actingAs(in.Agent); err != nil {
 			return nil, err
 		}
-		notices, err := v.Registry.Notices(v.Ctx, v.Actor, api.NoticeQuery{Agent: in.Agent, Limit: in.Limit, WaitSecs: in.WaitSecs})
+		notices, err := v.Notices(api.NoticeQuery{Agent: in.Agent, Limit: in.Limit, WaitSecs: in.WaitSecs})
 		return map[string]any{"notices": notices}, err
 	}),
 }

@@ -24,7 +24,11 @@ import (
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/server/oauth"
 	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/relay"
 )
+
+// unusualBody bounds a request that goes to the SDK, which decodes all of it several times over.
+const unusualBody = 256 << 10
 
 // toolbox is what one endpoint offers to one credential, for the length of a request.
 type toolbox interface {
@@ -39,6 +43,7 @@ type visit struct {
 	*door.House
 	*door.Visit
 	tools toolbox
+	guard func() error // of a large body, at an agent's endpoint
 }
 
 type visitKey struct{}
@@ -84,7 +89,7 @@ func (s *server) newHandler(listChanges bool) http.Handler {
 	})
 	protocol.AddReceivingMiddleware(withTools)
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: door.PayloadBody,
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: unusualBody,
 		DisableLocalhostProtection: true, // it would refuse a proxy on the same host; admit checks Origin instead
 	})
 }
@@ -132,7 +137,6 @@ func (s *server) admit(serve func(*visit) error) echo.HandlerFunc {
 			return c.NoContent(http.StatusNoContent)
 		}
 		v := &visit{House: s.House, Visit: s.Visit(c)}
-		defer v.Release()
 		err := v.Authenticate()
 		if api.CodeOf(err) == api.Unauthorized {
 			challenge := fmt.Sprintf(`Bearer resource_metadata="%s%s%s", scope=%q`, s.Registry.PublicURL, oauth.ResourceMetadataPath, req.URL.EscapedPath(), api.RelayScope)
@@ -172,6 +176,7 @@ func (s *server) serveAgent(v *visit) error {
 	if v.tools = box; v.Request().Method == http.MethodGet {
 		return s.announce(box, nil)
 	}
+	v.guard = func() error { return s.Relay.MayCall(v.Ctx, v.Actor, relay.Address{Agent: box.offer.Target.ID}) }
 	return s.serve(v, s.agent)
 }
 
@@ -181,7 +186,7 @@ func (s *server) serve(v *visit, protocol http.Handler) error {
 		v.Response().Header().Set("Allow", "POST")
 		return api.Errorf(api.MethodNotAllowed, "this endpoint keeps no sessions, and takes only POST")
 	}
-	body, err := v.Body(door.PayloadBody)
+	body, err := v.GuardedBody(door.PayloadBody, v.guard)
 	if err != nil {
 		return err
 	}
@@ -196,7 +201,11 @@ func (s *server) serve(v *visit, protocol http.Handler) error {
 		return writeMessage(v, http.StatusOK, answer{ID: m.ID, Error: &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("unknown method %.80q", m.Method)}})
 	}
 	if m.isPlainCall(req.Header) {
-		return s.answerCall(v, m)
+		return s.answerCall(v, m.ID, m.Params.Meta.Version != "", m.Params.Name, m.Params.Arguments)
+	}
+	if len(body) > unusualBody {
+		return api.Errorf(api.PayloadTooLarge, "only a well-formed tools/call can be larger than %d KiB", unusualBody>>10).
+			WithHint("check the request's id, and that its headers agree with it")
 	}
 	v.passTo(protocol, body)
 	return nil

@@ -69,7 +69,7 @@ func malformed(body []byte, cause error) answer {
 // isSound reports whether a request has an id, and headers that agree with it.
 func (m message) isSound(header http.Header) bool {
 	version, meta := header.Get("Mcp-Protocol-Version"), m.Params.Meta
-	if kind := jsontext.Value(m.ID).Kind(); m.JSONRPC != "2.0" || (kind != '"' && kind != '0') {
+	if kind := jsontext.Value(m.ID).Kind(); m.JSONRPC != "2.0" || len(m.ID) > door.SmallBody || (kind != '"' && kind != '0') {
 		return false
 	}
 	if meta.Version == "" {
@@ -94,16 +94,16 @@ func (m message) asksForToolChanges(header http.Header) bool {
 // answerCall answers a plain call of a tool as the SDK would. The SDK opens a session for
 // each request and decodes its payload five times over, which is too much for the path
 // that every call takes. Any request that is unusual still goes to it, for it to judge.
-func (s *server) answerCall(v *visit, m message) error {
-	result, err := v.runTool(m.Params.Name, m.Params.Arguments)
-	v.Release()
-	perRequest := m.Params.Meta.Version != ""
+//
+// It takes the request in pieces, so that the arguments are not kept while the tool waits.
+func (s *server) answerCall(v *visit, id json.RawMessage, perRequest bool, name string, arguments []byte) error {
+	result, err := v.runTool(name, arguments)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		status := http.StatusOK
 		if perRequest {
 			status = http.StatusBadRequest
 		}
-		return writeMessage(v, status, answer{ID: m.ID, Error: refusal})
+		return writeMessage(v, status, answer{ID: id, Error: refusal})
 	} else if err != nil {
 		return err
 	}
@@ -121,5 +121,5 @@ func (s *server) answerCall(v *visit, m message) error {
 	if perRequest {
 		shown.Meta, shown.Type = map[string]any{sdk.MetaKeyServerInfo: s.identity}, "complete"
 	}
-	return writeMessage(v, http.StatusOK, answer{ID: m.ID, Result: &shown})
+	return writeMessage(v, http.StatusOK, answer{ID: id, Result: &shown})
 }

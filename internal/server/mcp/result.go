@@ -9,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -18,8 +19,28 @@ type toolResult struct {
 	failed bool
 }
 
-// runTool turns a refusal into a result, since only a result reaches the model.
+// runTool runs a tool. If it only reads, and there is no room for its result, it runs again when there is.
 func (v *visit) runTool(name string, arguments []byte) (result toolResult, err error) {
+	t, found := findTool(name, agentTools, managingTools, unlistedTools)
+	_, isOurs := v.tools.(networkBox)
+	if !found || !isOurs || !t.Annotations.ReadOnlyHint || len(arguments) > door.SmallBody {
+		return v.runOnce(name, arguments)
+	}
+	err = door.WithRoom(v.Context, func() error {
+		made, err := v.runOnce(name, arguments)
+		if err == nil {
+			err = v.Fit(2 * len(made.json)) // it goes out twice
+		}
+		if err == nil {
+			result = made
+		}
+		return err
+	})
+	return result, err
+}
+
+// runOnce turns a refusal into a result, since only a result reaches the model.
+func (v *visit) runOnce(name string, arguments []byte) (result toolResult, err error) {
 	value, err := v.tools.call(name, arguments)
 	if errors.Is(err, errNoSuchTool) {
 		return result, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %.80q; tools/list shows those that you can call", name)}

@@ -60,7 +60,7 @@ var servingTools = []tool{
 			if in.Agent, err = v.actingAs(in.Agent); err != nil {
 				return taken, err
 			}
-			claimed, err := v.Relay.Claim(v.Ctx, v.Actor, api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})
+			claimed, err := v.Claim(api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})
 			for _, inv := range claimed {
 				taken.Next, taken.Untrusted = "Answer each with respond.", untrusted("each input, message and reply")
 				if len(api.OrZero(inv.Message).Parts) < 2 { // a lone part is the input

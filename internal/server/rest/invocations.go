@@ -23,12 +23,12 @@ func (a *API) mountInvocations() {
 		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
 		return a.withPayloads(v, shown, err)
 	})
-	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayload().withWait()
+	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayloadFor(r.MayReply).withWait()
 	handle(a, "GET /v1/invocations/:id/events", "Follow a call until it ends, as server-sent events; resume with Last-Event-ID", a.follow)
 
 	claim := handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
-		return r.Claim(v.Ctx, v.Actor, req)
+		return v.Claim(req)
 	})
 	respond := handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result, or ask its caller a question", func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
@@ -39,10 +39,10 @@ func (a *API) mountInvocations() {
 			})
 		}
 		return a.withPayloads(v, shown, err)
-	}).withPayload()
+	}).withPayloadFor(r.MayServe)
 	handle(a, "POST /v1/invocations/:id/events", "Report progress on a claimed call", func(v *door.Visit, progress api.Progress) (api.Invocation, error) {
 		return r.Report(v.Ctx, v.Actor, v.PathValue("id"), progress)
-	}).withPayload()
+	}).withPayloadFor(r.MayServe)
 	heartbeat := handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
 		return r.Heartbeat(v.Ctx, v.Actor, v.PathValue("id"), req)
 	})
@@ -70,19 +70,11 @@ func (a *API) invoke(v *door.Visit, body invokeBody) (api.InvokeAnswer, error) {
 		return ack, err
 	}
 	v.Release()
-	return a.Relay.Answer(v.Ctx, v.Actor, ack, wait.Duration()), nil
+	return a.Relay.Answer(v.Ctx, v.Actor, ack, wait.Duration())
 }
 
-// invocation reads large payloads only once there is room, since a few bytes can ask for them any number of times.
 func (a *API) invocation(v *door.Visit, wait api.Wait) (api.Invocation, error) {
-	shown, size, err := a.Relay.Preview(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration(), door.SmallBody)
-	if err != nil || !shown.Shortened {
-		return shown, err
-	}
-	if err := v.AwaitRoomToAnswer(size); err != nil {
-		return api.Invocation{}, err
-	}
-	return a.Relay.Invocation(v.Ctx, v.Actor, shown.ID, 0)
+	return a.Relay.Invocation(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
 }
 
 func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
@@ -92,7 +84,7 @@ func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
 	}
 	reply.IdempotencyKey = v.Request().Header.Get(api.IdempotencyKeyHeader)
 	shown, err := a.Relay.Reply(v.Ctx, v.Actor, v.PathValue("id"), reply)
-	if v.Release(); err != nil || wait.Secs <= 0 {
+	if err != nil || wait.Secs <= 0 {
 		return shown, err
 	}
 	if later, err := a.Relay.Invocation(v.Ctx, v.Actor, shown.ID, wait.Duration()); err == nil {

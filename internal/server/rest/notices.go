@@ -10,7 +10,7 @@ import (
 func (a *API) mountNotices() {
 	handle(a, "GET /v1/inbox/notices", "Collect an agent's notices; with ?wait, wait for one", func(v *door.Visit, q api.NoticeQuery) ([]api.Notice, error) {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(q.Wait().Seconds())))
-		return a.Registry.Notices(v.Ctx, v.Actor, q)
+		return v.Notices(q)
 	})
 	a.mountWebhook("/v1/webhook", "your webhook")
 	a.mountWebhook("/v1/agents/:agent/wake", "an agent's wake URL")

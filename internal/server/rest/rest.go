@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/registry"
 )
 
 // Route describes one operation of the API.
@@ -23,6 +25,7 @@ type Route struct {
 
 	query     reflect.Type // the parameters that go with a body, which the handler reads
 	bodyLimit int64
+	guard     guard
 	handler   echo.HandlerFunc
 }
 
@@ -67,7 +70,6 @@ func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, I
 	a.Routes = append(a.Routes, route)
 	route.handler = func(c echo.Context) error {
 		v := a.Visit(c)
-		defer v.Release()
 		var in In
 		if err := route.read(v, &in); err != nil {
 			return err
@@ -79,7 +81,6 @@ func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, I
 		case route.Status == http.StatusNoContent:
 			return c.NoContent(route.Status)
 		}
-		v.Release()
 		return door.WriteJSON(c, route.Status, out)
 	}
 	a.echo.Add(route.Method, route.Path, route.handler)
@@ -127,6 +128,22 @@ func (r *Route) withPayload() *Route {
 	return r
 }
 
+// guard refuses an actor who may not act on the call with an id.
+type guard func(ctx context.Context, actor registry.Actor, id string) error
+
+// withPayloadFor is withPayload for a route that acts on the call in its path.
+func (r *Route) withPayloadFor(who guard) *Route {
+	r.guard = who
+	return r.withPayload()
+}
+
+func (r *Route) body(v *door.Visit) ([]byte, error) {
+	if r.guard == nil {
+		return v.Body(r.bodyLimit)
+	}
+	return v.GuardedBody(r.bodyLimit, func() error { return r.guard(v.Ctx, v.Actor, v.PathValue("id")) })
+}
+
 // withWait lets a route that takes a body also take ?wait.
 func (r *Route) withWait() *Route {
 	r.query = reflect.TypeFor[api.Wait]()
@@ -149,7 +166,7 @@ func (r *Route) read(v *door.Visit, in any) error {
 	if err := v.CheckQuery(r.query); err != nil {
 		return err
 	}
-	body, err := v.Body(r.bodyLimit)
+	body, err := r.body(v)
 	if err != nil || len(body) == 0 {
 		return err
 	}
