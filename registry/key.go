@@ -27,10 +27,6 @@ func (e *Editor) mint(c *store.Credential, prefix string) string {
 // CreateKey mints an owner key.
 func (reg *Registry) CreateKey(ctx context.Context, actor Actor, req api.KeyRequest) (api.NewKey, error) {
 	return Manage(ctx, reg, actor, func(e *Editor) (api.NewKey, error) {
-		if req.AgentScope != "" && req.AgentScope != "all" {
-			return api.NewKey{}, api.Errorf(api.InvalidRequest, "agent_scope can only be \"all\"").
-				WithHint("for a key that acts as one agent, POST /v1/agents/{id}/keys")
-		}
 		var key store.Credential
 		if ref := cmp.Or(req.Account, actor.AccountID); ref != "" { // a confined key mints only confined keys
 			account, err := e.account(ref)
@@ -50,6 +46,9 @@ func (reg *Registry) CreateAgentKey(ctx context.Context, actor Actor, agentRef s
 		if err != nil {
 			return api.NewKey{}, err
 		}
+		if err := CheckAccountOf(agent, req.Account); err != nil {
+			return api.NewKey{}, err
+		}
 		req.Name = cmp.Or(req.Name, agent.Ref())
 		return e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, req)
 	})
@@ -58,6 +57,10 @@ func (reg *Registry) CreateAgentKey(ctx context.Context, actor Actor, agentRef s
 func (e *Editor) createKey(key store.Credential, req api.KeyRequest) (api.NewKey, error) {
 	if err := checkName("name", req.Name); err != nil {
 		return api.NewKey{}, err
+	}
+	if req.AgentScope != "" && req.AgentScope != "all" {
+		return api.NewKey{}, api.Errorf(api.InvalidRequest, `agent_scope can only be "all"`).
+			WithHint("for a key that acts as one agent, POST /v1/agents/{id}/keys without it")
 	}
 	if days := req.ExpiresInDays; days != nil {
 		if *days < 1 || *days > 3650 {

@@ -47,6 +47,7 @@ func (a *app) usersCommand() *cobra.Command {
 			return code, err
 		})
 	invite.Flags().StringVar(&req.Email, "email", "", "let only this email use the code")
+	refuseEmpty(invite, "email")
 
 	var filter api.UserFilter
 	list := many(a, doc("list [USER]", "List the relay's users, newest first, or find one", "parley users list", "parley users list bob@example.com"), usersTable, &filter.Page,

@@ -32,7 +32,8 @@ func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
 	flags.StringVar(&f.req.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second call is made")
 	flags.StringVar(&f.req.ContextID, "context", "", "calls with the same context are one conversation")
 	flags.StringVar(&f.req.ParentID, "parent", "", "the call that this one helps to serve; by default PARLEY_INVOCATION_ID")
-	spanFlag(cmd, &f.expiresIn, "expires-in", 0, "give the call up after this long, instead of a day")
+	lifetimeFlag(cmd, &f.expiresIn, "expires-in", "give the call up after this long, as in 10m, instead of a day")
+	refuseEmpty(cmd, "commitment")
 	f.resultFlags.add(cmd, timeoutName)
 	f.signing.add(cmd)
 }

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"net"
 	"net/netip"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -48,8 +46,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.BoolVar(&f.config.UnlimitedUsers, "unlimited-users", false, "lift the limits on how much each user can make, as for admins; guests keep theirs")
 	flags.IntVar(&f.config.RateLimit, "rate-limit", 1000, "requests a second for each credential; 0 is off")
 	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
-	spanFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", 0, "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
-	spanFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", 0, "delete whole calls this long after they end; by default, never")
+	retentionFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
+	retentionFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", "delete whole calls this long after they end; by default, never")
 	spanFlag(cmd, &f.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls this long in sending a request or taking an answer")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug (a line for every request), info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
@@ -84,12 +82,13 @@ func variableOf(flag string) string {
 
 func (f *serveFlags) parse() (err error) {
 	c := &f.config
-	quota, badQuota := humanize.ParseBytes(f.quota)
-	switch c.OpenSignup, c.Relay.Quota = f.signup == "open", int64(min(quota, math.MaxInt64)); {
+	c.OpenSignup = f.signup == "open"
+	if c.Relay.Quota, err = parseSize("--quota", f.quota); err != nil {
+		return err
+	}
+	switch {
 	case !c.OpenSignup && f.signup != "invite":
 		return fmt.Errorf("--signup can be invite or open, not %q", f.signup)
-	case badQuota != nil:
-		return fmt.Errorf("--quota takes a size such as 10GiB, or 0, not %q", f.quota)
 	case c.RateLimit < 0:
 		return errors.New("--rate-limit cannot be negative; 0 turns it off")
 	}

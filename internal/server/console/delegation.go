@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -103,13 +104,19 @@ func (c *Console) signManifest(p *Page) error {
 			return api.Errorf(api.InvalidRequest, "%.20q is not a number", text)
 		}
 	}
-	if p.Field("start")+p.Field("end") != "" {
-		limits["quiet_hours"] = api.Hours{Zone: p.Field("tz"), Start: p.Field("start"), End: p.Field("end")}
+	quiet := api.Hours{Zone: p.Field("tz"), Start: p.Field("start"), End: p.Field("end")}
+	if quiet != (api.Hours{}) {
+		if quiet.Zone == "" || quiet.Start == "" || quiet.End == "" {
+			return api.Errorf(api.InvalidRequest, "quiet hours need a beginning, an end and a time zone").WithHint("fill in all three, or clear them all")
+		}
+		limits["quiet_hours"] = quiet
 	}
-	words := func(name string) []string { return strings.Fields(strings.ReplaceAll(p.Field(name), ",", " ")) }
+	scopes := strings.Fields(strings.ReplaceAll(p.Field("scopes"), ",", " "))
+	// Only commas divide these, or "first contact" would be signed as two words that mean nothing.
+	escalation := slices.DeleteFunc(strings.Split(p.Field("escalation"), ","), func(word string) bool { return strings.TrimSpace(word) == "" })
 	version, _ := strconv.Atoi(p.Field("version")) // so that a stale form cannot undo a later version
 	file := map[string]any{
-		"version": version, "scopes": words("scopes"), "limits": limits, "escalation": words("escalation"), "ramp": last.Ramp, "profiles": last.Profiles,
+		"version": version, "scopes": scopes, "limits": limits, "escalation": escalation, "ramp": last.Ramp, "profiles": last.Profiles,
 	}
 	if last.ExpiresAt.After(c.Registry.Clock.Now()) {
 		file["expires_at"] = last.ExpiresAt

@@ -23,7 +23,8 @@ func termsFrom(p *Page) (terms api.Terms, err error) {
 		terms.Per = api.Period(p.Field("per"))
 	}
 	if until := p.Field("until"); until != "" {
-		if terms.ExpiresAt, err = time.Parse(time.DateOnly, until); err != nil {
+		terms.ExpiresAt, err = time.Parse(time.DateOnly, until)
+		if err != nil || api.CheckTime(terms.ExpiresAt) != nil {
 			return terms, api.Errorf(api.InvalidRequest, "the end date must be a day such as 2030-03-01")
 		}
 	}

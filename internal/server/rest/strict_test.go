@@ -67,6 +67,8 @@ func TestARestrictionThatIsNotUnderstoodIsRefused(t *testing.T) {
 		{"POST /v1/api-keys", anyFields, `"name":"k","agent_id":"ada-bot"`, "POST /v1/agents/{id}/keys"},
 		{"POST /v1/api-keys", anyFields, `"name":"k","account_id":""`, "empty account_id"},
 		{"POST /v1/api-keys", anyFields, `"name":"k","expires_in":60`, "did you mean expires_in_days?"},
+		{"POST /v1/agents/ada-bot/keys", anyFields, `"account_id":"bob"`, "not in the account"},
+		{"POST /v1/agents/ada-bot/keys", anyFields, `"agent_scope":"selected"`, "agent_scope can only be"},
 		{"POST /v1/agents/ada-bot/subagents", anyFields, `"task_type":["x"]`, "did you mean task_types?"},
 		{"POST /oauth/device-approve", anyFields, `"user_code":"X","agent_scope":"own"`, "/agent_scope is not a known field"},
 		{"POST /v1/contracts", aContract, `"max_meeting_minutes":30`, "did you mean constraints.max_meeting_minutes?"},
