@@ -59,7 +59,7 @@ func (a *app) shareCommand() *cobra.Command {
 		})
 	terms.add(cmd)
 	cmd.Flags().IntVar((*int)(&req.MaxUses), "max-uses", 1, "how many can accept the link")
-	spanFlag(cmd, &life, "link-expires", 0, "how long the link can be accepted, instead of 7d")
+	lifetimeFlag(cmd, &life, "link-expires", "how long the link can be accepted, instead of 7d")
 	return cmd
 }
 
