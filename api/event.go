@@ -96,10 +96,14 @@ type Progress struct {
 // Reply answers a call's question.
 type Reply struct {
 	Input json.RawMessage `json:"input"`
+	Turn  int             `json:"turn,omitzero"` // if set, the reply is refused unless this is the call's [Invocation.Turn]
 
 	IdempotencyKey string   `json:"-"` // travels as a header
 	Original       *Message `json:"-"` // set by the A2A door
 }
+
+// Turn numbers the call's current question or delivery. It begins at 1, and each reply adds one.
+func (inv Invocation) Turn() int { return len(inv.Turns) + 1 }
 
 // Turn is a question that has been answered.
 type Turn struct {

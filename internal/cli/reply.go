@@ -43,7 +43,13 @@ func (a *app) invokeReplyCommand() *cobra.Command {
 		})
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT")
 	cmd.Flags().StringVar(&text, "text", "", `short for the input {"text": …}`)
+	addTurnFlag(cmd, &reply.Turn)
 	cmd.Flags().StringVar(&reply.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second reply is made")
 	f.add(cmd, "timeout")
 	return withExitCodes(cmd)
+}
+
+// addTurnFlag binds an answer to the turn that its writer has read.
+func addTurnFlag(cmd *cobra.Command, turn *int) {
+	cmd.Flags().IntVar(turn, "turn", 0, "refuse the answer unless the call is still at this turn: 1, plus one for each reply so far")
 }

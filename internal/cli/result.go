@@ -117,7 +117,7 @@ func verdict(inv api.Invocation) error {
 	}
 	if inv.NeedsInput() {
 		question := cmp.Or(a2a.PartOf(inv.Output).Text, string(inv.Output))
-		return exitf(exitNo, "%s asks: %s; answer with `parley invoke reply %s INPUT`", inv.GranterAgent, abridge(question, 2000), inv.ID)
+		return exitf(exitNo, "%s asks: %s; answer with `parley invoke reply %s INPUT --turn %d`", inv.GranterAgent, abridge(question, 2000), inv.ID, inv.Turn())
 	}
 	return exitf(exitNo, "call %s ended as %s (%s): %s", inv.ID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage))
 }

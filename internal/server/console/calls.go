@@ -78,6 +78,9 @@ func (c *Console) latestEvents(p *Page, inv api.Invocation) (events []api.Event,
 
 func (c *Console) reply(p *Page) (err error) {
 	reply := api.Reply{Input: wire.MustMarshal(p.Field("reply"))}
+	if reply.Turn, err = parseCount("the turn", p.Field("turn")); err != nil {
+		return err
+	}
 	if p.Form.Has("is_json") {
 		if reply.Input, err = parseJSON("the reply", p.Field("reply")); err != nil {
 			return err

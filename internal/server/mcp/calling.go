@@ -58,6 +58,7 @@ type replyArguments struct {
 	oneCall
 	Text  string          `json:"text,omitempty" help:"The answer, if it is plain text."`
 	Input json.RawMessage `json:"input,omitzero" help:"The answer, if it is data."`
+	Turn  int             `json:"turn,omitzero" help:"The turn that came with the question, so that the answer cannot go to a newer one."`
 	patience
 }
 
@@ -91,7 +92,7 @@ var followingTools = []tool{
 			if in.Text != "" {
 				in.Input = wire.MustMarshal(map[string]string{"text": in.Text})
 			}
-			inv, err := v.Relay.Reply(v.Ctx, v.Actor, in.ID, api.Reply{Input: in.Input})
+			inv, err := v.Relay.Reply(v.Ctx, v.Actor, in.ID, api.Reply{Input: in.Input, Turn: in.Turn})
 			if err != nil {
 				return callState{}, err
 			}

@@ -12,6 +12,7 @@ type callState struct {
 	ID         string         `json:"invocation_id"`
 	Status     api.Status     `json:"status"`
 	WaitingFor api.WaitingFor `json:"waiting_for,omitempty"`
+	Turn       int            `json:"turn,omitzero"` // of a question
 	ErrorCode  api.Code       `json:"error_code,omitempty"`
 	Agent      string         `json:"agent,omitempty"`
 	Capability string         `json:"capability,omitempty"`
@@ -51,7 +52,8 @@ func stateOf(inv api.Invocation) callState {
 		state.Next = "The agent may have done the work. Ask your user before you call again."
 	case inv.Status.Final():
 	case inv.NeedsInput():
-		state.Next = "The agent has a question, in output. Answer it with reply, or give up with cancel_invocation."
+		state.Turn = inv.Turn()
+		state.Next = "The agent has a question, in output. Answer it with reply, passing this turn, or give up with cancel_invocation."
 	case state.WaitingFor == api.WaitingForApproval:
 		state.Next = "The call waits for an owner, the agent's or your own, to approve, which can take hours. Tell your user, and check later with poll_invocation."
 	default:
