@@ -205,6 +205,7 @@ type Result struct {
 	ConfirmedByHuman bool            `json:"confirmed_by_human,omitzero"`
 	Commitment       *Commitment     `json:"commitment,omitzero"` // of a result that succeeds
 	LeaseID          string          `json:"lease_id,omitempty"`
+	Turn             int             `json:"turn,omitzero"` // if set, the result is refused unless this is the call's [Invocation.Turn]
 
 	// A worker that passes calls to an A2A server sets these.
 	ErrorCode Code    `json:"error_code,omitempty"` // UpstreamFailed or OutcomeUnknown

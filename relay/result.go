@@ -26,6 +26,9 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, re
 	}
 	o = s.allowance.chargeResult(o)
 	return r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
+		if err := checkTurn(inv, result.Turn); err != nil {
+			return err
+		}
 		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
 		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
 		if err == nil || (confirmed && isDraft(inv)) {

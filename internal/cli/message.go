@@ -52,6 +52,7 @@ func (a *app) messageCommand() *cobra.Command {
 		`parley message ensure kitchen/recipes "Dinner at eight?" --from hermes --wait-for-friendship --wait-for-grant`).more(ensureHelp), &e.req, e.run)
 
 	var status string
+	var turn int
 	reply := one(a, doc("reply ID [TEXT]", "Answer a message that you have pulled from your inbox", `parley message reply ID "Eight is fine."`), invocationsTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 			output, err := wire.MarshalExactly(struct {
@@ -62,9 +63,10 @@ func (a *app) messageCommand() *cobra.Command {
 			if err != nil {
 				return api.Invocation{}, errMessageNotText
 			}
-			return respondInPerson(ctx, c, args[0], api.Result{Status: api.Succeeded, Output: output})
+			return respondInPerson(ctx, c, args[0], api.Result{Status: api.Succeeded, Output: output, Turn: turn})
 		})
 	reply.Flags().StringVar(&status, "status", "replied", "replied, acknowledged, ignored or deferred")
+	addTurnFlag(reply, &turn)
 
 	cmd.AddCommand(e.add(ensure), reply)
 	return withExitCodes(cmd)
