@@ -43,6 +43,7 @@ func (a *app) inboxCommand() *cobra.Command {
 	respond.Flags().StringVar((*string)(&result.Status), "status", "", "succeeded, failed, or input_required to ask the question in --output; by default, failed if there is an --error")
 	respond.Flags().StringVar(&output, "output", "", "the result, as JSON or @file")
 	respond.Flags().StringVar(&commitment, "commitment", "", "what the result commits you to, as JSON or @file")
+	addTurnFlag(respond, &result.Turn)
 	respond.Flags().StringVar(&result.Error, "error", "", "why it failed")
 
 	return group("inbox", "Take and answer the calls to a pull agent", a.inboxServeCommand(), pull, respond, a.inboxProgressCommand(),
