@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/store"
@@ -79,6 +80,10 @@ func (reg *Registry) editAgent(
 		if err := e.spendOnAgent(agent); err != nil {
 			return api.Agent{}, err
 		}
+		warnings, err := e.lostSecrets(gateway, agent, edit)
+		if err != nil {
+			return api.Agent{}, err
+		}
 		store.Agents.Put(e.Tx, agent)
 		if agent.Mode() != mode {
 			reg.ModeChanged.Run(e, agent)
@@ -87,11 +92,16 @@ func (reg *Registry) editAgent(
 			reg.Unpublished.Run(e, agent)
 		}
 		e.note(action, agent.AccountID, agent.ID, "saved the "+string(agent.Mode())+" agent "+agent.Ref())
-		return e.showAgent(agent), nil
+		shown := e.showAgent(agent)
+		shown.Warnings = warnings
+		return shown, nil
 	})
 }
 
 func (v *Viewer) applyEdit(agent store.Agent, edit api.AgentEdit) (store.Agent, error) {
+	if err := checkUnchanged(agent.Ref(), edit.IfUpdatedAt, agent.UpdatedAt); err != nil {
+		return agent, err
+	}
 	visibility := cmp.Or(api.OrZero(edit.Visibility), agent.Visibility)
 	if visibility == api.Network && agent.Visibility != api.Network {
 		if err := v.requireManager(agent.AccountID, "show an agent to the whole network"); err != nil {
@@ -113,6 +123,14 @@ func (v *Viewer) applyEdit(agent store.Agent, edit api.AgentEdit) (store.Agent, 
 		checkTags(agent.Tags),
 		checkUpstreamAuth(edit.UpstreamAuth),
 	)
+}
+
+// checkUnchanged refuses an edit that was written for an earlier version, if it names one.
+func checkUnchanged(name string, seen, updatedAt time.Time) error {
+	if !seen.IsZero() && !seen.Equal(updatedAt) {
+		return api.Errorf(api.Conflict, "%s has changed since you opened it, so nothing was saved", name)
+	}
+	return nil
 }
 
 func checkTags(tags []string) error {
