@@ -125,6 +125,9 @@ func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input bo
 			return nil
 		}
 	}
+	if err := checkTurn(inv, reply.Turn); err != nil {
+		return err
+	}
 	call := callOf(e, inv)
 	passes := unchecked(call, &inv.Detail)
 	if err := checkResumable(inv, call, input, reply.Original != nil && passes); err != nil {
