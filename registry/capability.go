@@ -104,6 +104,9 @@ func (reg *Registry) editCapability(
 }
 
 func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
+	if err := checkUnchanged(c.Name, edit.IfUpdatedAt, c.UpdatedAt); err != nil {
+		return err
+	}
 	setIfGiven(&c.Description, edit.Description)
 	setIfGiven(&c.MinTier, edit.MinTier)
 	setIfGiven(&c.RequireEnvelope, edit.RequireEnvelope)
