@@ -74,6 +74,7 @@ func (reg *Registry) editAgent(
 			return api.Agent{}, err
 		}
 		mode, wasListed := agent.Mode(), store.Agents.Ref(e, agent.ID).Visibility == api.Network
+		gateway := agent.Gateway
 		if agent.Gateway, err = e.editGateway(agent, edit, survey); err != nil {
 			return api.Agent{}, err
 		}
