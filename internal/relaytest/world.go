@@ -66,8 +66,14 @@ func Each(t *testing.T, test func(t *testing.T, w *World), options ...Option) {
 func New(t testing.TB, engine storetest.Engine, options ...Option) *World {
 	t.Helper()
 	w := Open(t, storetest.NewPlace(t, engine), auth.GenerateMasterKey(), options...)
-	w.Admin = w.signUp("admin", Must(w.Server.Registry.SetupCode(t.Context()))(t))
+	w.SignUpAdmin()
 	return w
+}
+
+// SignUpAdmin makes an empty relay's first user, and sets Admin.
+func (w *World) SignUpAdmin() {
+	w.T.Helper()
+	w.Admin = w.signUp("admin", Must(w.Server.Registry.SetupCode(w.T.Context()))(w.T))
 }
 
 // Open starts a relay on whatever data a place holds, until the test ends. It leaves Admin nil.

@@ -88,7 +88,8 @@ func run(cmd *exec.Cmd) error {
 
 func postgresBin() (string, error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
+		initdb, err = filepath.EvalSymlinks(initdb) // the other programs are beside the real one
+		return filepath.Dir(initdb), err
 	}
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 { // Debian keeps it off the PATH
 		return filepath.Dir(found[len(found)-1]), nil

@@ -78,6 +78,7 @@ func (s *Store) commit(jobs []*engine.Job) error {
 		if errors.Is(b.err, store.ErrUnavailable) {
 			s.failing.Store(true)
 		}
+		s.leaveIfReadOnly(b.err)
 		return b.err
 	}
 	s.Wake(b.topics)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/parley-relay/parley/store"
@@ -90,13 +91,28 @@ func (g *gossip) listenUntilCut(ctx context.Context) {
 		return
 	}
 	g.hub.WakeAll()
+	for err == nil {
+		err = g.listenBriefly(ctx, conn)
+		if err == nil {
+			err = checkPrimary(ctx, conn)
+		}
+	}
+	if ctx.Err() == nil {
+		g.pool.Reset() // the server has restarted or is primary no longer, so the pool's connections are of no use either
+	}
+}
+
+// listenBriefly passes on notices until it is time to check the server again.
+func (g *gossip) listenBriefly(ctx context.Context, conn *pgx.Conn) error {
+	brief, cancel := context.WithTimeout(ctx, checkEvery)
+	defer cancel()
 	for {
-		notice, err := conn.WaitForNotification(ctx)
+		notice, err := conn.WaitForNotification(brief)
+		if pgconn.Timeout(err) {
+			return ctx.Err()
+		}
 		if err != nil {
-			if ctx.Err() == nil {
-				g.pool.Reset() // the server has probably restarted, which cut the pool's connections too
-			}
-			return
+			return err
 		}
 		node, rest, _ := strings.Cut(notice.Payload, " ")
 		if node == g.node {

@@ -31,12 +31,14 @@ const patience = 20 * time.Second
 
 // Every query here has an index made for it, and its plan outlives the statistics of
 // an empty table. A frozen node must not keep its locks. And no server default may
-// let a commit return before it is durable.
+// let a commit return before it is durable, here and on any synchronous standby. That
+// setting is made even where it is good already, so that a reload cannot weaken it.
 const sessionSettings = `
 	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
 	SET jit = off; SET plan_cache_mode = force_generic_plan;
 	SET idle_in_transaction_session_timeout = '10s';
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+	SELECT set_config('synchronous_commit', CASE WHEN given IN ('off', 'local') THEN 'on' ELSE given END, false)
+	FROM current_setting('synchronous_commit') given`
 
 // Store is a [store.Store] on PostgreSQL.
 type Store struct {
@@ -59,10 +61,12 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; write it as postgres://USER:PASSWORD@HOST:5432/DATABASE", err)
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	requirePrimary(config)
+	err = migrate(ctx, config.ConnConfig)
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		return nil, fmt.Errorf("the database only reads, so give the URL of its primary, or list every server in it: %w", err)
 	}
-	if err := migrate(ctx, config.ConnConfig); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("prepare the database: %w", err)
 	}
 	config.MaxConns = max(config.MaxConns, 8)
@@ -124,6 +128,7 @@ func (s *Store) Ping(ctx context.Context) error {
 	probe.Queue("DELETE FROM payloads WHERE id = $1", id)
 	err := s.pool.SendBatch(ctx, probe).Close()
 	s.failing.Store(err != nil)
+	s.leaveIfReadOnly(err)
 	return classify(err)
 }
 
