@@ -19,6 +19,9 @@ func (c Call) Holds() []Hold {
 	} else if c.Capability.RequireApproval {
 		holds = append(holds, Hold{Reason: api.ApprovalRequired, Explanation: "You asked to approve each call to this capability."})
 	}
+	if c.restored() {
+		holds = append(holds, restoredHold)
+	}
 	return holds
 }
 

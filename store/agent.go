@@ -112,6 +112,7 @@ type Capability struct {
 	PublicQuota     int             `json:"public_quota,omitzero"` // calls a month for each agent with no grant
 	RequireApproval bool            `json:"require_approval,omitzero"`
 	RequireEnvelope bool            `json:"require_envelope,omitzero"`
+	Restored        bool            `json:"restored,omitzero"` // it came back public from a backup, and its owner has not confirmed it
 	MinTier         api.Tier        `json:"min_tier,omitempty"`
 	CreatedAt       time.Time       `json:"created_at"`
 	UpdatedAt       time.Time       `json:"updated_at"`

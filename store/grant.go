@@ -62,6 +62,7 @@ type Grant struct {
 	RevokedAt    time.Time `json:"revoked_at,omitzero"`
 	RevokeReason string    `json:"revoke_reason,omitempty"`
 	Superseded   bool      `json:"superseded,omitzero"` // it had ended, and was granted anew
+	Restored     bool      `json:"restored,omitzero"`   // it came back from a backup, and its owner has not confirmed it
 	api.Limits
 }
 

@@ -64,8 +64,11 @@ func withStore(ctx context.Context, storage server.Storage, fn func(store.Store)
 
 func (a *app) restoreCommand() *cobra.Command {
 	var storage server.Storage
+	var unchanged bool
 	cmd := local(doc("restore FILE", "Load a backup into a new data folder or an empty database",
-		"parley restore monday.parley.gz --data ./restored", "parley restore monday.parley.gz --database-url postgres://db.example.com/parley"),
+		"parley restore monday.parley.gz --data ./restored", "parley restore monday.parley.gz --database-url postgres://db.example.com/parley").
+		more("Whatever was revoked after the backup comes back with it. So sessions, links and one-time codes end, calls are signed with a new key, "+
+			"and calls are held until their owner has run `parley grants confirm`."),
 		func(ctx context.Context, args []string) error {
 			backup, err := os.Open(args[0])
 			if err != nil {
@@ -83,18 +86,26 @@ func (a *app) restoreCommand() *cobra.Command {
 				var abandoned int
 				counts, err := archive.Restore(ctx, db, backup, func() (err error) {
 					abandoned, err = relay.AbandonOpenCalls(ctx, db)
-					return err
+					if err != nil || unchanged {
+						return err
+					}
+					return relay.DistrustRestored(ctx, db, header.TakenAt)
 				})
 				if err != nil {
 					return err
 				}
 				say("Restored the relay as it was at %s. Calls that were open then have ended as outcome_unknown: %d.", header.TakenAt.Format(time.RFC3339), abandoned)
-				say("Later revocations are undone: revoke again any grant, friendship, key or member that was ended since.")
+				if !unchanged {
+					say("Later revocations are undone, so sessions, links and one-time codes have ended, and calls will be signed with a new key.")
+					say("Calls are held until their owner has seen what is live and confirmed it, in the console or with `parley grants confirm`.")
+					say("Suspend again any user who was suspended after the backup.")
+				}
 				say("Before you serve it, give it the same master key: as PARLEY_MASTER_KEY or, with bbolt, as %s.", storage.KeyFile())
 				return a.printCounts(counts, map[string]any{"taken_at": header.TakenAt, "open_calls_ended": abandoned})
 			})
 		})
 	storageFlags(cmd, &storage)
+	cmd.Flags().BoolVar(&unchanged, "unchanged", false, "the relay has not served since the backup: keep its sessions, links and keys, and hold no calls")
 	return cmd
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/ed25519"
@@ -141,18 +140,5 @@ func (c *chapterApp) confirm(ctx context.Context, m membership, key ed25519.Priv
 	if !isTerminal(os.Stdin) {
 		return badArgument("nothing was done: there is no terminal to ask on, so add --yes")
 	}
-	fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
-	typed := make(chan string, 1)
-	go func() { // the read cannot be interrupted, and ends with the process
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-typed:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return exitf(exitNo, "nothing was done")
+	return ask(ctx, "Go ahead?")
 }

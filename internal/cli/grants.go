@@ -60,5 +60,5 @@ func (a *app) grantsCommand() *cobra.Command {
 		})
 	revoke.Flags().StringVar(&reason, "reason", "", "why; the other side sees it")
 
-	return group("grants", "Decide who may call what", filterFlags(list, &filter, "granted", "active, revoked or expired"), create, revoke)
+	return group("grants", "Decide who may call what", filterFlags(list, &filter, "granted", "active, revoked or expired"), create, revoke, a.confirmCommand())
 }

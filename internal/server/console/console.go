@@ -69,6 +69,7 @@ func Mount(e *echo.Echo, house *door.House) error {
 	c.mountMembers()
 	c.mountSettings()
 	c.mountUsers()
+	c.mountRestore()
 	c.mountDelegation()
 	c.HandleOpen("GET /shown/:id", c.shownPage)
 	c.Handle("GET /audit", c.auditPage)

@@ -41,6 +41,12 @@ func (a *API) mountGrants() {
 	handle(a, "POST /v1/grants/:id/revoke", "Revoke a grant, which ends its open calls", func(v *door.Visit, req api.RevokeRequest) (api.Grant, error) {
 		return g.Revoke(v.Ctx, v.Actor, v.PathValue("id"), req)
 	})
+	handle(a, "GET /v1/restore", "After a restore from a backup, list what is live in your accounts", func(v *door.Visit, _ nothing) (api.RestoreReview, error) {
+		return g.RestoreReview(v.Ctx, v.Actor)
+	})
+	handle(a, "POST /v1/restore/confirm", "Confirm that list, which releases the calls that the restore held", func(v *door.Visit, req api.RestoreConfirmation) (api.RestoreConfirmed, error) {
+		return a.Relay.ConfirmRestore(v.Ctx, v.Actor, req)
+	})
 	handle(a, "GET /v1/access", "Say what an agent still needs before it can call a capability", func(v *door.Visit, q api.AccessQuery) (api.Access, error) {
 		return g.Access(v.Ctx, v.Actor, q)
 	})
