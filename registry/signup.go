@@ -120,7 +120,8 @@ func (v *Viewer) admit(email, code string) (admitted admission, err error) {
 var notSlug = regexp.MustCompile(`[^a-z0-9_]+`)
 
 func (v *Viewer) personalSlug(email string) string {
-	local := notSlug.ReplaceAllString(email[:strings.LastIndex(email, "@")], "-")
+	local, _, _ := strings.CutLast(email, "@")
+	local = notSlug.ReplaceAllString(local, "-")
 	return v.freeSlug(cmp.Or(strings.Trim(local[:min(len(local), 28)], "-"), "user"))
 }
 

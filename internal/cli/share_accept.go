@@ -20,11 +20,11 @@ func parseLink(link string) (relayURL, token string, err error) {
 		u.RawQuery, u.Fragment = "", "" // which chat apps add
 		link = strings.TrimRight(u.String(), "/")
 	}
-	at := strings.LastIndex(link, api.SharePath)
-	if err != nil || at < 0 {
+	relay, rest, found := strings.CutLast(link, api.SharePath)
+	if err != nil || !found {
 		return "", "", errors.New("that is not a share link, which is like https://relay.example.com/share/TOKEN")
 	}
-	return link[:at], link[at+len(api.SharePath):], nil
+	return relay, rest, nil
 }
 
 func (a *app) acceptShareCommand() *cobra.Command {
