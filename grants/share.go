@@ -43,6 +43,9 @@ func (g *Grants) CreateShare(ctx context.Context, actor registry.Actor, req api.
 		if err != nil {
 			return api.Share{}, err
 		}
+		if err := cmp.Or(e.Spend(registry.NewShares, 1), e.Spend(registry.NewSchemaBytes, len(share.Terms.Constraints))); err != nil {
+			return api.Share{}, err
+		}
 		token := auth.NewSecret(sharePrefix)
 		share.Hash = auth.Hash(token)
 		saveShare(e, share, shareCreated, "made")
@@ -58,7 +61,7 @@ func draftShare(v *registry.Viewer, req api.ShareRequest) (share store.Share, er
 		return share, err
 	}
 	share = store.Share{
-		ID: store.NewID(), AgentID: agent.ID, Terms: req.Terms, MaxUses: int(cmp.Or(req.MaxUses, 1)), CreatedBy: v.Actor.UserID,
+		ID: store.NewID(), AgentID: agent.ID, Terms: req.Terms, MaxUses: int(cmp.Or(req.MaxUses, 1)), CreatedBy: v.Actor.UserID, Maker: v.Maker(agent.AccountID),
 		CreatedAt: v.Now, ExpiresAt: cmp.Or(req.LinkExpiresAt.UTC(), v.Now.Add(usualLinkLife)).Truncate(time.Microsecond),
 	}
 	switch {
@@ -122,11 +125,13 @@ func (g *Grants) Shares(ctx context.Context, actor registry.Actor, filter api.Fi
 }
 
 func shareStatus(v *registry.Viewer, share store.Share) api.ShareStatus {
+	agent := store.Agents.Ref(v, share.AgentID)
+	maker := cmp.Or(share.Maker, store.Maker{UserID: share.CreatedBy, AccountID: agent.AccountID, At: share.CreatedAt})
 	switch {
 	case len(share.AcceptedBy) >= share.MaxUses:
 		return api.ShareUsed
 	// A link is worth no more than its maker, or a removed member could let themselves back in.
-	case !share.RevokedAt.IsZero(), !registry.Owns(v, share.CreatedBy, store.Agents.Ref(v, share.AgentID)), len(stillShared(v, share)) == 0:
+	case !share.RevokedAt.IsZero(), !agent.Live(), !registry.Entitled(v, maker, v.Now), len(stillShared(v, share)) == 0:
 		return api.ShareRevoked
 	case store.Passed(share.ExpiresAt, v.Now):
 		return api.ShareExpired

@@ -103,9 +103,3 @@ func (v *Viewer) showMember(m store.Member) api.Member {
 	user := store.Users.Ref(v, m.UserID)
 	return api.Member{UserID: user.ID, Email: user.Email, DisplayName: user.Name, Role: m.Role, JoinedAt: m.JoinedAt}
 }
-
-// Owns reports whether a user, who need not be the actor, can still act for an agent.
-func Owns(r store.Reader, userID string, agent store.Agent) bool {
-	_, member := store.Members.Get(r, store.Pair(agent.AccountID, userID))
-	return member && agent.Live() && store.Users.Ref(r, userID).SuspendedAt.IsZero()
-}
