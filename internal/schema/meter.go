@@ -12,6 +12,7 @@ const (
 	stepsPerByte = 24
 
 	visitSteps   = 5 // to apply a subschema, or to look at a member
+	matchSteps   = 2 // to try one instruction of a pattern at one letter
 	bytesPerStep = 4 // to read through text
 )
 

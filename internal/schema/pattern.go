@@ -87,7 +87,7 @@ func (m *meter) matches(pattern *syntax.Prog, text []byte, anyCase bool) bool {
 			letter = -1
 		}
 		w.round++
-		m.spend(1)
+		m.spend(matchSteps)
 		for len(pending) > 0 {
 			at := pending[len(pending)-1]
 			pending = pending[:len(pending)-1]
@@ -95,7 +95,7 @@ func (m *meter) matches(pattern *syntax.Prog, text []byte, anyCase bool) bool {
 				continue
 			}
 			w.reached[at] = w.round
-			m.spend(1)
+			m.spend(matchSteps)
 			switch inst := &pattern.Inst[at]; inst.Op {
 			case syntax.InstMatch:
 				return true
