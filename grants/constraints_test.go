@@ -6,6 +6,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/storetest"
 )
 
@@ -39,6 +40,52 @@ func TestUnclearConstraintsAreRefusedByEveryWayOfGranting(t *testing.T) {
 		}
 	}
 	Refused(t, ada.Try(bob.Request("book", `{}`)), api.GrantRequired)
+}
+
+func TestStoredUnclearConstraintsHoldEachCall(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		ctx := t.Context()
+		ada, bob := w.Friends("ada", "bob")
+		id := bob.Allow(ada, "book").ID
+		OK(t, w.DB.Update(ctx, store.Authority, func(tx store.Tx) error {
+			grant := store.Grants.Ref(tx, id)
+			grant.Constraints = JSON(`{"properties":{"minutes":{"max":60,"minimum":5}}}`)
+			store.Grants.Put(tx, grant)
+			return nil
+		}))
+		Contains(t, strings.Join(Must(bob.Owner.Grant(ctx, id))(t).HeldBecause, " "), `did you mean "maximum"`)
+		Refused(t, ada.Try(bob.Request("book", `{"minutes":1}`)), api.GrantConstraint, "minimum")
+
+		call := ada.Send(bob.Request("book", `{"minutes":900}`))
+		Equal(t, len(bob.Pending()), 0)
+		held := Must(bob.Owner.Approvals(ctx, api.Filter{}))(t).Items[0]
+		Equal(t, held.Reasons, []string{api.UnclearConstraints})
+		Contains(t, held.Explanations[0], `"max" is not a JSON Schema keyword`)
+		Must(bob.Owner.Approve(ctx, held.ID))(t)
+		Equal(t, bob.Next(0).ID, call)
+	})
+}
+
+func TestRenamingABoundedFieldHoldsTheCallsOfGrantsAndLinks(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		ctx := t.Context()
+		ada, bob := w.Friends("ada", "bob")
+		eve := w.NewAgent("eve")
+		bob.Offer("book", api.CapabilityEdit{InputSchema: JSON(bookingSchema)})
+		bob.AllowOn(ada, "book", constrained(anHourAtMost))
+		link := Must(bob.Owner.CreateShare(ctx, api.ShareRequest{Agent: bob.ID, Capabilities: []string{"book"}, Terms: constrained(anHourAtMost)}))(t)
+
+		Must(bob.Owner.UpdateCapability(ctx, bob.ID, "book", api.CapabilityEdit{InputSchema: JSON(`{"properties":{"length":{}}}`)}))(t)
+		Contains(t, strings.Join(Must(bob.Owner.Shares(ctx, api.Filter{}))(t).Items[0].HeldBecause, " "), `no field "minutes"`)
+		Must(eve.Owner.AcceptShare(ctx, link.Token, api.ShareReply{Agent: eve.ID}))(t)
+		ada.Send(bob.Request("book", `{"length":900}`))
+		eve.Send(bob.Request("book", `{"length":900}`))
+		Equal(t, len(bob.Pending()), 0)
+
+		Must(bob.Owner.UpdateCapability(ctx, bob.ID, "book", api.CapabilityEdit{InputSchema: JSON(bookingSchema)}))(t)
+		call := ada.Send(bob.Request("book", `{"minutes":30}`))
+		Equal(t, bob.Next(0).ID, call)
+	})
 }
 
 func TestABoundHoldsAgainstOtherTypesAndTwins(t *testing.T) {

@@ -22,7 +22,7 @@ func (c Call) Holds() []Hold {
 	if c.restored() {
 		holds = append(holds, restoredHold)
 	}
-	return holds
+	return append(holds, constraintHolds(c.Capability, c.Grant.Constraints)...)
 }
 
 // NeedsApproval reports whether the target's owner must approve the call first.
