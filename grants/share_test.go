@@ -25,7 +25,7 @@ func TestStrangerAcceptsALinkAndCallsAsAGuest(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		ctx, stranger := t.Context(), client.New(w.URL, "")
 		laptop := w.NewOwner("ada").NewAgent("laptop", api.AgentEdit{Visibility: new(api.Private)})
-		laptop.Offer("book", api.CapabilityEdit{Visibility: api.Private, InputSchema: JSON(`{"required":["who"],"properties":{"who":{"const":"O'Hara"}}}`)})
+		laptop.Offer("book", api.CapabilityEdit{Visibility: api.Private, InputSchema: JSON(`{"required":["who"],"properties":{"minutes":{"type":"integer"},"who":{"const":"O'Hara"}}}`)})
 		laptop.Offer("unshared", api.CapabilityEdit{})
 		link := share(t, laptop, api.ShareRequest{
 			MaxCalls: 3, Per: api.PerWeek, Constraints: JSON(`{"required":["minutes"],"properties":{"minutes":{"minimum":15,"maximum":60}}}`)}, "book")
