@@ -41,6 +41,7 @@ With no mode it compares round trips with those of Parley's peers.
   doors    compares REST, A2A and MCP
   scale    compares a store of a million calls with one of a thousand
   wide     measures memory, disk, and each feature at a large size
+  greedy   measures the heap, and another account's calls, while guests take all they can
   profile  saves the relay's CPU profile`)
 		flag.PrintDefaults()
 	}
@@ -84,6 +85,8 @@ func run(ctx context.Context, o options, mode string) (err error) {
 		return doors.run(l, o)
 	case "wide":
 		return wide(l, o)
+	case "greedy":
+		return greedy(l, o)
 	case "scale":
 		return scale(l, o)
 	case "profile":
