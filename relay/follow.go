@@ -85,11 +85,12 @@ func (r *Relay) Follow(ctx context.Context, actor registry.Actor, id string, aft
 	})
 }
 
+// statusEvent takes the call as its reader may see it.
 func statusEvent(v *registry.Viewer, inv *store.Invocation) api.Event {
 	answer := showAnswer(v, *inv)
 	event := api.Event{
 		Kind: api.EventStatus, At: changedAt(inv), Status: inv.Status, WaitingFor: inv.Detail.WaitingFor,
-		ErrorCode: api.OrZero(answer.ErrorCode), Error: api.OrZero(answer.Error), Output: answer.Output,
+		ErrorCode: inv.Detail.ErrorCode, Error: inv.Detail.ErrorMessage, Output: answer.Output,
 	}
 	if inv.Status.Final() {
 		event.Seq = inv.Detail.Events + 1

@@ -183,4 +183,7 @@ func (r *thawedRelay) checkNewWork(t *testing.T) {
 
 	req.Capability = "revoked"
 	Refused(t, Err(ada.Invoke(ctx, req, 0)), api.GrantRevoked)
+
+	req.Capability, req.Input = "misspelt", JSON(`{"minutes":900}`)
+	Equal(t, api.OrZero(Must(ada.Invoke(ctx, req, 0))(t).WaitingFor), api.WaitingForApproval)
 }
