@@ -19,6 +19,7 @@ type desk struct {
 	actor   registry.Actor
 	ticket  *room.Ticket
 	lease   time.Duration
+	worker  string // the id that it gave, if any
 	// Whoever takes the desk must send here once: a call, or nil.
 	handed chan *api.Invocation
 }
@@ -29,7 +30,7 @@ func (d *desk) deliver(v *registry.Viewer, inv *store.Invocation, input json.Raw
 	if err != nil || !worker.ActsAsID(inv.Target) {
 		return nil
 	}
-	deliver(v, inv, d.lease)
+	deliverTo(v, inv, d.lease, d.worker)
 	shown := show(worker, *inv)
 	shown.Input = input
 	markDelivered(&shown, inv)
@@ -42,8 +43,8 @@ type desks struct {
 	waiting map[string][]*desk
 }
 
-func (ds *desks) sit(agentID string, actor registry.Actor, ticket *room.Ticket, lease time.Duration) *desk {
-	d := &desk{agentID, actor, ticket, lease, make(chan *api.Invocation, 1)}
+func (ds *desks) sit(agentID string, actor registry.Actor, ticket *room.Ticket, lease time.Duration, worker string) *desk {
+	d := &desk{agentID, actor, ticket, lease, worker, make(chan *api.Invocation, 1)}
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	if ds.waiting == nil {

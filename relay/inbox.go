@@ -48,7 +48,7 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 		if len(claimed) > 0 || err != nil || left <= 0 {
 			return claimed, err
 		}
-		d := r.desks.sit(req.Agent, actor, room.From(ctx), api.Seconds(req.LeaseSecs, api.MaxLease))
+		d := r.desks.sit(req.Agent, actor, room.From(ctx), api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
 		var handed *api.Invocation
 		select {
 		case handed = <-d.handed:
@@ -117,7 +117,7 @@ func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.C
 		if _, err := inboxOwner(e.Viewer, req.Agent); err != nil {
 			return nil, err
 		}
-		invs := deliverWithin(e, req.Agent, limit, space, api.Seconds(req.LeaseSecs, api.MaxLease))
+		invs := deliverWithin(e, req.Agent, limit, space, api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
 		claimed := showAll(e.Viewer, invs, api.MaxPayload)
 		for i, inv := range invs {
 			markDelivered(&claimed[i], &inv)
@@ -129,11 +129,11 @@ func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.C
 // deliverReady leases a target's oldest ready calls: as many as fit in one payload's
 // size, and at least one if any is alive. It ends the expired ones that it passes.
 func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) []store.Invocation {
-	return deliverWithin(e, target, limit, math.MaxInt, lease)
+	return deliverWithin(e, target, limit, math.MaxInt, lease, "")
 }
 
 // deliverWithin is deliverReady that stops at the first call that would take it past so many bytes.
-func deliverWithin(e *registry.Editor, target string, limit, space int, lease time.Duration) (delivered []store.Invocation) {
+func deliverWithin(e *registry.Editor, target string, limit, space int, lease time.Duration, workerID string) (delivered []store.Invocation) {
 	size := 0
 	for batch := limit; ; batch = sweepBatch {
 		ready := e.Ready(target, batch)
@@ -146,7 +146,7 @@ func deliverWithin(e *registry.Editor, target string, limit, space int, lease ti
 			if size > space || (size > api.MaxPayload && len(delivered) > 0) {
 				return delivered
 			}
-			deliver(e.Viewer, &inv, lease)
+			deliverTo(e.Viewer, &inv, lease, workerID)
 			save(e, &inv)
 			delivered = append(delivered, inv)
 			if len(delivered) == limit {
