@@ -91,6 +91,8 @@ func control(text string) string {
 // follow clicks the link or the button with the text.
 func (b browser) follow(text string) {
 	b.t.Helper()
+	// As a reader would, let the hold on a button that has just appeared run out.
+	run(b, chromedp.Evaluate[bool](`document.getAnimations().filter((a) => a.animationName === "hold").forEach((a) => a.finish()), true`))
 	b.navigate(chromedp.Click(control(text)))
 }
 
