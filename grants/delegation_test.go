@@ -101,7 +101,7 @@ func TestContractTakesBothPrincipalsAndTheRightHash(t *testing.T) {
 		setManifest(t, s.bob, 90, "profiles: [ical]")
 		req := api.ContractRequest{Target: s.bob.ID, Purpose: "meet", Scopes: []string{"calendar:rw"}, Profiles: []string{"fancy"}, ExpiresAt: w.Clock.Now().Add(time.Hour)}
 		Refused(t, Err(s.ann.ProposeContract(t.Context(), req)), api.NoCommonProfile)
-		Contains(t, w.HTTP(s.ann.Key, "POST /v1/contracts", `{"constraints":{"max_minutes":5}}`).Body, "can have only")
+		Contains(t, w.HTTP(s.ann.Key, "POST /v1/contracts", `{"constraints":{"max_minutes":5}}`).Body, "max_meeting_minutes")
 
 		req.Profiles = []string{"fancy", "iCal", "pan.json.v1"}
 		c := Must(s.ann.ProposeContract(t.Context(), req))(t)
@@ -254,7 +254,7 @@ func TestAMisspeltTermIsRefused(t *testing.T) {
 		s := underContract(t, w, "")
 		answer := w.HTTP(s.ann.Key, "POST /v1/invoke", `{"agent":"bob/bob-bot","capability":"book","commitment":{"tier":"T3","scope":"calendar:rw","terms":{"amount":500}}}`)
 		Equal(t, answer.Status, http.StatusBadRequest)
-		Contains(t, answer.Body, "unknown field")
+		Contains(t, answer.Body, "did you mean amount_usd?")
 	})
 }
 

@@ -140,6 +140,10 @@ func (s *Service) ApprovePairing(ctx context.Context, actor registry.Actor, deci
 	if err != nil {
 		return api.Paired{}, err
 	}
+	if signIn.AsUser && decision.Manage && decision.SignInChoice != (api.SignInChoice{Manage: true}) {
+		return api.Paired{}, api.Errorf(api.InvalidRequest, "this sign-in asks for all that you can do, and cannot be confined to an agent or an account").
+			WithHint("deny it, and have the device ask to act as an agent")
+	}
 	agent, err := s.applyChoice(ctx, actor, &signIn, decision.SignInChoice)
 	if err != nil {
 		return api.Paired{}, err

@@ -117,9 +117,6 @@ func (s *Service) applyChoice(ctx context.Context, actor registry.Actor, signIn 
 	case signIn.AsUser && !choice.Manage:
 		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "this sign-in asks for all that you can do, and you have not agreed to that").
 			WithHint("tick the box, or pass --manage, only if you started it yourself")
-	case signIn.AsUser && choice != (api.SignInChoice{Manage: true}):
-		return api.AgentSummary{}, api.Errorf(api.InvalidRequest, "this sign-in asks for all that you can do, and cannot be confined to an agent or an account").
-			WithHint("deny it, and have the device ask to act as an agent")
 	case signIn.AsUser:
 		return api.AgentSummary{}, nil
 	}

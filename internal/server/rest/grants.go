@@ -25,7 +25,8 @@ func (a *API) mountGrants() {
 	answer("reject", "Reject a proposal", api.FriendshipRejected)
 	answer("counter", "Answer a proposal with one of your own", api.FriendshipCountered)
 	answer("cancel", "Withdraw your proposal", api.FriendshipCancelled)
-	handle(a, "POST /v1/friendships/:id/end", "End a friendship, which revokes its grants", func(v *door.Visit, _ nothing) (api.Friendship, error) {
+	// The Go client sends the same reply with every move. An ending has no use for its messages.
+	handle(a, "POST /v1/friendships/:id/end", "End a friendship, which revokes its grants", func(v *door.Visit, _ api.FriendshipReply) (api.Friendship, error) {
 		return g.End(v.Ctx, v.Actor, v.PathValue("id"))
 	})
 

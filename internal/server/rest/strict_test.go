@@ -59,7 +59,7 @@ func TestARestrictionThatIsNotUnderstoodIsRefused(t *testing.T) {
 		{"POST /v1/shares", aShare, `"max_call":1`, "did you mean max_calls?"},
 		{"POST /v1/shares", aShare, `"expires":"2040-01-01T00:00:00Z"`, "did you mean expires_at?"},
 		{"POST /v1/access-requests/1/accept", anyFields, `"max_call":1`, "did you mean max_calls?"},
-		{"POST /v1/friendships/1/end", anyFields, `"after":"30d"`, "this request has none"},
+		{"POST /v1/contracts/1/end", anyFields, `"after":"30d"`, "this request has none"},
 		{"POST /v1/agents/ada-bot/capabilities", anyFields, `"name":"pay","require_approval":true`, "did you mean consent.required?"},
 		{"PATCH /v1/agents/ada-bot/capabilities/book", anyFields, `"consent":{"require":true}`, "/consent/require is not a known field; did you mean required?"},
 		{"PATCH /v1/agents/ada-bot/capabilities/book", anyFields, `"consent":{"required":true,"approvers":["ada"]}`, "cannot name approvers"},
