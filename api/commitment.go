@@ -51,12 +51,13 @@ type Commitment struct {
 	ContractID      string `json:"contract_id,omitempty"`
 }
 
-const maxCommitment = 64 << 10 // bytes
+// MaxCommitment is the size of the largest commitment, in bytes.
+const MaxCommitment = 64 << 10
 
 // UnmarshalJSON refuses an unknown or repeated field, since a misspelt amount would pass unjudged.
 func (c *Commitment) UnmarshalJSON(data []byte) error {
-	if len(data) > maxCommitment {
-		return Errorf(InvalidRequest, "is larger than a commitment's limit of %d KiB", maxCommitment>>10)
+	if len(data) > MaxCommitment {
+		return Errorf(InvalidRequest, "is larger than a commitment's limit of %d KiB", MaxCommitment>>10)
 	}
 	type fields Commitment
 	return jsonv2.Unmarshal(data, (*fields)(c), jsonv2.RejectUnknownMembers(true))

@@ -60,6 +60,9 @@ func readTime(dec *jsontext.Decoder, into *time.Time) error {
 
 // readCommitment reads a commitment as it would itself, but with its times checked.
 func readCommitment(data []byte, into *api.Commitment) error {
+	if len(data) > api.MaxCommitment {
+		return into.UnmarshalJSON(data) // which refuses it
+	}
 	type fields api.Commitment
 	return jsonv2.Unmarshal(data, (*fields)(into), jsonv2.RejectUnknownMembers(true), jsonv2.WithUnmarshalers(checkedTimes))
 }
