@@ -17,6 +17,7 @@ func HandlerWithoutShortcut(t testing.TB, house *door.House) http.Handler {
 		t.Fatal(err)
 	}
 	e := echo.New()
+	e.Use(house.Attend)
 	e.POST("/mcp", s.admit(func(v *visit) error {
 		v.tools = networkBox{v}
 		body, err := v.Body(door.PayloadBody)
