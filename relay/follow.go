@@ -92,6 +92,9 @@ func statusEvent(v *registry.Viewer, inv *store.Invocation) api.Event {
 		Kind: api.EventStatus, At: changedAt(inv), Status: inv.Status, WaitingFor: inv.Detail.WaitingFor,
 		ErrorCode: inv.Detail.ErrorCode, Error: inv.Detail.ErrorMessage, Output: answer.Output,
 	}
+	if api.OrZero(answer.ErrorCode) == api.OutputExpired {
+		event.ErrorCode, event.Error = api.OutputExpired, api.OutputExpiredMessage
+	}
 	if inv.Status.Final() {
 		event.Seq = inv.Detail.Events + 1
 	}

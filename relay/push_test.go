@@ -23,7 +23,7 @@ func TestPushCarriesTheRelaysWordAndNothingOfTheCallers(t *testing.T) {
 		ada, bob := w.PushPair(g.URL, api.CapabilityEdit{})
 		const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 		answer := w.HTTP(ada.Key, "POST /x/v1/invoke?wait=20",
-			`{"agent":"bob/gateway","capability":"work","metadata":{"parley":{"caller":"marker"}},"input":`+exactNumbers+`}`,
+			`{"agent":"bob/gateway","capability":"work","context_id":"marker","input":`+exactNumbers+`}`,
 			"Cookie", "marker", "X-ChakraMCP-Caller-Agent", "marker", "Host", "marker", "X-Forwarded-Host", "marker", "Traceparent", trace)
 		Contains(t, answer.Body, `"status":"succeeded"`, `"output":`+exactNumbers)
 

@@ -24,7 +24,9 @@ func everyRoute(w *World, reader *Agent, id string) string {
 		Equal(w.T, answer.Status, http.StatusOK)
 		all.WriteString(answer.Body)
 	}
-	return all.String() + reader.Owner.SignIn().Open("/app/calls/"+id).Body
+	page := reader.Owner.SignIn().Open("/calls/" + id)
+	Equal(w.T, page.Status, http.StatusOK)
+	return all.String() + page.Body
 }
 
 func setManifest(w *World, agent *Agent, manifest string) {

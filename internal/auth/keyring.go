@@ -44,21 +44,15 @@ type Keyring struct {
 }
 
 // OpenKeyring makes a signing key for each purpose that has none, and fails with
-// [ErrWrongMasterKey] if the store's keys were sealed under another. A restore removes the
-// call key, and then every purpose gets a new one: those in the backup may have leaked since.
+// [ErrWrongMasterKey] if the store's keys were sealed under another.
 func OpenKeyring(ctx context.Context, db store.Store, master *MasterKey, now time.Time) (*Keyring, error) {
 	k := &Keyring{master: master}
 	return k, db.Update(ctx, store.Authority, func(tx store.Tx) error {
-		_, signsCalls := store.SigningKeysByPurpose.One(tx, SignsCalls)
 		for _, purpose := range Purposes {
-			_, found := store.SigningKeysByPurpose.One(tx, purpose)
-			if found {
-				if _, err := k.Signer(tx, purpose, now); err != nil {
-					return err
-				}
-			}
-			if !found || !signsCalls {
+			if _, found := store.SigningKeysByPurpose.One(tx, purpose); !found {
 				k.add(tx, purpose, time.Time{})
+			} else if _, err := k.Signer(tx, purpose, now); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"testing"
+	"time"
 
 	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/server"
 )
 
 func TestAnInterruptedWaitSaysThatTheCallGoesOn(t *testing.T) {
@@ -27,4 +29,23 @@ func TestAnInterruptedWaitSaysThatTheCallGoesOn(t *testing.T) {
 	Contains(t, string(Must(io.ReadAll(said))(t)), "the call goes on", "parley invoke cancel "+bob.Next(0).ID)
 	_ = cmd.Wait() // the exit code is checked next
 	Equal(t, cmd.ProcessState.ExitCode(), 2)
+}
+
+func TestAnExpiredOutputIsNoSuccess(t *testing.T) {
+	m, ada := newMachine(t)
+	m.w.Restart(func(c *server.Config) { c.Relay.RetainPayloads = time.Hour })
+	bob := m.w.NewAgent("bob")
+	ada.Befriend(bob)
+	bob.Allow(ada, "work")
+	id := ada.Send(bob.Request("work", `1`))
+	OK(t, bob.Answer(bob.Next(0), `2`))
+	m.w.Clock.Advance(2 * time.Hour)
+	Eventually(t, "the payloads expire", func() bool { return ada.Get(id).PayloadsExpired })
+
+	m.env = append(m.env, "PARLEY_API_KEY="+ada.Key)
+	cmd := m.command("invoke", "wait", id, "--json")
+	printed, _ := cmd.Output() // the exit code is checked next
+	Equal(t, cmd.ProcessState.ExitCode(), 3)
+	Contains(t, string(printed), `"ok": false`, "output_expired")
+	Lacks(t, string(printed), "null")
 }

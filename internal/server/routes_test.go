@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,7 +92,7 @@ type victim struct {
 	owner  *Owner
 	values map[string]string // of path parameters, by name or by the segment before them
 	fields map[string]string // enough for most requests to be well formed
-	bodies map[string]string // for the others, by the last segment of their path
+	bodies map[string]string // for the others, by their route or the last segment of their path
 }
 
 func newVictim(w *World) victim {
@@ -139,6 +140,8 @@ func newVictim(w *World) victim {
 		"identity":  string(wire.MustMarshal(claim)),
 		"jsonrpc":   fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":%q}}`, call),
 		"mcp":       `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`,
+
+		"PATCH /v1/agents/:id/identity": `{}`,
 	}}
 }
 
@@ -155,7 +158,22 @@ func (v victim) aim(pattern string) string {
 
 type intruder struct{ key, cookie string }
 
+var unknownField = regexp.MustCompile(`/(\w+) is not a known field|no query parameter \\"(\w+)`)
+
+// try leaves out each field that the route refuses, until it gets to the route's own answer.
 func (who intruder) try(w *World, route string, v victim) (status int, answer string) {
+	v.fields = maps.Clone(v.fields)
+	for {
+		status, answer = who.send(w, route, v)
+		match := unknownField.FindStringSubmatch(answer)
+		if match == nil || v.fields[match[1]+match[2]] == "" {
+			return status, answer
+		}
+		delete(v.fields, match[1]+match[2])
+	}
+}
+
+func (who intruder) send(w *World, route string, v victim) (status int, answer string) {
 	t := w.T
 	method, pattern, _ := strings.Cut(route, " ")
 	form := url.Values{}
@@ -167,7 +185,7 @@ func (who intruder) try(w *World, route string, v victim) (status int, answer st
 		form.Del("message")
 	}
 	address, contentType := w.URL+v.aim(pattern), "application/json"
-	body := cmp.Or(v.bodies[path.Base(pattern)], string(wire.MustMarshal(v.fields)))
+	body := cmp.Or(v.bodies[route], v.bodies[path.Base(pattern)], string(wire.MustMarshal(v.fields)))
 	switch {
 	case method != http.MethodPost && method != http.MethodPut && method != http.MethodPatch:
 		address, body = address+"?"+form.Encode(), ""
