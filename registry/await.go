@@ -26,6 +26,7 @@ func (reg *Registry) AwaitAfter(ctx context.Context, topic store.Topic, pause, w
 	defer stop()
 	for end := time.Now().Add(wait); ; pause = RecheckEvery {
 		if pause > 0 {
+			room.From(ctx).Pause()
 			select {
 			case <-wake:
 			case <-time.After(min(time.Until(end), pause)):

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -62,6 +63,7 @@ func follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 			continue
 		}
 		seen = phaseOf(&g.inv.Invocation)
+		room.From(ctx).Pause()
 		select {
 		case <-news:
 		case <-ends:

@@ -52,10 +52,12 @@ func (l *Link) WasCut() bool {
 	return l.cut
 }
 
-func (l *Link) cutIfSlow(now time.Time) bool {
+// cutIfSlow takes any client that the relay is waiting for as slow, if it is overdue.
+func (l *Link) cutIfSlow(now time.Time, overdue bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.interrupt == nil || l.waited+now.Sub(l.began) < slowAfter {
+	slow := overdue || l.waited+now.Sub(l.began) >= slowAfter
+	if l.interrupt == nil || !slow {
 		return false
 	}
 	l.cut = true

@@ -3,6 +3,7 @@ package room
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -17,13 +18,15 @@ type pool struct {
 	users         map[string]*limit // those who hold or wait
 	holds         map[*hold]bool
 	queue         []*demand
-	turns         int // the latest turn that was given out
+	turns         int           // the latest turn that was given out
+	cores         chan struct{} // has an item for each turn at work that is taken or resting
 }
 
 func newPool(s sizes) *pool {
 	return &pool{
 		sizes: s, whole: limit{size: s.whole}, guests: limit{size: s.allGuests},
 		users: map[string]*limit{}, holds: map[*hold]bool{},
+		cores: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
 	}
 }
 
@@ -45,6 +48,7 @@ type hold struct {
 type demand struct {
 	hold       *hold
 	size, upTo int
+	since      time.Time
 	granted    chan struct{}
 	blockedBy  *limit // nil if it only waits behind others
 }
@@ -149,8 +153,13 @@ func (p *pool) free(h *hold) {
 	}
 }
 
-// longHold is how long a user's slow client may keep that same user's other requests waiting.
-const longHold = 5 * time.Minute
+const (
+	// longHold is how long a user's slow client may keep that same user's other requests waiting.
+	longHold = 5 * time.Minute
+
+	// longWait is how long a client of any speed may keep another user waiting.
+	longWait = 10 * time.Second
+)
 
 // cutSlow cuts off as many slow clients as stand in a demand's way, the largest first.
 func (p *pool) cutSlow(d *demand, now time.Time) {
@@ -160,7 +169,8 @@ func (p *pool) cutSlow(d *demand, now time.Time) {
 	lacking := d.lacks(d.blockedBy)
 	for _, h := range slices.SortedFunc(maps.Keys(p.holds), func(a, b *hold) int { return cmp.Compare(b.size, a.size) }) {
 		spared := h.limits[0] == d.hold.limits[0] && now.Sub(h.since) < longHold
-		if lacking > 0 && !spared && slices.Contains(h.limits, d.blockedBy) && h.link.cutIfSlow(now) {
+		overdue := min(now.Sub(h.since), now.Sub(d.since)) >= longWait
+		if lacking > 0 && !spared && slices.Contains(h.limits, d.blockedBy) && h.link.cutIfSlow(now, overdue) {
 			lacking -= h.size
 		}
 	}
@@ -172,6 +182,6 @@ func (p *pool) shed(now time.Time) {
 		return
 	}
 	for h := range p.holds {
-		h.link.cutIfSlow(now)
+		h.link.cutIfSlow(now, false)
 	}
 }

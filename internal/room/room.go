@@ -3,7 +3,8 @@
 //
 // Each request carries a [Ticket] in its context. It takes room as its body arrives and
 // before it loads payloads, and waits its user's turn if there is none. A slow client
-// keeps its room only until someone else needs it.
+// keeps its room only until someone else needs it. Those who keep the processors busy
+// with large requests also take turns at that; see [Ticket.Work].
 package room
 
 import (
@@ -29,8 +30,13 @@ const (
 type Room struct {
 	clock func() time.Time
 
-	mu            sync.Mutex // guards the pools, and every ticket's holdings
+	mu            sync.Mutex // guards the fields below, and every ticket's holdings
 	modest, large *pool
+	lobby         *pool // for what requests have in hand while they wait to move from modest to large
+
+	paidOff      map[string]time.Time // when each party's debt of work ends
+	lastServed   string               // the latest user who was not busy
+	lastServedAt time.Time
 }
 
 // New returns an empty Room.
@@ -39,6 +45,9 @@ func New(clock func() time.Time) *Room {
 		clock:  clock,
 		modest: newPool(sizes{whole: 24 << 20, user: 8 << 20, allGuests: 12 << 20, guest: 3 << 20}),
 		large:  newPool(sizes{whole: 3 * largest, user: 2 * largest, allGuests: 2 * largest, guest: largest}),
+		lobby:  newPool(sizes{whole: 48 << 20, user: 32 << 20, allGuests: 16 << 20, guest: 4 << 20}),
+
+		paidOff: map[string]time.Time{},
 	}
 }
 
@@ -46,7 +55,7 @@ func New(clock func() time.Time) *Room {
 func (r *Room) Usage() (held, waiting int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.modest.whole.held + r.large.whole.held, len(r.modest.queue) + len(r.large.queue)
+	return r.modest.whole.held + r.large.whole.held + r.lobby.whole.held, len(r.modest.queue) + len(r.large.queue)
 }
 
 // Party is whose share a request draws on.

@@ -3,6 +3,8 @@ package room
 import (
 	"context"
 	"time"
+
+	"github.com/parley-relay/parley/api"
 )
 
 // lookEvery is how often a waiting request looks for slow clients in its way.
@@ -19,12 +21,16 @@ type Ticket struct {
 
 	inHand        int // bytes
 	modest, large hold
+	lobby         hold
 	closed        bool
+
+	began time.Time // zero once the request has waited for anything
+	stint *stint    // nil unless it is at work on something large
 }
 
 // NewTicket returns the ticket of a request. It asks for the party only if it takes room.
 func (r *Room) NewTicket(link *Link, party func() Party) *Ticket {
-	return &Ticket{room: r, party: party, modest: hold{link: link}, large: hold{link: link}}
+	return &Ticket{room: r, party: party, modest: hold{link: link}, large: hold{link: link}, began: time.Now()}
 }
 
 type ticketKey struct{}
@@ -61,6 +67,7 @@ func (t *Ticket) Receive(ctx context.Context, size, upTo int) error {
 	party := t.party()
 	t.room.mu.Lock()
 	defer t.room.mu.Unlock()
+	t.pause()
 	err := t.await(ctx, party, size, upTo)
 	if err == nil {
 		t.inHand = size
@@ -68,11 +75,19 @@ func (t *Ticket) Receive(ctx context.Context, size, upTo int) error {
 	return err
 }
 
-// Reserve waits until the request has so many bytes spare. Never call it in a transaction.
+// Reserve waits until the request has so many bytes spare, and may work on them.
+// Never call it in a transaction.
 func (t *Ticket) Reserve(ctx context.Context, size int) error {
 	if t == nil || size <= t.Spare() {
 		return nil
 	}
+	if err := t.reserve(ctx, size); err != nil {
+		return err
+	}
+	return t.Work(ctx)
+}
+
+func (t *Ticket) reserve(ctx context.Context, size int) error {
 	party := t.party()
 	t.room.mu.Lock()
 	defer t.room.mu.Unlock()
@@ -87,12 +102,12 @@ func (t *Ticket) Reserve(ctx context.Context, size int) error {
 // TryReserve is [Ticket.Reserve] for a request that has nothing in hand. It does not
 // wait, and reports whether there was room.
 func (t *Ticket) TryReserve(size int) bool {
-	if size <= Free {
+	if t == nil || size <= Free || size <= t.Spare() {
 		return true
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
-	return t.Reserve(ctx, size) == nil
+	return t.reserve(ctx, size) == nil
 }
 
 // Cover counts an answer that is already in memory, whether or not it fits.
@@ -137,7 +152,9 @@ func (t *Ticket) Close() {
 // The methods below run under the room's lock.
 
 func (t *Ticket) release() {
+	t.pause()
 	t.inHand = 0
+	t.room.lobby.free(&t.lobby)
 	t.room.modest.free(&t.modest)
 	t.room.large.free(&t.large)
 }
@@ -166,6 +183,7 @@ func (t *Ticket) settle() {
 		t.release()
 	} else if t.large.size > 0 {
 		t.room.modest.free(&t.modest)
+		t.room.lobby.free(&t.lobby)
 	}
 }
 
@@ -176,11 +194,28 @@ func (t *Ticket) force(party Party, size int) {
 	t.settle()
 }
 
+// stepAside moves a request's modest hold to the lobby, so that no modest request waits
+// behind one that waits for the large pool. It reports whether there was room.
+func (t *Ticket) stepAside(party Party) bool {
+	lobby, size := t.room.lobby, t.lobby.size+t.modest.size
+	if t.lobby.size == 0 {
+		lobby.enrol(&t.lobby, party)
+	}
+	d := &demand{hold: &t.lobby, upTo: size}
+	if !d.fits(map[*limit]bool{}) {
+		lobby.grant() // forgets a user who holds nothing
+		return false
+	}
+	lobby.resize(&t.lobby, size)
+	t.room.modest.free(&t.modest)
+	return true
+}
+
 // await lets go of the lock while it waits.
 func (t *Ticket) await(ctx context.Context, party Party, size, upTo int) error {
 	p, h := t.enter(party, upTo)
 	isNew := h.size == 0
-	d := &demand{hold: h, size: size, upTo: upTo, granted: make(chan struct{})}
+	d := &demand{hold: h, size: size, upTo: upTo, since: t.room.clock(), granted: make(chan struct{})}
 	p.queue = append(p.queue, d)
 	p.grant()
 	for !d.isGranted() {
@@ -188,6 +223,12 @@ func (t *Ticket) await(ctx context.Context, party Party, size, upTo int) error {
 			p.withdraw(d)
 			return ctx.Err()
 		}
+		if p == t.room.large && t.modest.size > 0 && !t.stepAside(party) {
+			p.withdraw(d)
+			return api.Errorf(api.Unavailable, "too many large requests are waiting for room").
+				WithHint("send fewer at once, or send them uncompressed with a Content-Length").RetryIn(5 * time.Second)
+		}
+		t.pause()
 		p.cutSlow(d, t.room.clock())
 		t.room.mu.Unlock()
 		select {

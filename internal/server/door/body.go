@@ -58,6 +58,9 @@ func (v *Visit) GuardedBody(limit int64, guard func() error) ([]byte, error) {
 		}
 		if int64(len(body)) <= step {
 			conn.readBy(time.Time{})
+			if len(body) > SmallBody {
+				return body, room.From(v.Ctx).Work(v.Ctx)
+			}
 			return body, nil
 		}
 		if step == most {

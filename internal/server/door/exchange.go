@@ -80,6 +80,10 @@ func (h *House) Attend(next echo.HandlerFunc) echo.HandlerFunc {
 		if err := h.survive(next, c); err != nil {
 			c.Error(err)
 		}
+		x.ticket.Pause()
+		if x.visit != nil && x.visit.Actor.UserID != "" {
+			h.Room.Served(x.visit.Actor.UserID)
+		}
 		if !onSocket {
 			delivered = x.finishAnswer(resp.Status)
 		}

@@ -71,6 +71,7 @@ func (v *Visit) Notices(q api.NoticeQuery) ([]api.Notice, error) {
 
 // Write counts a part of the answer against the room, and sends it.
 func (x *exchange) Write(p []byte) (int, error) {
+	x.ticket.Pause() // it may wait for the client
 	x.ticket.Cover(len(p))
 	if len(p) == 0 || !x.handover.pending() {
 		return x.impatientWriter.Write(p)

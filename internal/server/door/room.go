@@ -37,6 +37,9 @@ func (v *Visit) Fit(size int) error {
 	if size <= room.Free || x.madeAgain || x.ticket.Holds() || x.handover.pending() {
 		return nil
 	}
+	if err := x.ticket.Work(v.Ctx); err != nil { // making the answer was work, to be paid for now
+		return err
+	}
 	x.ticket.Release()
 	if !x.ticket.TryReserve(size) {
 		return noRoom(size)

@@ -247,3 +247,38 @@ func TestFloodsOfItemsAreRefusedAndStrangersBeforeDecoding(t *testing.T) {
 		}
 	}
 }
+
+func TestAModestCallNeverWaitsBehindCompressedLargeOnes(t *testing.T) {
+	t.Parallel()
+	w := New(t, storetest.Bolt, patient)
+	bob := w.NewAgent("bob")
+	bob.Offer("work", api.CapabilityEdit{})
+	guests := guestsOf(t, w, bob, 7)
+	everything := w.Server.Room.NewTicket(w.Server.Room.NewLink(), func() room.Party { return room.Party{ID: "someone else"} })
+	OK(t, everything.Reserve(t.Context(), 1<<30))
+
+	body := zipped(t, `{"agent":"bob/bob-bot","capability":"work","input":`+text(3*mebibyte)+`}`)
+	var conns []net.Conn
+	for _, key := range append(guests[:6:6], guests[0]) {
+		compressed := strings.Replace(request(key, "POST /v1/invoke", body), "Idempotency-Key: once", "Content-Encoding: gzip", 1)
+		conns = append(conns, begin(t, w.URL, compressed))
+	}
+	awaitRoom(t, w, func(held, waiting int) bool { return waiting == len(conns) && held == 1<<30+len(conns)*room.Modest })
+
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	defer cancel()
+	Must(client.New(w.URL, guests[6]).Invoke(ctx, bob.Request("work", text(100_000)), 0))(t)
+	if got := w.HTTP(guests[0], "POST /v1/invoke", body, "Content-Encoding", "gzip"); !strings.Contains(got.Body, "too many large requests") {
+		t.Errorf("a guest's third waiting body got %.200s", got.Body)
+	}
+
+	everything.Close()
+	for _, conn := range conns {
+		resp := Must(http.ReadResponse(bufio.NewReader(conn), nil))(t)
+		OK(t, resp.Body.Close())
+		if resp.StatusCode >= http.StatusBadRequest {
+			t.Errorf("a body that waited got %s", resp.Status)
+		}
+	}
+	awaitRoom(t, w, empty)
+}
