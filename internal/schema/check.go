@@ -276,7 +276,7 @@ func (c *checker) checkNot(n *node, v value) verdict {
 
 func (c *checker) checkAnyOf(n *node, v value, seen evaluated) verdict {
 	before, result := len(c.faults), no
-	for _, choice := range n.anyOf {
+	for _, choice := range c.candidates(n.anyOf, n.anyOfUnion, v) {
 		result = max(result, c.try(choice, v, seen))
 		if result == yes && seen == nil {
 			break
@@ -291,7 +291,7 @@ func (c *checker) checkAnyOf(n *node, v value, seen evaluated) verdict {
 func (c *checker) checkOneOf(n *node, v value, seen evaluated) verdict {
 	before := len(c.faults)
 	var tally [yes + 1]int
-	for _, choice := range n.oneOf {
+	for _, choice := range c.candidates(n.oneOf, n.oneOfUnion, v) {
 		tally[c.try(choice, v, seen)]++
 	}
 	switch {

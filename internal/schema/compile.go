@@ -56,6 +56,8 @@ func compile(text []byte, isConstraints bool) *compiled {
 		if isConstraints {
 			c.reviewWhole(top, used)
 			c.foldNames()
+		} else {
+			findUnions(c.nodes)
 		}
 	})
 	if err != nil {

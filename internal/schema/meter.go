@@ -8,7 +8,7 @@ import (
 // A few lines of nested anyOf or $ref can take exponential time, and a pattern can take
 // its own size for each letter. So all work is counted, in steps of a few nanoseconds.
 const (
-	baseSteps    = 500_000
+	baseSteps    = 5_000_000
 	stepsPerByte = 24
 
 	visitSteps   = 5 // to apply a subschema, or to look at a member

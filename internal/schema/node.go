@@ -23,6 +23,7 @@ type node struct {
 	// These apply to the same value.
 	ref, not                   *node
 	allOf, anyOf, oneOf        []*node
+	anyOfUnion, oneOfUnion     *union
 	condition, then, otherwise *node
 
 	// These apply to an object.
