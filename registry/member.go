@@ -63,6 +63,7 @@ func (reg *Registry) RemoveMember(ctx context.Context, actor Actor, accountRef, 
 			}
 		}
 		e.withdrawInvitesOf(member)
+		e.blameUnknownMakers(member)
 		e.stopAgents(member.AccountID)
 		e.note(memberRemoved, member.AccountID, member.UserID, "removed a member")
 		return nil

@@ -55,6 +55,7 @@ func (reg *Registry) SetSuspended(ctx context.Context, actor Actor, userRef stri
 		store.Users.Put(e.Tx, user)
 		if suspended {
 			for _, member := range store.MembersByUser.All(e, user.ID) {
+				e.blameUnknownMakers(member)
 				e.stopAgents(member.AccountID)
 			}
 		}
