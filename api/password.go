@@ -11,7 +11,13 @@ type PasswordChange struct {
 	Current    string `json:"current_password"`
 	New        string `json:"new_password"`
 	RevokeKeys bool   `json:"revoke_keys,omitzero"` // also revoke the user's other owner keys
+
+	// EarlierLogins has the hashes of logins that the caller held and has signed out. What they set up stays.
+	EarlierLogins []string `json:"earlier_logins,omitempty"`
 }
+
+// MaxEarlierLogins bounds [PasswordChange.EarlierLogins].
+const MaxEarlierLogins = 100
 
 // PasswordResetRequest withdraws a user's password, and ends their logins.
 type PasswordResetRequest struct {

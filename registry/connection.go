@@ -22,7 +22,8 @@ func (e *Editor) Connect(c store.Credential, connection *store.Connection) strin
 		if !e.Connected(old) {
 			store.Connections.Delete(e.Tx, old.CredentialID)
 			store.Sightings.Delete(e.Tx, old.CredentialID)
-			if !mustRemember(store.Credentials.Ref(e, old.CredentialID)) {
+			// A password change looks up the logins that a machine has signed out.
+			if ended := store.Credentials.Ref(e, old.CredentialID); !mustRemember(ended) && !ended.SignedOut {
 				store.Credentials.Delete(e.Tx, old.CredentialID)
 			}
 		}

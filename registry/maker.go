@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/parley-relay/parley/store"
@@ -39,10 +40,15 @@ func Entitled(r store.Reader, maker store.Maker, now time.Time) bool {
 	if maker.Login {
 		// People sign in and out all the time, and do not mean to undo their work by it.
 		revoked := !c.RevokedAt.IsZero() && !c.SignedOut
-		return !revoked && !user.KeysRevokedAt.After(maker.At)
+		return !revoked && !user.KeysRevokedAt.After(maker.At) && !endedWithPassword(user, maker.CredentialID, maker.At)
 	}
 	end := endOf(store.Connections.Ref(r, c.ID), c)
 	return c.ID != "" && c.RevokedAt.IsZero() && !store.Passed(end, now)
+}
+
+// endedWithPassword reports whether a new password has since ended what a login set up at some time.
+func endedWithPassword(user store.User, loginID string, at time.Time) bool {
+	return user.PasswordReplacedAt.After(at) && !slices.Contains(user.KeptLogins, loginID)
 }
 
 // isSuspended reports whether an account is the personal one of a suspended user.

@@ -121,7 +121,7 @@ func TestATaskWebhookAndItsQueuedPostsEndWithTheirKey(t *testing.T) {
 }
 
 func TestWhatAMemberOrAKeySetUpEndsWithThem(t *testing.T) {
-	for _, ending := range []string{"removal", "revoke", "password", "sign-out"} {
+	for _, ending := range []string{"removal", "revoke", "password", "sign-out", "sign-out, password", "sign-out, reset"} {
 		t.Run(ending, func(t *testing.T) {
 			Each(t, func(t *testing.T, w *World) {
 				ctx, receiver, eve := t.Context(), NewReceiver(t), w.NewAgent("eve")
@@ -129,7 +129,7 @@ func TestWhatAMemberOrAKeySetUpEndsWithThem(t *testing.T) {
 				ada, bob := newTeam(w)
 				call := newTeamAgent(w, ada, api.AgentEdit{})
 				maker, keyID := newKey(w, bob.Client, "script")
-				if ending == "password" || ending == "sign-out" {
+				if ending != "removal" && ending != "revoke" {
 					maker = Must(logIn(w, bob.Email, Password))(t)
 				}
 				Must(maker.SetWebhook(ctx, "acme/desk", api.WebhookRequest{URL: receiver.URL}))(t)
@@ -146,6 +146,12 @@ func TestWhatAMemberOrAKeySetUpEndsWithThem(t *testing.T) {
 					OK(t, bob.ChangePassword(ctx, api.PasswordChange{Current: Password, New: "battery staple"}))
 				case "sign-out":
 					OK(t, maker.LogOut(ctx))
+				case "sign-out, password":
+					OK(t, maker.LogOut(ctx))
+					OK(t, bob.ChangePassword(ctx, api.PasswordChange{Current: Password, New: "battery staple"}))
+				case "sign-out, reset":
+					OK(t, maker.LogOut(ctx))
+					Must(w.Admin.ResetPassword(ctx, bob.Email, api.PasswordResetRequest{}))(t)
 				}
 
 				eve.Send(call)

@@ -28,6 +28,9 @@ func (reg *Registry) ChangePassword(ctx context.Context, actor Actor, req api.Pa
 	if err = cmp.Or(actor.RequireOwner(), err, checkPassword(req.New)); err != nil {
 		return err
 	}
+	if len(req.EarlierLogins) > api.MaxEarlierLogins {
+		return api.Errorf(api.InvalidRequest, "earlier_logins can list up to %d hashes", api.MaxEarlierLogins)
+	}
 	wrong := api.Errorf(api.Unauthorized, "the current password is wrong").WithHint("if you forgot it, ask an admin of the relay for a reset")
 	right, err := auth.CheckPassword(ctx, req.Current, user.PasswordHash)
 	if !right {
@@ -41,24 +44,36 @@ func (reg *Registry) ChangePassword(ctx context.Context, actor Actor, req api.Pa
 		if store.Users.Ref(e, user.ID).PasswordHash != user.PasswordHash {
 			return wrong
 		}
-		e.setPassword(user.ID, hash, req.RevokeKeys)
+		e.setPassword(user.ID, hash, req.RevokeKeys, req.EarlierLogins)
 		e.note(passwordChanged, user.AccountID, user.ID, "changed their password")
 		return nil
 	})
 }
 
 // setPassword also ends every login, since each came from the old password. A session that
-// makes the change stays, having just proved itself. With revokeKeys, the user's other
-// owner keys end too, and so does whatever any earlier login has set up.
-func (e *Editor) setPassword(userID, hash string, revokeKeys bool) {
+// makes the change stays, having just proved itself. What logins have set up ends too, but
+// for the actor's own and those whose hashes are in earlierLogins. With revokeKeys,
+// there is no such exception, and the user's other owner keys end as well.
+func (e *Editor) setPassword(userID, hash string, revokeKeys bool, earlierLogins []string) {
 	user := store.Users.Ref(e, userID)
+	credentials := slices.Concat(store.CredentialsByUser.All(e, userID), store.SessionsByUser.All(e, userID))
+	if user.PasswordHash != "" { // otherwise a reset has done this already
+		var kept []string
+		for _, c := range credentials {
+			isOwn := c.ID == e.Actor.CredentialID || slices.Contains(earlierLogins, c.Hash)
+			if isOwn && !endedWithPassword(user, c.ID, c.CreatedAt) {
+				kept = append(kept, c.ID)
+			}
+		}
+		user.PasswordReplacedAt, user.KeptLogins = e.Now, kept
+	}
 	user.PasswordHash = hash
 	if revokeKeys {
 		user.KeysRevokedAt = e.Now
 	}
 	store.Users.Put(e.Tx, user)
 	store.PasswordResets.Delete(e.Tx, userID)
-	for _, c := range slices.Concat(store.CredentialsByUser.All(e, userID), store.SessionsByUser.All(e, userID)) {
+	for _, c := range credentials {
 		inUse := c.ID == e.Actor.CredentialID
 		switch {
 		case inUse && (isSession(c) || !isLogin(c)):
@@ -83,7 +98,7 @@ func (reg *Registry) ResetPassword(ctx context.Context, actor Actor, userRef str
 		}
 		code := auth.NewSecret(resetPrefix)
 		reset := store.PasswordReset{UserID: user.ID, Hash: auth.Hash(code), ExpiresAt: e.Now.Add(resetLife), Maker: e.Maker("")}
-		e.setPassword(user.ID, "", req.RevokeKeys)
+		e.setPassword(user.ID, "", req.RevokeKeys, nil)
 		store.PasswordResets.Put(e.Tx, reset)
 		e.noteAsAdmin(passwordReset, user, "reset the password of ")
 		return api.PasswordReset{Email: user.Email, Code: code, URL: reg.PublicURL + "/reset/" + code, ExpiresAt: reset.ExpiresAt}, nil
@@ -115,7 +130,7 @@ func (reg *Registry) RecoverPassword(ctx context.Context, req api.PasswordRecove
 			return api.Session{}, err
 		}
 		e.Actor.UserID = user.ID
-		e.setPassword(user.ID, hash, false)
+		e.setPassword(user.ID, hash, false, nil)
 		e.note(passwordChanged, user.AccountID, user.ID, "chose a new password with a reset code")
 		return e.startSession(user), nil
 	})

@@ -20,6 +20,10 @@ type User struct {
 	SuspendedAt  time.Time `json:"suspended_at,omitzero"` // while it is set, every credential of theirs fails
 
 	KeysRevokedAt time.Time `json:"keys_revoked_at,omitzero"` // what their logins set up before then has ended
+
+	// What their logins set up before the password was last replaced has ended, but for KeptLogins.
+	PasswordReplacedAt time.Time `json:"password_replaced_at,omitzero"`
+	KeptLogins         []string  `json:"kept_logins,omitempty"` // credential ids
 }
 
 // Users and their indexes. Admins has the one value "admin", and SuspendedUsers takes a personal account.

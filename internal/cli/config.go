@@ -32,6 +32,8 @@ type network struct {
 	URL        string `json:"url"`
 	Credential string `json:"credential,omitempty"`
 	Minted     bool   `json:"minted,omitzero"` // the CLI made the key, so logging out revokes it
+
+	EarlierLogins []string `json:"earlier_logins,omitempty"` // hashes, so that a password change keeps what they set up
 }
 
 func loadConfig() (*config, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/auth"
 )
 
 // loginDays is the life of the key that the CLI saves, in place of a token that lasts a day.
@@ -75,9 +76,20 @@ func endLogin(ctx context.Context, n network) {
 	}
 }
 
+// loginsSoFar returns the hashes of the latest logins that this machine has had, with the saved one.
+// A name would not do, since whoever has the password can give a login any name.
+func (n network) loginsSoFar() []string {
+	if !n.Minted {
+		return n.EarlierLogins
+	}
+	hashes := slices.Concat(n.EarlierLogins, []string{auth.Hash(n.Credential)})
+	return hashes[max(0, len(hashes)-api.MaxEarlierLogins):]
+}
+
 // remember saves a login, and ends the one that it replaces.
 func remember(ctx context.Context, saved *config, n network) error {
 	replaced := saved.Networks[n.Name]
+	n.EarlierLogins = replaced.loginsSoFar()
 	if err := saved.use(n); err != nil {
 		return err
 	}
@@ -176,7 +188,7 @@ func (a *app) logoutCommand() *cobra.Command {
 			return err
 		}
 		endLogin(ctx, n)
-		saved.Networks[n.Name] = network{URL: n.URL}
+		saved.Networks[n.Name] = network{URL: n.URL, EarlierLogins: n.loginsSoFar()}
 		return saved.save()
 	})
 }

@@ -34,10 +34,14 @@ func (a *app) changePasswordCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if _, n, err := a.choose(); err == nil {
+				req.EarlierLogins = n.EarlierLogins
+			}
 			if err := c.ChangePassword(ctx, req); err != nil {
 				return err
 			}
 			say("Your password is changed, and your browsers and other machines are signed out.")
+			say("The links, webhooks and wake URLs that your other logins made have ended.")
 			return a.renewLogin(ctx, c, api.LoginRequest{Email: me.User.Email, Password: req.New})
 		})
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read two lines from stdin: the current password, then the new one")
@@ -58,6 +62,7 @@ func (a *app) renewLogin(ctx context.Context, c *client.Client, req api.LoginReq
 	if err != nil {
 		return err
 	}
+	n.EarlierLogins = n.loginsSoFar()
 	session, err := client.New(n.URL, "").LogIn(ctx, req)
 	if err == nil {
 		n.Credential, err = mintLoginKey(ctx, n.URL, session)

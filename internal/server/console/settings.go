@@ -12,7 +12,7 @@ func (c *Console) mountSettings() {
 	c.Handle("POST /settings/password", OrBack(c.settingsPage, func(p *Page) error {
 		req := api.PasswordChange{Current: p.Form.Get("current"), New: p.Form.Get("new"), RevokeKeys: p.Form.Has("revoke_keys")}
 		_, err := door.Guess(p.Visit, p.Actor.UserID, func() (struct{}, error) { return struct{}{}, c.Registry.ChangePassword(p.Ctx, p.Actor, req) })
-		return p.after(err, "/settings", "Your password is changed, and your other sessions have ended.")
+		return p.after(err, "/settings", "Your password is changed, and your other sessions have ended. So have the links, webhooks and wake URLs that your other logins made.")
 	}))
 	c.mountWebhook("/settings/webhook", c.settingsPage, func(*Page) string { return "/settings" })
 	c.mountWebhook("/agent/:agent/wake", c.editAgentPage, func(p *Page) string { return "/agent/" + p.PathValue("agent") + "/edit" })
