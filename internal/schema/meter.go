@@ -24,6 +24,8 @@ type meter struct {
 	stepsLeft int
 	digits    [32]byte
 	matcher   matcher
+
+	hugeNumber value // that halted the job, if one did
 }
 
 // halt is the panic that ends a job from any depth.
@@ -70,6 +72,7 @@ func (m *meter) number(v value) decimal {
 	m.spend(visitSteps + len(v)/2)
 	d, err := parseDecimal(v, m.digits[:])
 	if err != nil {
+		m.hugeNumber = v
 		panic(halt{err})
 	}
 	return d

@@ -51,7 +51,11 @@ func Check(schema, payload json.RawMessage) error {
 func judge(root *node, payload []byte, isConstraints bool) error {
 	c := &checker{isConstraints: isConstraints}
 	var result verdict
-	if err := c.run(len(payload), func() { result = c.check(root, payload, nil) }); err != nil {
+	err := c.run(len(payload), func() { result = c.check(root, payload, nil) })
+	if c.hugeNumber != nil {
+		return errorAt(pathOf(c.hugeNumber, payload), err.Error())
+	}
+	if err != nil {
 		return err
 	}
 	if result != yes {
