@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/parley-relay/parley/api"
 )
 
 // Fate is what is known of a request that failed. It decides whether a resend is safe.
@@ -55,4 +58,28 @@ func invalidReply(err error) *Failure {
 func (f *Failure) MayBeAuth() bool {
 	return f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden ||
 		(f.Status == http.StatusInternalServerError && f.Code == CodeInternal)
+}
+
+// NeverRan reports whether the agent is known not to have begun the call.
+func (f *Failure) NeverRan() bool { return f.Fate == Unsent || f.Fate == Deferred }
+
+// MayResend is the one redelivery policy: a call goes again where that is safe, or its owner has asked for it.
+func (f *Failure) MayResend(policy api.Redelivery) bool {
+	switch f.Fate {
+	case Unsent:
+		return true
+	case Deferred:
+		return policy != api.RedeliverNever
+	case Answered:
+		return false
+	}
+	return policy == api.RedeliverAlways
+}
+
+// Redact hides the secret in a header's value. A gateway that refuses one may well quote it.
+func Redact(text, header string) string {
+	if header == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, strings.TrimPrefix(header, "Bearer "), "[upstream_auth]")
 }

@@ -89,9 +89,9 @@ func (g *Gateway) start(ctx context.Context, message *Message, task *Task, progr
 		g.Habits.noStreaming.Store(true)
 	}
 	// Asked not to wait for a reply's effect, a server would answer with its old question.
-	hurry := (g.Followed || g.Habits.slow.Load()) && message.TaskID == ""
+	atOnce := (g.Followed || g.Habits.slow.Load()) && message.TaskID == ""
 	defer time.AfterFunc(slowAfter, func() { g.Habits.slow.Store(true) }).Stop()
-	return g.ask(ctx, request{op: OpSend, message: message, hurry: hurry}, task, progress)
+	return g.ask(ctx, request{op: OpSend, message: message, atOnce: atOnce}, task, progress)
 }
 
 // Follow polls a task that was started earlier, until the agent stops working on it.
@@ -169,4 +169,20 @@ func (g *Gateway) speaking(other bool) Interface {
 
 func hasCode(err error, codes ...int) bool {
 	return err != nil && slices.Contains(codes, FailureOf(err).Code)
+}
+
+// Run makes one turn of a call, and returns its result or its question. With resume it sends
+// nothing, and follows a task that was started earlier. If there is no answer it also returns
+// the failure, and the result is the one to store should the call not be sent again.
+func (g *Gateway) Run(ctx context.Context, task *Task, call Call, resume bool, progress func(*Task)) (api.Result, *Failure) {
+	var err error
+	if resume {
+		err = g.Follow(ctx, task, progress)
+	} else {
+		err = g.Send(ctx, task, call.Message(g.Interface), progress)
+	}
+	if err != nil {
+		return FailureOf(err).Result(), FailureOf(err)
+	}
+	return task.Result(), nil
 }

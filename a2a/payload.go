@@ -3,79 +3,64 @@ package a2a
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/message"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
-// Output returns the task's result as one JSON value. It comes from the artifacts, or
-// with none from the message, since agents often say the same in both.
-//
-// It is the value of the data part, or an array of several. With none it is the text,
-// as JSON if it parses, and otherwise {"text": …, "files": […]}.
-func (t *Task) Output() json.RawMessage {
-	var groups [][]Part
-	for _, artifact := range t.Artifacts {
-		if len(artifact.Parts) > 0 {
-			groups = append(groups, artifact.Parts)
-		}
-	}
-	if len(groups) == 0 {
-		groups = t.messageParts()
-	}
-	return valueOf(groups)
-}
-
-// Question returns what the agent said with its latest state, as [Task.Output] would.
-func (t *Task) Question() json.RawMessage { return valueOf(t.messageParts()) }
-
-func valueOf(groups [][]Part) json.RawMessage {
-	data, text, files := sortParts(groups)
-	if len(data) > 0 {
-		return joined(data)
-	}
-	return TextAsOutput(text, files...)
-}
-
-// joined returns one value as it is, and several as an array.
-func joined(data []json.RawMessage) json.RawMessage {
-	if len(data) == 1 {
-		return data[0]
-	}
-	return wire.MustMarshal(data)
-}
+// Output returns the task's result as one JSON value.
+func (t *Task) Output() json.RawMessage { return message.Value(t.answer()) }
 
 // Reason returns what the agent said with its latest state: why it failed, or what it asks.
-func (t *Task) Reason() string {
-	data, text, _ := sortParts(t.messageParts())
-	if text == "" && len(data) > 0 {
-		return string(data[0])
+func (t *Task) Reason() string { return message.Text(api.OrZero(t.Message.Content())) }
+
+// answer returns all that the task has to say as one message.
+func (t *Task) answer() api.Message {
+	answer := api.OrZero(t.Message.Content())
+	for _, artifact := range t.Artifacts {
+		artifact.Parts = joinChunks(artifact.Parts)
+		answer.Artifacts = append(answer.Artifacts, artifact)
 	}
-	return text
+	return answer
 }
 
-func (t *Task) messageParts() [][]Part { return apart(api.OrZero(t.Message).Parts) }
-
-// apart puts each part in a group of its own.
-func apart(parts []Part) [][]Part { return slices.Collect(slices.Chunk(parts, 1)) }
-
-// Input returns a caller's parts as one JSON value: that of the data part, or an array of
-// several. With none it is the text itself if that is JSON that fits, and otherwise
-// {"text": …, "files": […]}.
-func Input(parts []Part, fits func(json.RawMessage) bool) json.RawMessage {
-	data, text, files := sortParts(apart(parts))
-	if len(data) > 0 {
-		return joined(data)
+// joinChunks makes one part of each run of plain text in an artifact that came token by token.
+func joinChunks(parts []Part) (joined []Part) {
+	const many = 64
+	if len(parts) <= many {
+		return parts
 	}
-	if value, err := wire.Compact([]byte(text)); err == nil && len(files) == 0 && fits(value) {
-		return value
+	var run strings.Builder
+	for _, part := range parts {
+		if part.File != nil || len(part.Data)+len(part.Metadata)+len(part.MediaType) > 0 {
+			joined = append(joined, part)
+			run.Reset()
+			continue
+		}
+		if run.Len() == 0 {
+			joined = append(joined, Part{})
+		}
+		run.WriteString(part.Text)
+		joined[len(joined)-1].Text = run.String()
 	}
-	return wrapText(text, files)
+	return joined
 }
+
+// ArtifactsOf joins the chunks among a call's events.
+func ArtifactsOf(events []api.Event) []Artifact {
+	var task Task
+	for _, event := range events {
+		if event.Artifact != nil {
+			task.Add(*event.Artifact)
+		}
+	}
+	return task.Artifacts
+}
+
+// TextAsOutput returns text as the JSON that it holds, in a code fence or not, and any other text as {"text": …}.
+func TextAsOutput(text string) json.RawMessage { return message.Value(message.OfText(text)) }
 
 // PartOf undoes the wrapping of text: {"text": …} gives a text part, and any other value a data part.
 func PartOf(value json.RawMessage) Part {
@@ -88,57 +73,4 @@ func PartOf(value json.RawMessage) Part {
 		return Part{Text: text}
 	}
 	return Part{Data: value}
-}
-
-// OnlyData reports whether parts say nothing that their JSON value does not.
-func OnlyData(parts []Part) bool {
-	return len(parts) == 1 && len(parts[0].Data) > 0 && len(parts[0].Metadata) == 0
-}
-
-// sortParts joins the text within a group as it stands, since streamed chunks break
-// anywhere, and puts groups on lines of their own.
-func sortParts(groups [][]Part) (data []json.RawMessage, text string, files []File) {
-	var lines []string
-	for _, parts := range groups {
-		var line strings.Builder
-		for _, part := range parts {
-			switch {
-			case part.File != nil:
-				files = append(files, *part.File)
-			case len(part.Data) > 0:
-				data = append(data, part.Data)
-			default:
-				line.WriteString(part.Text)
-			}
-		}
-		if line.Len() > 0 {
-			lines = append(lines, line.String())
-		}
-	}
-	return data, strings.Join(lines, "\n"), files
-}
-
-var openingFence = regexp.MustCompile("^```[A-Za-z]*")
-
-// TextAsOutput returns text as the JSON that it holds, in a code fence or not, and
-// any other text as {"text": …}, with the files beside it.
-func TextAsOutput(text string, files ...File) json.RawMessage {
-	if !utf8.ValidString(text) { // encoding would replace some of it; as it is, no relay takes it for an output
-		return json.RawMessage(text)
-	}
-	bare := strings.TrimSpace(text)
-	if fence := openingFence.FindString(bare); fence != "" {
-		bare = strings.TrimSuffix(bare[len(fence):], "```")
-	}
-	if value, err := wire.Compact([]byte(bare)); err == nil && len(files) == 0 {
-		return value
-	}
-	return wrapText(text, files)
-}
-
-func wrapText(text string, files []File) json.RawMessage {
-	return wire.MustMarshal(struct {
-		Text  string `json:"text"`
-		Files []File `json:"files,omitempty"`
-	}{text, files})
 }

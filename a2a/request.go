@@ -13,7 +13,7 @@ type request struct {
 	op      *Operation
 	message *Message
 	taskID  string
-	hurry   bool // ask for the task at once, without its result
+	atOnce  bool // ask for the task at once, without its result
 }
 
 type wireParams struct {
@@ -37,8 +37,8 @@ func (r request) encode(to Interface) (verb, address string, body []byte) {
 	if r.message != nil {
 		params.Message = new(r.message.encode(to.Dialect))
 		if r.op == OpSend && to.Dialect.tagged() {
-			params.Configuration = &wireConfiguration{Blocking: new(!r.hurry)}
-		} else if r.hurry && to.Dialect == V10 {
+			params.Configuration = &wireConfiguration{Blocking: new(!r.atOnce)}
+		} else if r.atOnce && to.Dialect == V10 {
 			params.Configuration = &wireConfiguration{ReturnImmediately: true}
 		}
 	}

@@ -13,18 +13,18 @@ import (
 // Result returns a task that is no longer running as the result of its call, or as its
 // question. It takes the news that is left.
 func (t *Task) Result() api.Result {
-	result := api.Result{Ending: &api.Ending{State: string(t.State), Message: t.Message.Content(), Direct: t.Direct, Events: t.News()}}
+	result := api.Result{Ending: &api.Ending{State: string(t.State), Direct: t.Direct, Events: t.News()}}
 	commitment, badCommitment := t.commitment()
 	switch {
 	case t.State.Asking():
-		result.Status, result.Output = api.NeedsInput, t.Question()
+		result.Status, result.Ending.Message = api.NeedsInput, cmp.Or(t.Message.Content(), new(api.Message))
 	case t.State != Completed:
 		result.Status, result.ErrorCode = api.Failed, api.UpstreamFailed
 		result.Error = fmt.Sprintf("the gateway's task ended as %s: %s", t.State, cmp.Or(t.Reason(), "it gave no reason"))
 	case badCommitment != nil:
 		return invalidReply(fmt.Errorf("in metadata.parley, %w", badCommitment)).Result()
 	default:
-		result.Status, result.Output, result.Commitment = api.Succeeded, t.Output(), commitment
+		result.Status, result.Ending.Message, result.Commitment = api.Succeeded, new(t.answer()), commitment
 	}
 	return result
 }

@@ -42,11 +42,14 @@ type Event struct {
 	Output     json.RawMessage `json:"output,omitzero"`
 }
 
-// Message is what an A2A peer said, in no dialect.
+// Message is a call's input, a reply, a question or a result. The JSON value that schemas
+// judge, and that REST shows as an input or an output, is derived from it.
 type Message struct {
-	ID       string          `json:"id,omitempty"`
-	Parts    []Part          `json:"parts,omitempty"`
-	Metadata json.RawMessage `json:"metadata,omitzero"`
+	ID        string          `json:"id,omitempty"`
+	Parts     []Part          `json:"parts,omitempty"`
+	Artifacts []Artifact      `json:"artifacts,omitempty"` // of a result, whose Parts are then its closing words
+	Metadata  json.RawMessage `json:"metadata,omitzero"`
+	Literal   bool            `json:"literal,omitzero"` // its text stays text, even if that reads as JSON
 }
 
 // Part is a piece of a message or an artifact: Data, a File, or else Text.
@@ -99,7 +102,7 @@ type Reply struct {
 	Turn  int             `json:"turn,omitzero"` // if set, the reply is refused unless this is the call's [Invocation.Turn]
 
 	IdempotencyKey string   `json:"-"` // travels as a header
-	Original       *Message `json:"-"` // set by the A2A door
+	Message        *Message `json:"-"` // stands in for Input
 }
 
 // Turn numbers the call's current question or delivery. It begins at 1, and each reply adds one.
@@ -111,11 +114,10 @@ type Turn struct {
 	Reply    json.RawMessage `json:"reply"`
 }
 
-// Ending is how an A2A server put a result or a question. It lets an A2A caller have
-// the server's own parts, where other callers get one JSON value.
+// Ending is a result or a question as an A2A server gave it.
 type Ending struct {
 	State     string   `json:"state,omitempty"`
-	Message   *Message `json:"message,omitzero"`
+	Message   *Message `json:"message,omitzero"`    // stands in for the result's Output
 	Direct    bool     `json:"direct,omitzero"`     // the server answered with the message, and made no task
 	ErrorCode int      `json:"error_code,omitzero"` // JSON-RPC, if it refused the call
 	Events    []Event  `json:"events,omitempty"`    // not yet reported

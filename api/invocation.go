@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -164,8 +165,8 @@ type InvokeRequest struct {
 	Traceparent    string `json:"-"`
 
 	// The A2A door sets these.
-	Original *Message `json:"-"` // that Input was read from
-	Hops     int      `json:"-"` // before this call, as far as its sender says
+	Message *Message `json:"-"` // stands in for Input
+	Hops    int      `json:"-"` // before this call, as far as its sender says
 }
 
 // InvokeAnswer acknowledges a call, which is by then stored. After a wait it holds the result.
@@ -236,3 +237,8 @@ type Wait struct {
 
 // Duration is how long the relay holds the request.
 func (w Wait) Duration() time.Duration { return Seconds(w.Secs, MaxWait) }
+
+// Truncated returns the marker that a list shows in place of a large payload.
+func Truncated(size int) json.RawMessage {
+	return fmt.Appendf(nil, `{"__chakramcp_truncated__":true,"original_byte_length":%d}`, size)
+}

@@ -97,7 +97,7 @@ func madeIn(r store.Reader, invocationID, committer string) api.Commitment {
 	case inv.ID != invocationID:
 	case inv.Caller == committer && (inv.Deliveries > 0 || len(inv.Turns()) > 0): // a reply resets the count
 		return api.OrZero(inv.Detail.Commitment)
-	case inv.Target == committer && inv.Status == api.Succeeded:
+	case inv.Target == committer && inv.Status() == api.Succeeded:
 		return api.OrZero(inv.Detail.ResultCommitment)
 	}
 	return api.Commitment{}

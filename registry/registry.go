@@ -12,6 +12,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/dial"
 	"github.com/parley-relay/parley/store"
@@ -40,6 +41,9 @@ type Registry struct {
 	ModeChanged       Hook[store.Agent]
 	CapabilityDeleted Hook[store.Capability]
 	Unpublished       Hook[store.Agent] // one of its capabilities may have stopped being public
+
+	CallNews      Hook[CallNews]
+	CallForgotten Hook[string] // its webhooks are about to be deleted
 
 	// Carriers send the posts that name them, in place of an account's transport. Set it before serving.
 	Carriers map[string]http.RoundTripper
@@ -104,6 +108,15 @@ func (v *Viewer) As(actor Actor) (*Viewer, error) {
 	other.Now = v.Now
 	return other, err
 }
+
+// CallNews is an event of a call that has webhooks or, with none, that the call has stopped.
+type CallNews struct {
+	Call  store.Invocation
+	Event *api.Event
+}
+
+// Hooks returns what else takes part in the transaction.
+func (e *Editor) Hooks() *Registry { return e.registry }
 
 // Master returns the key that seals the secrets in a record.
 func (v *Viewer) Master() *auth.MasterKey { return v.registry.Master }

@@ -1,8 +1,7 @@
 package relay
 
 import (
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
@@ -10,88 +9,64 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-var approvalActions = map[api.ApprovalStatus]store.Action{
-	api.ApprovalPending:  store.NewAction("approval.request"),
-	api.ApprovalApproved: store.NewAction("approval.approve"),
-	api.ApprovalDenied:   store.NewAction("approval.deny"),
-}
+var (
+	approvalRequested = store.NewAction("approval.request")
+	approvalDecisions = map[api.ApprovalStatus]store.Action{
+		api.ApprovalApproved: store.NewAction("approval.approve"),
+		api.ApprovalDenied:   store.NewAction("approval.deny"),
+	}
+)
 
-// ask makes a call wait for the owners of one of its agents. The caller then saves the call.
-func ask(e *registry.Editor, inv *store.Invocation, approval store.Approval, subject store.Payload) {
-	approver := store.Agents.Ref(e, approval.Approver)
+// requestApproval moves a call to a phase in which it waits for an owner. Its caller then saves the call.
+func requestApproval(e *registry.Editor, inv *store.Invocation, m move, approval store.Approval, holds []grants.Hold) {
+	approver, subject := store.Agents.Ref(e, approval.Approver), subjectOf(approval, inv)
+	m.apply(e, inv, "its "+string(approval.Kind)+" waits for approval", subject)
+
 	approval.ID, approval.Status, approval.CreatedAt, approval.SHA256 = store.NewID(), api.ApprovalPending, e.Now, subject.SHA256
 	approval.InvocationID, approval.Target, approval.AccountID = inv.ID, inv.Target, approver.AccountID
+	approval.Reasons = reasonsOf(holds)
+	for _, hold := range holds {
+		approval.Explanations = append(approval.Explanations, hold.Explanation)
+	}
 	store.Approvals.Put(e.Tx, approval)
-	inv.Detail.WaitingFor, inv.Detail.ApprovalID = api.WaitingForApproval, approval.ID
-	audit(e, inv, approvalActions[api.ApprovalPending], "its "+string(approval.Kind)+" waits for approval", subject)
+	inv.Detail.ApprovalID = approval.ID
 	e.Tell(approver, api.ApprovalWaiting, approval.ID)
 }
 
-// hold keeps a call from being delivered until its target's owner approves.
-func hold(e *registry.Editor, inv *store.Invocation) {
-	ask(e, inv, heldCall(callOf(e, inv)), inv.Input)
-}
-
-// heldCall returns the approval that a call needs from its target's owner, with every reason.
-func heldCall(call grants.Call) store.Approval {
-	return withHolds(store.Approval{Kind: api.HeldCall, Approver: call.Target.ID}, grants.Ruling{Holds: call.Holds()})
-}
-
-// conclude ends a call with its agent's own result, unless it returns the denial of the
-// result's commitment. A result that needs an owner and is not confirmed by one is kept
-// from the caller, as a draft.
-func conclude(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
-	if isDraft(inv) && !confirmed {
-		return nil
+// subjectOf returns what an approval would let through.
+func subjectOf(approval store.Approval, inv *store.Invocation) store.Payload {
+	if approval.Kind == api.DraftResult {
+		return inv.Output
 	}
-	var ruling grants.Ruling
-	if o.status == api.Succeeded {
-		call := callOf(e, inv)
-		ruling = grants.Rule(e.Viewer, call, call.Target, o.commitment)
-		if logRuling(e, inv, call.Target, ruling); ruling.Denial != nil {
-			return ruling.Denial
+	return inv.Input
+}
+
+func reasonsOf(holds []grants.Hold) (reasons []string) {
+	for _, hold := range holds {
+		if !slices.Contains(reasons, hold.Reason) {
+			reasons = append(reasons, hold.Reason)
 		}
 	}
-	if (o.code == api.UpstreamFailed || o.code == api.OutcomeUnknown) && !confirmed && needsHuman(e.Viewer, inv) {
-		// It may quote the agent, and no person has read that.
-		o.message, o.cause = "the agent's server gave no result", strings.TrimSuffix(o.message+": "+o.cause, ": ")
-	}
-	approval := withHolds(store.Approval{Kind: api.DraftResult, Approver: inv.Target, Error: clip(o.message)}, ruling)
-	if (o.status == api.Succeeded || o.code == api.AgentFailed) && needsHuman(e.Viewer, inv) {
-		approval.Reasons, approval.Explanations = append(approval.Reasons, api.NeedsHuman), append(approval.Explanations, "Results of this capability need your confirmation.")
-	}
-	if isDraft(inv) && inv.Output.ID != "" { // an owner is answering in its place
-		e.Tx.DeletePayload(inv.Output.ID)
-		inv.Output = store.Payload{}
-	}
-	inv.Detail.ResultCommitment = ruling.Commitment
-	if approval.Reasons == nil || confirmed {
-		if approval.Reasons != nil {
-			inv.Detail.ApprovedBy = e.Actor.UserID
-		}
-		finish(e, inv, o)
-		return nil
-	}
-	inv.Status, inv.LeaseUntil, inv.Output = api.InProgress, time.Time{}, o.output.store(e)
-	if ruling.Holds != nil {
-		hurry(e, inv)
-	}
-	ask(e, inv, approval, inv.Output)
-	save(e, inv)
-	return nil
+	return reasons
 }
 
-func isDraft(inv *store.Invocation) bool {
-	return inv.Status == api.InProgress && inv.Detail.WaitingFor == api.WaitingForApproval
+// holdIfNeeded keeps a pending call from being delivered, if its target's owner must approve it first.
+func holdIfNeeded(e *registry.Editor, inv *store.Invocation, call grants.Call, explanations ...string) {
+	if holds := call.Holds(); holds != nil {
+		requestApproval(e, inv, moveHold, store.Approval{Kind: api.HeldCall, Approver: inv.Target, Explanations: explanations}, holds)
+	}
 }
 
-// closeApproval records the end of the approval that a call is waiting for.
+// closeApproval records the end of the approval that a call waits for, unless that is recorded already.
 func closeApproval(e *registry.Editor, inv *store.Invocation, status api.ApprovalStatus) store.Approval {
 	approval := store.Approvals.Ref(e, inv.Detail.ApprovalID)
-	approval.Status, approval.DecidedAt, inv.Detail.WaitingFor = status, e.Now, ""
+	if approval.Status != api.ApprovalPending {
+		return approval
+	}
+	approval.Status, approval.DecidedAt = status, e.Now
 	if status != api.ApprovalLapsed {
 		approval.DecidedBy = e.Actor.UserID
-		audit(e, inv, approvalActions[status], "its "+string(approval.Kind)+" was "+string(status), store.Payload{SHA256: approval.SHA256})
+		audit(e, inv, approvalDecisions[status], "its "+string(approval.Kind)+" was "+string(status), store.Payload{SHA256: approval.SHA256})
 	}
 	if status == api.ApprovalApproved {
 		inv.Detail.ApprovedBy = e.Actor.UserID

@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
@@ -82,16 +81,13 @@ func (r *Relay) Decide(ctx context.Context, actor registry.Actor, id string, app
 }
 
 func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invocation) error {
-	subject := inv.Input
-	if approval.Kind == api.DraftResult {
-		subject = inv.Output
-	}
+
 	switch {
 	case approval.Status == api.ApprovalLapsed:
-		return api.Errorf(api.Conflict, "the approval has lapsed, since its call ended as %s (%s)", inv.Status, cmp.Or(inv.Detail.ErrorCode, "answered"))
+		return api.Errorf(api.Conflict, "the approval has lapsed, since its call ended as %s (%s)", inv.Status(), cmp.Or(inv.Detail.ErrorCode, "answered"))
 	case approval.Status != api.ApprovalPending:
 		return api.Errorf(api.Conflict, "the approval is already %s", approval.Status)
-	case !bytes.Equal(approval.SHA256, subject.SHA256):
+	case !bytes.Equal(approval.SHA256, subjectOf(approval, inv).SHA256):
 		return api.Errorf(api.Conflict, "the approval is not for what the call now holds")
 	}
 	if refusal := grants.Standing(v, callOf(v, inv)); refusal != nil {
@@ -100,28 +96,27 @@ func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invo
 	return nil
 }
 
-// letThrough delivers a held call, or ends a call with its draft.
+// letThrough queues a held call, or ends a call with its draft.
 func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
 	approval := closeApproval(e, inv, api.ApprovalApproved)
 	call := callOf(e, inv)
 	if slices.Contains(approval.Reasons, api.Escalation) {
 		grants.Acquaint(e, call, approval.Approver)
 	}
-	if approval.Kind == api.HeldCall {
-		restartClock(e.Now, call, inv)
-	}
 	switch {
-	case inv.Detail.Unreleased:
-		if inv.Detail.Unreleased, inv.Detail.ReleasedBy = false, e.Actor.UserID; call.NeedsApproval() {
-			hold(e, inv)
-		}
-		requeue(e, inv, time.Time{})
-	case approval.Kind == api.HeldCall:
-		requeue(e, inv, time.Time{})
-	case approval.Error != "":
+	case inv.Phase == store.Draft && approval.Error != "":
 		finish(e, inv, failure(api.AgentFailed, "%s", approval.Error))
+	case inv.Phase == store.Draft:
+		finish(e, inv, result{status: api.Succeeded})
 	default:
-		finish(e, inv, outcome{status: api.Succeeded})
+		byCallersOwner := inv.Phase == store.Unreleased
+		moveApprove.apply(e, inv, "", store.Payload{})
+		inv.Deadline = deadlineFrom(e.Now, call, inv) // a slow owner must not use up the agent's time
+		if byCallersOwner {
+			inv.Detail.ReleasedBy = e.Actor.UserID
+			holdIfNeeded(e, inv, call)
+		}
+		requeue(e, inv)
 	}
 	return approval
 }
@@ -131,7 +126,7 @@ func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval 
 	if a.Kind != api.DraftResult || !bytes.Equal(a.SHA256, inv.Output.SHA256) {
 		inv.Output = store.Payload{}
 	}
-	call := showAll(v, []store.Invocation{inv}, limit)[0]
+	call := showAll(v, limit, viewOf(v, inv))[0]
 	commitment := call.Commitment
 	if a.Kind == api.DraftResult {
 		commitment = call.ResultCommitment

@@ -60,7 +60,7 @@ func (r *Relay) change(ctx context.Context, s subject, fn func(*registry.Editor,
 		}
 		expire(e, &inv)
 		refusal = fn(e, &inv)
-		return show(e.Viewer, inv), nil
+		return show(e.Viewer, viewOf(e.Viewer, inv)), nil
 	})
 	return shown, cmp.Or(err, refusal)
 }
@@ -74,8 +74,8 @@ func (r *Relay) act(ctx context.Context, actor registry.Actor, id string, as sid
 	return r.change(ctx, s, fn)
 }
 
-func settled(inv *store.Invocation) error {
-	refusal := api.Errorf(api.AlreadySettled, "the call has already ended as %s", inv.Status)
+func errEnded(inv *store.Invocation) error {
+	refusal := api.Errorf(api.AlreadySettled, "the call has already ended as %s", inv.Status())
 	if inv.Detail.ErrorCode != "" {
 		refusal.Message += " (" + string(inv.Detail.ErrorCode) + ")"
 	}
@@ -85,8 +85,8 @@ func settled(inv *store.Invocation) error {
 // Cancel ends a call at its caller's wish.
 func (r *Relay) Cancel(ctx context.Context, actor registry.Actor, id string) (api.Invocation, error) {
 	return r.act(ctx, actor, id, calling, func(e *registry.Editor, inv *store.Invocation) error {
-		if inv.Status.Final() {
-			return settled(inv)
+		if inv.Ended() {
+			return errEnded(inv)
 		}
 		withdraw(e, inv, api.Cancelled, "the caller cancelled it")
 		return nil

@@ -30,9 +30,9 @@ func deadlineFrom(start time.Time, call grants.Call, inv *store.Invocation) time
 	return deadline
 }
 
-// restartClock gives an approved call its whole time, so that a slow owner does not use up the agent's.
-func restartClock(now time.Time, call grants.Call, inv *store.Invocation) {
-	if inv.Deadline.Sub(inv.CreatedAt) >= usualLife { // a shorter one is its caller's, or its grant's
-		inv.Deadline = deadlineFrom(now, call, inv)
+// shortenDeadline bounds the time that a held commitment waits for its owner.
+func shortenDeadline(now time.Time, inv *store.Invocation) {
+	if lapse := now.Add(usualLife); lapse.Before(inv.Deadline) {
+		inv.Deadline = lapse
 	}
 }

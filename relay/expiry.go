@@ -1,8 +1,6 @@
 package relay
 
 import (
-	"time"
-
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/registry"
@@ -21,7 +19,7 @@ func callOf(r store.Reader, inv *store.Invocation) grants.Call {
 // begins with this, so that no rule depends on how promptly the sweeper runs.
 func expire(e *registry.Editor, inv *store.Invocation) {
 	switch {
-	case inv.Status.Final():
+	case inv.Ended():
 	case grants.Stopped(e.Viewer, store.Agents.Ref(e, inv.Caller), store.Agents.Ref(e, inv.Target)) != nil:
 		withdraw(e, inv, api.Revoked, stoppedMessage)
 	case inv.GrantID == "" && grants.Standing(e.Viewer, callOf(e, inv)) != nil:
@@ -31,11 +29,11 @@ func expire(e *registry.Editor, inv *store.Invocation) {
 	case store.Passed(store.Grants.Ref(e, inv.GrantID).ExpiresAt, inv.Deadline):
 		withdraw(e, inv, api.Revoked, "the grant expired")
 	default:
-		o := outcome{status: api.Timeout, code: api.DeadlineExceeded, message: "the deadline passed with no result"}
+		res := result{status: api.Timeout, code: api.DeadlineExceeded, reason: "the deadline passed with no result"}
 		if inv.Deliveries == 0 && inv.Detail.Retries > 0 {
-			o.code, o.message, o.cause = api.UpstreamUnreachable, "the deadline passed, and "+inv.Detail.ErrorMessage, inv.Detail.Cause
+			res.code, res.reason, res.cause = api.UpstreamUnreachable, "the deadline passed, and "+inv.Detail.ErrorMessage, inv.Detail.Cause
 		}
-		interrupt(e, inv, o)
+		interrupt(e, inv, res)
 		e.Tell(store.Agents.Ref(e, inv.Caller), api.InvocationExpired, inv.ID)
 	}
 }
@@ -95,9 +93,12 @@ func endCallsBy(e *registry.Editor, caller store.Agent, message string) {
 // reroute moves an agent's waiting calls to its new mode.
 func reroute(e *registry.Editor, agent store.Agent) {
 	for _, inv := range e.Open(agent.ID) {
-		if inv.Status == api.Pending {
+		if inv.Phase == store.Retrying {
+			moveRetry.apply(e, &inv, "", store.Payload{})
+		}
+		if inv.Status() == api.Pending {
 			inv.LeaseID = "" // a lapsed holder from the other mode cannot take it back
-			requeue(e, &inv, time.Time{})
+			requeue(e, &inv)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -13,59 +12,69 @@ import (
 // eventsAtOnce bounds one read of a stream.
 const eventsAtOnce = 256
 
-// phase is as much of a call's state as a stream reports.
-type phase struct {
-	status     api.Status
-	waitingFor api.WaitingFor
-	asking     int
+// Position is how far a reader has followed a call.
+type Position struct {
+	Events     int
+	Status     api.Status
+	WaitingFor api.WaitingFor
+	Question   int // the event, if it is asking
 }
 
-func phaseOf(inv *store.Invocation) phase {
-	return phase{inv.Status, inv.Detail.WaitingFor, inv.Detail.Asking}
+// Position returns that of a reader who has seen all of the call so far.
+func (view View) Position() Position {
+	at := Position{Events: view.Detail.Events, Status: view.Status(), WaitingFor: view.WaitingFor()}
+	if view.Phase == store.Asking {
+		at.Question = at.Events
+	}
+	return at
 }
 
-// glimpse is one read of a call that is being followed.
-type glimpse[T any] struct {
-	inv    View
-	events []api.Event
-	upTo   int
-	status *T // set if there are no more events, and the phase has changed
+// News is one read of a call that is being followed.
+type News struct {
+	View
+	After, UpTo int  // the events that are new
+	Changed     bool // there are no more events, and the status is not the one last seen
 }
 
-// follow gives emit each new glimpse of a call until it is done, and an empty one every
-// few seconds. Each read checks the credential and the call anew, so a revoke stops it.
-func follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id string, after int, seen phase,
-	status func(*registry.Viewer, *store.Invocation) T, emit func(glimpse[T]) (done bool, err error),
+// Follow has render put each read of a call past a position into a door's words, and gives
+// those to emit, until render says that it is done. It also reads every few seconds, and each
+// read checks the credential and the call anew, so a revoke stops it.
+func Follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id string, at Position,
+	render func(*registry.Viewer, News) (items []T, done bool), emit func([]T) error,
 ) error {
-	news, stopNews := r.reg.DB.Watch(eventTopic(id))
-	defer stopNews()
-	ends, stopEnds := r.reg.DB.Watch(callTopic(id))
+	events, stopEvents := r.reg.DB.Watch(EventTopic(id))
+	defer stopEvents()
+	ends, stopEnds := r.reg.DB.Watch(CallTopic(id))
 	defer stopEnds()
 	for {
-		g, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (g glimpse[T], err error) {
-			if g.inv, err = Find(v, id); err != nil {
-				return g, err
+		var next Position
+		var more, done bool
+		items, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (items []T, _ error) {
+			view, err := Find(v, id)
+			if err != nil {
+				return nil, err
 			}
-			g.upTo = min(g.inv.Detail.Events, min(after, api.MaxEvents)+eventsAtOnce)
-			g.events = g.inv.visible(eventsOf(v, &g.inv.Invocation, span(min(after, g.upTo), g.upTo)...)...)
-			if g.upTo == g.inv.Detail.Events && phaseOf(&g.inv.Invocation) != seen {
-				g.status = new(status(v, &g.inv.Invocation))
+			seen := at
+			seen.Events = min(view.Detail.Events, min(at.Events, api.MaxEvents)+eventsAtOnce)
+			next, more = view.Position(), seen.Events < view.Detail.Events
+			if more {
+				next = seen
 			}
-			return g, nil
+			items, done = render(v, News{view, at.Events, seen.Events, next != seen})
+			return items, nil
 		})
-		if err != nil {
+		if err == nil {
+			err = emit(items)
+		}
+		if done || err != nil {
 			return err
 		}
-		if done, err := emit(g); done || err != nil {
-			return err
-		}
-		if after = g.upTo; after < g.inv.Detail.Events {
+		at = next
+		if more {
 			continue
 		}
-		seen = phaseOf(&g.inv.Invocation)
-		room.From(ctx).Pause()
 		select {
-		case <-news:
+		case <-events:
 		case <-ends:
 		case <-time.After(registry.RecheckEvery):
 		case <-r.reg.Draining:
@@ -76,39 +85,29 @@ func follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 	}
 }
 
-// Follow gives emit a call's stored events past the given number, and each change of its
+// FollowEvents gives emit a call's stored events past the given number, and each change of its
 // status, until it ends. While nothing happens, emit gets an empty batch every few seconds.
-func (r *Relay) Follow(ctx context.Context, actor registry.Actor, id string, after int, emit func([]api.Event) error) error {
-	return follow(ctx, r, actor, id, max(after, 0), phase{}, statusEvent, func(g glimpse[api.Event]) (bool, error) {
-		if g.status != nil && (g.status.Seq == 0 || g.status.Seq > after) {
-			g.events = append(g.events, *g.status)
+func (r *Relay) FollowEvents(ctx context.Context, actor registry.Actor, id string, after int, emit func([]api.Event) error) error {
+	return Follow(ctx, r, actor, id, Position{Events: max(after, 0)}, func(v *registry.Viewer, news News) ([]api.Event, bool) {
+		events := news.Events(v, news.After, news.UpTo)
+		if !news.Changed {
+			return events, false
 		}
-		return g.status != nil && g.status.Status.Final(), emit(g.events)
-	})
+		if status := statusEvent(v, news.View); status.Seq == 0 || status.Seq > after {
+			events = append(events, status)
+		}
+		return events, news.Ended()
+	}, emit)
 }
 
-// statusEvent takes the call as its reader may see it.
-func statusEvent(v *registry.Viewer, inv *store.Invocation) api.Event {
-	answer := showAnswer(v, *inv)
+func statusEvent(v *registry.Viewer, view View) api.Event {
+	answer := showAnswer(v, view)
 	event := api.Event{
-		Kind: api.EventStatus, At: changedAt(inv), Status: inv.Status, WaitingFor: inv.Detail.WaitingFor,
-		ErrorCode: inv.Detail.ErrorCode, Error: inv.Detail.ErrorMessage, Output: answer.Output,
+		Kind: api.EventStatus, At: view.ChangedAt(), Status: answer.Status, WaitingFor: view.WaitingFor(),
+		ErrorCode: api.OrZero(answer.ErrorCode), Error: api.OrZero(answer.Error), Output: answer.Output,
 	}
-	if api.OrZero(answer.ErrorCode) == api.OutputExpired {
-		event.ErrorCode, event.Error = api.OutputExpired, api.OutputExpiredMessage
-	}
-	if inv.Status.Final() {
-		event.Seq = inv.Detail.Events + 1
+	if view.Ended() {
+		event.Seq = view.Detail.Events + 1
 	}
 	return event
-}
-
-func changedAt(inv *store.Invocation) time.Time {
-	latest := inv.CreatedAt
-	for _, t := range [...]time.Time{inv.ClaimedAt, inv.Detail.ChangedAt, inv.EndedAt} {
-		if t.After(latest) {
-			latest = t
-		}
-	}
-	return latest
 }

@@ -30,11 +30,19 @@ func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Fi
 			invs = invs[:page.Limit]
 			list.Next = invs[page.Limit-1].ID
 		}
-		list.Items = withPeers(v, showAll(v, invs, listedPayload))
+		list.Items = withPeers(v, showAll(v, listedPayload, viewsOf(v, invs)...))
 		fitting := registry.Fitting(page, len(list.Items), func(i int) api.Invocation { return list.Items[i] })
 		if fitting < len(list.Items) {
 			list.Items, list.Next = list.Items[:fitting], list.Items[fitting-1].ID
 		}
 		return list, nil
 	})
+}
+
+// CallsMade returns the caller's view of the latest calls of the actor's agents that have one of the statuses.
+func CallsMade(v *registry.Viewer, statuses []api.Status, limit int) (views []View) {
+	for _, inv := range v.History(store.HistoryQuery{Callers: v.OwnAgentIDs(), Statuses: statuses, Limit: limit}) {
+		views = append(views, callerView(inv))
+	}
+	return views
 }

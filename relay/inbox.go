@@ -3,7 +3,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"math"
 	"time"
 
 	"github.com/parley-relay/parley/api"
@@ -48,18 +47,18 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 		if len(claimed) > 0 || err != nil || left <= 0 {
 			return claimed, err
 		}
-		d := r.desks.sit(req.Agent, actor, room.From(ctx), api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
+		worker := r.idleWorkers.add(req.Agent, actor, room.From(ctx), api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
 		var handed *api.Invocation
 		select {
-		case handed = <-d.handed:
+		case handed = <-worker.handed:
 		case <-wake:
-			handed = r.desks.leave(d)
+			handed = r.idleWorkers.leave(worker)
 		case <-time.After(min(left, registry.RecheckEvery)):
-			handed = r.desks.leave(d)
+			handed = r.idleWorkers.leave(worker)
 		case <-r.reg.Draining:
-			handed, end = r.desks.leave(d), time.Time{}
+			handed, end = r.idleWorkers.leave(worker), time.Time{}
 		case <-ctx.Done():
-			if handed = r.desks.leave(d); handed == nil {
+			if handed = r.idleWorkers.leave(worker); handed == nil {
 				return nil, ctx.Err()
 			}
 		}
@@ -117,8 +116,10 @@ func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.C
 		if _, err := inboxOwner(e.Viewer, req.Agent); err != nil {
 			return nil, err
 		}
-		invs := deliverWithin(e, req.Agent, limit, space, api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
-		claimed := showAll(e.Viewer, invs, api.MaxPayload)
+		invs := deliverReady(e, req.Agent, limit, space, func(inv *store.Invocation) {
+			deliver(e, inv, api.Seconds(req.LeaseSecs, api.MaxLease), req.Worker)
+		})
+		claimed := showAll(e.Viewer, api.MaxPayload, viewsOf(e.Viewer, invs)...)
 		for i, inv := range invs {
 			markDelivered(&claimed[i], &inv)
 		}
@@ -126,27 +127,22 @@ func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.C
 	})
 }
 
-// deliverReady leases a target's oldest ready calls: as many as fit in one payload's
-// size, and at least one if any is alive. It ends the expired ones that it passes.
-func deliverReady(e *registry.Editor, target string, limit int, lease time.Duration) []store.Invocation {
-	return deliverWithin(e, target, limit, math.MaxInt, lease, "")
-}
-
-// deliverWithin is deliverReady that stops at the first call that would take it past so many bytes.
-func deliverWithin(e *registry.Editor, target string, limit, space int, lease time.Duration, workerID string) (delivered []store.Invocation) {
+// deliverReady gives lease each of a target's oldest pending calls: as many as fit in space, and
+// in one payload's size unless the first is larger. It ends the expired ones that it passes.
+func deliverReady(e *registry.Editor, target string, limit, space int, lease func(*store.Invocation)) (delivered []store.Invocation) {
 	size := 0
 	for batch := limit; ; batch = sweepBatch {
 		ready := e.Ready(target, batch)
 		for _, inv := range ready {
 			expire(e, &inv)
-			if !inv.Ready() {
+			if inv.Phase != store.Pending {
 				continue
 			}
 			size += inv.PayloadBytes()
 			if size > space || (size > api.MaxPayload && len(delivered) > 0) {
 				return delivered
 			}
-			deliverTo(e.Viewer, &inv, lease, workerID)
+			lease(&inv)
 			save(e, &inv)
 			delivered = append(delivered, inv)
 			if len(delivered) == limit {

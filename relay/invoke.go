@@ -13,7 +13,6 @@ import (
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/manifest"
-	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -42,21 +41,21 @@ func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.Invoke
 // Answer waits for a call that [Relay.Invoke] has just acknowledged, and adds its output.
 // The call is stored, so at worst the caller gets the acknowledgement. Only the repeat of
 // a call that had already stopped can fail, since without its output that would mislead.
-func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) (answer api.InvokeAnswer, err error) {
-	read := func(v *registry.Viewer, inv store.Invocation) { answer = showAnswer(v, inv) }
+func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) (api.InvokeAnswer, error) {
 	if ack.Status.Final() || api.OrZero(ack.WaitingFor) == api.WaitingForInput {
-		err = r.await(ctx, actor, ack.InvocationID, 0, read)
-		return answer, err
+		return Await(ctx, r, actor, ack.InvocationID, 0, showAnswer)
 	}
-	if wait == 0 || r.awaitAfter(ctx, actor, ack.InvocationID, firstLook, wait, read) != nil {
-		return ack, nil //nolint:nilerr // an error would invite a second call
+	if wait > 0 {
+		if answer, err := awaitAfter(ctx, r, actor, ack.InvocationID, firstLook, wait, showAnswer); err == nil {
+			return answer, nil
+		}
 	}
-	return answer, nil
+	return ack, nil // an error would invite a second call
 }
 
-func checkRequest(req *api.InvokeRequest) (body, error) {
+func checkRequest(req *api.InvokeRequest) (content, error) {
 	if req.ExpiresIn != nil && *req.ExpiresIn < int(shortestLife/time.Second) {
-		return body{}, api.Errorf(api.InvalidRequest, "expires_in must be at least %d seconds", shortestLife/time.Second)
+		return content{}, api.Errorf(api.InvalidRequest, "expires_in must be at least %d seconds", shortestLife/time.Second)
 	}
 	if req.Traceparent != "" && !traceparent.MatchString(req.Traceparent) {
 		req.Traceparent = ""
@@ -64,41 +63,19 @@ func checkRequest(req *api.InvokeRequest) (body, error) {
 	if len(req.Input) == 0 {
 		req.Input = json.RawMessage("{}")
 	}
-	input, err := checkPayload("input", req.Input, api.InvalidInput)
+	input, err := newContent("input", req.Message, req.Input, api.InvalidInput)
 	commitment, badCommitment := manifest.CheckCommitment(req.Commitment)
-	req.Input, req.Commitment = input.json, commitment
-	if saysMore(req.Original) {
-		err = cmp.Or(err, checkContent(req.Original))
-	}
+	req.Input, req.Commitment = input.value, commitment
+
 	return input, cmp.Or(err, badCommitment,
 		registry.CheckText("context_id", req.ContextID, 255),
 		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
 }
 
-func checkPayload(name string, raw json.RawMessage, malformed api.Code) (body, error) {
-	compact, err := compactPayload(name, raw, malformed)
-	if err != nil {
-		return body{}, err
-	}
-	return newBody(compact), nil
-}
-
-func compactPayload(name string, raw json.RawMessage, malformed api.Code) (json.RawMessage, error) {
-	compact, err := wire.Compact(raw)
-	if err != nil {
-		return nil, api.Errorf(malformed, "the %s cannot be used: %v", name, err)
-	}
-	if len(compact) > api.MaxPayload {
-		return nil, api.Errorf(api.PayloadTooLarge, "the %s has %d bytes, and the limit is 16 MiB", name, len(compact)).
-			WithHint("send a link to it instead")
-	}
-	return compact, nil
-}
-
 // submission is a call on its way in, with the work that is too slow for a transaction done.
 type submission struct {
 	req        api.InvokeRequest
-	input      body
+	input      content
 	call       grants.Call // as it was before the transaction
 	hops       int
 	standing   bool
@@ -108,27 +85,27 @@ type submission struct {
 	overQuota  *api.Error
 
 	// A worker, or a push slot, that is free now gets the call in the commit that accepts it.
-	desk *desk
-	slot bool
+	worker *idleWorker
+	slot   bool
 }
 
-// verdict is what the transaction made of a submission.
-type verdict struct {
+// admission is what the transaction made of a submission.
+type admission struct {
 	answer    api.InvokeAnswer
 	refusal   *api.Error
 	isNew     bool
 	forWorker *api.Invocation
-	forPush   *push
+	startPush func()
 }
 
-func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.InvokeRequest, input body) (api.InvokeAnswer, error) {
+func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.InvokeRequest, input content) (api.InvokeAnswer, error) {
 	s, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (*submission, error) { return r.prepare(v, req, input) })
 	if err != nil {
 		return api.InvokeAnswer{}, err
 	}
-	target, size := s.call.Target, sizeOfCall(req)
+	target, size := s.call.Target, sizeOfCall(req, input)
 	if s.standing { // a stranger gets no work out of the schema, and learns nothing of it
-		s.inspection = grants.Inspect(s.call, input.json)
+		s.inspection = grants.Inspect(s.call, input.value)
 		for _, screen := range r.screens {
 			if judge := screen(req); judge != nil {
 				s.judges = append(s.judges, judge)
@@ -137,29 +114,30 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 	}
 	s.overQuota = s.allowance.chargeCaller(size)
 	if s.inspection.Passed() && !s.call.NeedsApproval() {
-		s.desk, s.slot = r.desks.takeFor(target.ID, size), target.Mode() == api.Push && r.pushes.takeSlot(target.ID)
+		s.worker = r.idleWorkers.takeFor(target.ID, len(input.value)+len(input.encoded))
+		s.slot = target.Mode() == api.Push && r.Pusher.TakeSlot(target.ID)
 	}
 
-	v, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (verdict, error) { return r.admit(e, s) })
+	admitted, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (admission, error) { return r.admit(e, s) })
 
-	if !v.isNew {
+	if !admitted.isNew {
 		s.allowance.refundCaller(size)
 	}
-	if s.desk != nil {
-		s.desk.handed <- v.forWorker
+	if s.worker != nil {
+		s.worker.handed <- admitted.forWorker
 	}
-	if v.forPush != nil {
-		r.launch(v.forPush)
+	if admitted.startPush != nil {
+		admitted.startPush()
 	} else if s.slot {
-		r.pushes.freeSlots(target.ID, 1)
+		r.Pusher.FreeSlot(target.ID)
 	}
-	if v.refusal != nil {
-		return api.InvokeAnswer{}, v.refusal
+	if admitted.refusal != nil {
+		return api.InvokeAnswer{}, admitted.refusal
 	}
-	return v.answer, err
+	return admitted.answer, err
 }
 
-func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (s *submission, err error) {
+func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input content) (s *submission, err error) {
 	s = &submission{req: req, input: input, hops: req.Hops}
 	if s.call, err = grants.Resolve(v, req); err != nil {
 		return nil, err
@@ -177,20 +155,20 @@ func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input body) (
 }
 
 // admit judges the call and records it, accepted or refused.
-func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
+func (r *Relay) admit(e *registry.Editor, s *submission) (admission, error) {
 	call, err := grants.Resolve(e.Viewer, s.req)
 	if err != nil {
-		return verdict{}, err
+		return admission{}, err
 	}
 	if call.Target.ID != s.call.Target.ID || call.Caller.ID != s.call.Caller.ID {
-		return verdict{}, errStale
+		return admission{}, errStale
 	}
 	inv := newInvocation(e.Now, call, s)
 	if used, found := store.IdempotencyKeys.Get(e, inv.Detail.IdempotencyKey); found {
 		return replay(e, used, inv)
 	}
 	if !s.inspection.Covers(call) && grants.Standing(e.Viewer, call) == nil {
-		return verdict{}, errStale
+		return admission{}, errStale
 	}
 	refusal := grants.Authorize(e.Viewer, call, s.inspection)
 	if refusal == nil {
@@ -208,7 +186,7 @@ func (r *Relay) admit(e *registry.Editor, s *submission) (verdict, error) {
 		if refusal = refuse(e, inv, refusal); ruling.Denial != nil && refusal.InvocationID == inv.ID {
 			logRuling(e, &inv, call.Caller, ruling)
 		}
-		return verdict{refusal: refusal}, nil
+		return admission{refusal: refusal}, nil
 	}
 	logRuling(e, &inv, call.Caller, ruling)
 	return r.accept(e, inv, call, ruling, s), nil
@@ -218,11 +196,11 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 
 	inv := store.Invocation{
 		ID: store.NewID(), Target: call.Target.ID, Caller: call.Caller.ID, CapabilityID: call.Capability.ID, GrantID: call.Grant.ID,
-		Status: api.Pending, Push: call.Target.Mode() == api.Push, CreatedAt: now, Salt: auth.Random(16),
-		Input:  store.Payload{Size: len(s.input.json), SHA256: s.input.hash},
+		Push: call.Target.Mode() == api.Push, CreatedAt: now, Salt: auth.Random(16),
+		Input:  store.Payload{Size: len(s.input.value), SHA256: s.input.hash},
 		Detail: store.Detail{ContextID: s.req.ContextID, ParentID: s.req.ParentID, Hops: s.hops, Traceparent: s.req.Traceparent, Commitment: s.req.Commitment},
 	}
-	inv.Detail.Followed, inv.Detail.MessageID = s.req.Follow, api.OrZero(s.req.Original).ID
+	inv.Detail.Followed, inv.Detail.MessageID = s.req.Follow, api.OrZero(s.req.Message).ID
 	if s.req.ExpiresIn != nil {
 		inv.Detail.CallerDeadline = now.Add(api.Seconds(*s.req.ExpiresIn, longestLife))
 	}
@@ -234,15 +212,14 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 }
 
 // replay answers a repeat of a call with the first.
-func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation) (verdict, error) {
+func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation) (admission, error) {
 	first, _ := e.Invocation(used.InvocationID)
 	if first.CapabilityID != repeat.CapabilityID || !bytes.Equal(first.Input.SHA256, repeat.Input.SHA256) ||
 		!sameCommitment(first.Detail.Commitment, repeat.Detail.Commitment) {
-		return verdict{}, api.Errorf(api.IdempotencyConflict, "the idempotency key was used for call %s, which had another capability or input", first.ID).
+		return admission{}, api.Errorf(api.IdempotencyConflict, "the idempotency key was used for call %s, which had another capability or input", first.ID).
 			WithHint("use a new key for each new call")
 	}
-	first.Output, first.Detail.Asking = store.Payload{}, 0 // an update cannot wait for room, so Answer loads these
-	return verdict{answer: showAnswer(e.Viewer, first)}, nil
+	return admission{answer: acknowledge(viewOf(e.Viewer, first))}, nil // an update cannot wait for room, so Answer loads the output
 }
 
 func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Error {
@@ -257,32 +234,30 @@ func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Erro
 	return s.overQuota
 }
 
-func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, ruling grants.Ruling, s *submission) verdict {
-	v := verdict{isNew: true, answer: api.InvokeAnswer{InvocationID: inv.ID, Status: api.Pending}}
-	inv.Input = s.input.store(e)
-	if saysMore(s.req.Original) && unchecked(call, &inv.Detail) {
-		message := wire.MustMarshal(api.Event{Original: s.req.Original})
-		e.Tx.PutPayload(inv.EventID(0), message)
-		inv.Detail.Spoken, inv.Detail.EventBytes = true, len(message)
+func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, ruling grants.Ruling, s *submission) admission {
+	input := s.input
+	if input.message != nil && !unchecked(call, &inv.Detail) {
+		input = input.valueOnly()
 	}
+	inv.Input = input.store(e)
 	grants.Spend(e, call)
-	audit(e, &inv, callAccepted, "accepted", inv.Input)
-	switch {
-	case ruling.Holds != nil:
+	moveAccept.apply(e, &inv, "accepted", inv.Input)
+	if ruling.Holds != nil {
 		holdCommitment(e, &inv, ruling)
-	case call.NeedsApproval():
-		hold(e, &inv)
-	case inv.Push && s.slot:
-		deliver(e.Viewer, &inv, pushLease)
-		v.forPush = r.newPush(e.Viewer, inv, s.input.json)
-	case !inv.Push && s.desk != nil:
-		v.forWorker = s.desk.deliver(e.Viewer, &inv, s.input.json)
+	} else {
+		holdIfNeeded(e, &inv, call)
 	}
-	v.answer.WaitingFor = api.OrNil(inv.Detail.WaitingFor)
+
+	admitted := admission{isNew: true, answer: acknowledge(View{Invocation: inv})}
+	if inv.Phase == store.Pending && inv.Push && s.slot {
+		admitted.startPush = r.leasePush(e, &inv, input)
+	} else if inv.Phase == store.Pending && !inv.Push && s.worker != nil {
+		admitted.forWorker = s.worker.deliver(e, &inv, input)
+	}
 	e.Tx.AddInvocation(inv)
 	announce(e, &inv)
 	if key := inv.Detail.IdempotencyKey; key != "" {
 		store.IdempotencyKeys.Put(e.Tx, store.Idempotency{Key: key, Target: inv.Target, InvocationID: inv.ID})
 	}
-	return v
+	return admitted
 }

@@ -2,10 +2,8 @@ package relay
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
@@ -13,196 +11,99 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// maxDeliveries bounds redelivery under "auto", in case the call itself is what kills workers.
-const maxDeliveries = 3
-
-var (
-	callAccepted = store.NewAction("invocation.create")
-	callRefused  = store.NewAction("invocation.refuse")
-	callRequeued = store.NewAction("invocation.requeue")
-	callEnded    = map[api.Status]store.Action{
-		api.Succeeded: store.NewAction("invocation.succeed"),
-		api.Failed:    store.NewAction("invocation.fail"),
-		api.Rejected:  store.NewAction("invocation.reject"),
-		api.Timeout:   store.NewAction("invocation.timeout"),
-	}
-)
-
-// The topics that waiters watch.
+// The topics that waiters watch. Events have their own, so that progress does not wake
+// those who want only the result.
 const (
-	pushTopic   store.Topic = "push"
-	recallTopic store.Topic = "recall"
+	PushTopic   store.Topic = "push"
+	RecallTopic store.Topic = "recall"
 )
 
-func inboxTopic(agentID string) store.Topic     { return store.Topic("inbox/" + agentID) }
-func callTopic(invocationID string) store.Topic { return store.Topic("call/" + invocationID) }
+func inboxTopic(agentID string) store.Topic { return store.Topic("inbox/" + agentID) }
 
-// body is a checked payload and its hash, made before the transaction that stores it.
-type body struct {
-	json json.RawMessage
-	hash []byte
-}
+// CallTopic is signalled when a call stops, or gets a reply.
+func CallTopic(invocationID string) store.Topic { return store.Topic("call/" + invocationID) }
 
-func newBody(compact json.RawMessage) body {
-	sum := sha256.Sum256(compact)
-	return body{compact, sum[:]}
-}
-
-func (b body) store(e *registry.Editor) store.Payload {
-	if b.json == nil {
-		return store.Payload{}
-	}
-	payload := store.Payload{ID: store.NewID(), Size: len(b.json), SHA256: b.hash}
-	e.Tx.PutPayload(payload.ID, b.json)
-	return payload
-}
-
-// outcome is how a call ends.
-type outcome struct {
-	status     api.Status
-	code       api.Code
-	message    string
-	cause      string // for the serving side only
-	output     body
-	commitment *api.Commitment
-	ending     *api.Ending
-}
-
-func failure(code api.Code, format string, args ...any) outcome {
-	return outcome{status: api.Failed, code: code, message: fmt.Sprintf(format, args...)}
-}
+// EventTopic is signalled when a call gets an event or, if its caller follows it, changes at all.
+func EventTopic(invocationID string) store.Topic { return store.Topic("events/" + invocationID) }
 
 func save(e *registry.Editor, inv *store.Invocation) {
 	e.Tx.SaveInvocation(*inv)
 	announce(e, inv)
 }
 
-// announce wakes whoever can act on the call's new state.
+// announce wakes whoever can act on the call's new phase.
 func announce(e *registry.Editor, inv *store.Invocation) {
-	if inv.Detail.Followed && !stopped(inv) {
-		e.Tx.Notify(eventTopic(inv.ID))
+	if inv.Stopped() {
+		e.Tx.Notify(CallTopic(inv.ID))
+		tellWebhooks(e, inv, nil)
+		return
 	}
-	switch {
-	case stopped(inv):
-		e.Tx.Notify(callTopic(inv.ID))
-	case inv.Ready() && inv.Push:
-		e.Tx.Notify(pushTopic)
-	case inv.Ready():
+	if inv.Detail.Followed {
+		e.Tx.Notify(EventTopic(inv.ID))
+	}
+	if inv.Phase == store.Pending && inv.Push {
+		e.Tx.Notify(PushTopic)
+	} else if inv.Phase == store.Pending {
 		e.Tx.Notify(inboxTopic(inv.Target))
 		e.Wake(store.Agents.Ref(e, inv.Target))
 	}
 }
 
-// stopped reports whether a call has ended, or can go no further without its caller.
-func stopped(inv *store.Invocation) bool { return inv.Status.Final() || inv.Detail.Asking > 0 }
-
 // wasDelivered allows for a reply, which begins the count of deliveries again.
 func wasDelivered(inv *store.Invocation) bool { return inv.Deliveries > 0 || len(inv.Turns()) > 0 }
 
-// deliver leases a ready call; the commit that saves this is the delivery. With no
-// lease, the claim holds until the deadline.
-func deliver(v *registry.Viewer, inv *store.Invocation, lease time.Duration) {
-	// Taking over a gateway's task is not another delivery. A reply begins the count again.
-	if inv.Detail.TakenOver = inv.Detail.TaskID != "" && inv.Deliveries > 0; !inv.Detail.TakenOver {
-		inv.Deliveries++
-	}
-	inv.LeaseID, inv.ClaimedAt, inv.LeaseSecs = store.NewID(), v.Now, 0
-	renew(v, inv, lease)
-}
-
-// renew extends a lease, by its own length if no other is given. It also revives one that
-// lapsed, as long as nobody else has been given the call.
-func renew(v *registry.Viewer, inv *store.Invocation, lease time.Duration) {
-	inv.Status, inv.Detail.RetryAt = api.InProgress, time.Time{}
-	if !inv.Push && needsHuman(v, inv) {
-		return // a person cannot be asked for heartbeats
-	}
-	if lease > 0 {
-		inv.LeaseSecs = int(lease / time.Second)
-	}
-	if inv.LeaseSecs > 0 {
-		inv.LeaseUntil = v.Now.Add(time.Duration(inv.LeaseSecs) * time.Second)
-	}
-}
-
-// undeliver takes back a delivery that is known not to have run.
-func undeliver(inv *store.Invocation) {
-	inv.Deliveries--
-	inv.LeaseID, inv.ClaimedAt = "", time.Time{}
-}
-
-// requeue makes a call pending again, for delivery now or, if it is set, at retryAt.
-func requeue(e *registry.Editor, inv *store.Invocation, retryAt time.Time) {
+// requeue saves a call that waits for a delivery again, by whichever way its target now takes calls.
+func requeue(e *registry.Editor, inv *store.Invocation) {
 	inv.Push = store.Agents.Ref(e, inv.Target).Mode() == api.Push
 	if !inv.Push && inv.Detail.TaskID != "" {
 		finish(e, inv, failure(api.OutcomeUnknown, "the agent stopped being a gateway while its task was running"))
 		return
 	}
-	inv.Status, inv.LeaseUntil, inv.Detail.RetryAt = api.Pending, time.Time{}, retryAt
 	save(e, inv)
 }
 
-// lose handles a delivery that may have run and will never report: its lease lapsed, or
-// its connection broke. The call is delivered again only where that is safe or asked for.
-func lose(e *registry.Editor, inv *store.Invocation, giveUp outcome, retryAt time.Time) {
-	policy := store.Capabilities.Ref(e, inv.CapabilityID).Redelivery
-	switch {
-	case inv.Detail.TaskID != "", policy == api.RedeliverAlways:
-	case inv.Push, policy == api.RedeliverNever:
-		finish(e, inv, giveUp)
-		return
-	case inv.Deliveries-inv.Detail.Repeats >= maxDeliveries:
-		finish(e, inv, outcome{status: api.Timeout, code: api.LeaseLapsed,
-			message: fmt.Sprintf("the call was delivered %d times, and each lease lapsed", inv.Deliveries)})
-		return
-	}
-	audit(e, inv, callRequeued, "went unanswered, and was queued again", store.Payload{})
-	requeue(e, inv, retryAt)
-}
+var endingMoves = map[api.Status]move{api.Succeeded: moveSucceed, api.Failed: moveFail, api.Rejected: moveReject, api.Timeout: moveTimeOut}
 
 // finish ends an open call.
-func finish(e *registry.Editor, inv *store.Invocation, o outcome) {
-	if inv.Detail.WaitingFor == api.WaitingForApproval {
-		closeApproval(e, inv, api.ApprovalLapsed)
+func finish(e *registry.Editor, inv *store.Invocation, res result) {
+	if res.output.value != nil { // otherwise a draft stays
+		inv.Output = res.output.store(e)
 	}
-	if o.output.json != nil { // otherwise a draft stays
-		inv.Output = o.output.store(e)
-	}
-	inv.Detail.WaitingFor, inv.Detail.Asking = "", 0
+	inv.EndedAt = e.Now
+	inv.Detail.ErrorCode, inv.Detail.ErrorMessage, inv.Detail.Cause = res.code, clip(res.reason), clip(res.cause)
 	grants.Vacate(e, inv.GrantID)
-	inv.Status, inv.EndedAt = o.status, e.Now
-	inv.LeaseUntil, inv.Detail.RetryAt = time.Time{}, time.Time{}
-	inv.Detail.ErrorCode, inv.Detail.ErrorMessage, inv.Detail.Cause = o.code, clip(o.message), clip(o.cause)
-	save(e, inv)
-	what := string(o.status)
-	if o.code != "" {
-		what += " (" + string(o.code) + ")"
+
+	ending, note := endingMoves[res.status], string(res.status)
+	if res.code != "" {
+		note += " (" + string(res.code) + ")"
 	}
-	audit(e, inv, callEnded[o.status], what, inv.Output)
-	postStatus(e, inv)
+	if inv.Phase == store.Unreleased {
+		ending.from, ending.to = moveWithhold.from, moveWithhold.to
+	}
+	ending.apply(e, inv, note, inv.Output)
+	save(e, inv)
 }
 
 // interrupt ends an open call from outside, and has its gateway told to stop.
-func interrupt(e *registry.Editor, inv *store.Invocation, o outcome) {
-	finish(e, inv, o)
+func interrupt(e *registry.Editor, inv *store.Invocation, res result) {
+	finish(e, inv, res)
 	recallTask(e, inv)
 }
 
 // withdraw interrupts a call whose caller, or whose authority, has gone.
-func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, message string) {
-	o := outcome{status: api.Rejected, code: code, message: message}
+func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, reason string) {
+	res := result{status: api.Rejected, code: code, reason: reason}
 	if wasDelivered(inv) {
-		o.status = api.Failed
+		res.status = api.Failed
 	}
-	interrupt(e, inv, o)
+	interrupt(e, inv, res)
 }
 
-// keepLate stores an output that came after the call was interrupted, for the serving side to read.
-func keepLate(e *registry.Editor, inv *store.Invocation, o outcome) {
-	interrupted := inv.Detail.ErrorCode != "" && inv.Detail.ErrorCode != api.AgentFailed
-	if interrupted && o.status != api.NeedsInput && inv.Output.Size == 0 && o.output.json != nil && !inv.Detail.PayloadsExpired {
-		inv.Output = o.output.store(e)
-		e.Tx.SaveInvocation(*inv)
+// recallTask has some node ask the gateway to cancel an interrupted call's task, if it has one.
+func recallTask(e *registry.Editor, inv *store.Invocation) {
+	if inv.Detail.TaskID != "" {
+		store.Recalls.Put(e.Tx, store.Recall{InvocationID: inv.ID, Target: inv.Target})
+		e.Tx.Notify(RecallTopic)
 	}
 }
 

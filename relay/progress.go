@@ -3,7 +3,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/parley-relay/parley/a2a"
@@ -31,15 +30,15 @@ func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, pro
 		if err := checkHolder(inv, progress.LeaseID, api.NotClaimed); err != nil {
 			return err
 		}
-		s := sieveOf(e, inv)
-		events := s.sift(passed)
-		s.data = false // a worker's own artifacts are not its output
-		events = append(events, s.sift(own)...)
+		filter := filterOf(e, inv)
+		events := filter.apply(passed)
+		filter.data = false // a worker's own artifacts are not its output
+		events = append(events, filter.apply(own)...)
 		fitted := (progress.After != nil && inv.Detail.Events > *progress.After) || record(e, inv, events...)
 		inv.Detail.Checkpoint = cmp.Or(progress.Checkpoint, inv.Detail.Checkpoint)
-		renew(e.Viewer, inv, 0)
+		renew(e, inv, 0)
 		if save(e, inv); !fitted {
-			return errStoryFull()
+			return errLogFull()
 		}
 		return nil
 	})
@@ -68,26 +67,26 @@ func checkProgress(progress api.Progress) (own, passed []api.Event, err error) {
 	return own, passed, cmp.Or(err, badPassed)
 }
 
-// sieve keeps what an agent says on the way from getting round the checks on its result.
-type sieve struct {
+// eventFilter keeps what an agent says on the way from getting round the checks on its result.
+type eventFilter struct {
 	words     bool // a person must confirm whatever the caller hears
 	artifacts bool // the result may have to wait for an owner
 	data      bool // data from an A2A server is its output, which a schema checks first
 }
 
-func sieveOf(r store.Reader, inv *store.Invocation) sieve {
+func filterOf(r store.Reader, inv *store.Invocation) eventFilter {
 	capability := store.Capabilities.Ref(r, inv.CapabilityID)
 	_, hasManifest := store.LatestManifests.One(r, inv.Target)
 	human := capability.Semantics == api.HumanInLoop
-	return sieve{words: human, artifacts: human || hasManifest, data: string(capability.OutputSchema) != schema.None}
+	return eventFilter{words: human, artifacts: human || hasManifest, data: string(capability.OutputSchema) != schema.None}
 }
 
-func (s sieve) sift(events []api.Event) []api.Event {
+func (f eventFilter) apply(events []api.Event) []api.Event {
 	return slices.DeleteFunc(slices.Clone(events), func(event api.Event) bool {
 		if event.Artifact == nil {
-			return s.words
+			return f.words
 		}
-		return s.artifacts || (s.data && slices.ContainsFunc(event.Artifact.Parts, func(p api.Part) bool { return len(p.Data) > 0 }))
+		return f.artifacts || (f.data && slices.ContainsFunc(event.Artifact.Parts, func(p api.Part) bool { return len(p.Data) > 0 }))
 	})
 }
 
@@ -98,35 +97,14 @@ func checkEvents(events []api.Event) ([]api.Event, error) {
 		var err error
 		if a := event.Artifact; a != nil {
 			checked[i] = api.Event{Kind: api.EventArtifact, Artifact: a}
-			err = cmp.Or(registry.CheckText("artifact_id", a.ID, 255), checkContent(&api.Message{Parts: a.Parts, Metadata: a.Metadata}))
+			err = checkArtifact(*a)
 		} else {
 			checked[i] = api.Event{Kind: api.EventProgress, Message: event.Message, Original: event.Original}
-			err = checkContent(event.Original)
+			err = checkMessage(event.Original, api.InvalidRequest)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return checked, nil
-}
-
-// checkContent holds the raw values in a message to the rules of a payload.
-func checkContent(m *api.Message) error {
-	if m == nil {
-		return nil
-	}
-	for _, part := range append(slices.Clip(m.Parts), api.Part{Metadata: m.Metadata}) {
-		if !wire.IsNull(part.Metadata) && part.Metadata[0] != '{' {
-			return api.Errorf(api.InvalidRequest, "metadata must be an object")
-		}
-		for _, raw := range []json.RawMessage{part.Data, part.Metadata} {
-			if len(raw) == 0 {
-				continue
-			}
-			if _, err := compactPayload("part", raw, api.InvalidRequest); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
@@ -19,53 +18,44 @@ import (
 // heldReply is the largest reply that an approval can show whole.
 const heldReply = 2000
 
-var (
-	callAsked   = store.NewAction("invocation.ask")
-	callReplied = store.NewAction("invocation.reply")
-)
-
-// pause stops a call until its caller replies. Nobody holds it meanwhile, so only its deadline runs.
-func pause(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
-	ending := api.OrZero(o.ending)
-	wantsAuth := a2a.State(ending.State) == a2a.AuthRequired
+// askCaller stops a call until its caller replies. Nobody holds it meanwhile, so only its deadline runs.
+func askCaller(e *registry.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
+	wantsAuth := a2a.State(res.ending.State) == a2a.AuthRequired
 	switch {
-	case isDraft(inv):
+	case inv.Phase == store.Draft:
 		return api.Errorf(api.Conflict, "the call already has a result, which waits for an owner")
-	case needsHuman(e.Viewer, inv) && !confirmed:
+	case needsHuman(e, inv) && !confirmed:
 		return api.Errorf(api.HumanRequired, "the capability is human_in_loop, so a question needs confirmed_by_human and an owner's credential").
 			WithHint("its owner can run `parley inbox respond %s --status input_required`", inv.ID)
 	case wantsAuth && inv.Detail.MessageID == "": // only an A2A client knows what to do about that
-		interrupt(e, inv, failure(api.AuthRequired, "the agent needs authorization: %s", cmp.Or(a2a.PartOf(o.output.json).Text, string(o.output.json))))
+		interrupt(e, inv, failure(api.AuthRequired, "the agent needs authorization: %s", cmp.Or(a2a.PartOf(res.output.value).Text, string(res.output.value))))
 		return nil
 	case len(inv.Turns()) >= api.MaxTurns:
 		interrupt(e, inv, failure(api.InputRequired, "the agent asked more than the limit of %d questions", api.MaxTurns))
 		return nil
 	}
-	question := api.Event{Kind: api.EventQuestion, Value: o.output.json, Original: ending.Message}
-	if !record(e, inv, append(sieveOf(e, inv).sift(ending.Events), question)...) {
-		interrupt(e, inv, failure(api.InputRequired, "the agent's question was not stored: %s", errStoryFull().Message))
+	question := res.output.event(api.EventQuestion, api.OrZero(res.ending.Message).ID)
+	if !record(e, inv, append(filterOf(e, inv).apply(res.ending.Events), question)...) {
+		interrupt(e, inv, failure(api.InputRequired, "the agent's question was not stored: %s", errLogFull().Message))
 		return nil
 	}
-	if inv.Detail.Ending = nil; wantsAuth {
-		inv.Detail.Ending = &store.Ending{State: ending.State}
+	if wantsAuth {
+		inv.Detail.TaskState = res.ending.State
 	}
-	inv.Status, inv.LeaseID, inv.LeaseUntil = api.InProgress, "", time.Time{}
-	inv.Detail.WaitingFor, inv.Detail.Asking, inv.Detail.RetryAt = api.WaitingForInput, inv.Detail.Events, time.Time{}
 	inv.Detail.ErrorMessage, inv.Detail.Cause, inv.Detail.Retries = "", "", 0
+	moveAsk.apply(e, inv, "its agent asked a question", store.Payload{SHA256: res.output.hash})
 	save(e, inv)
-	audit(e, inv, callAsked, "its agent asked a question", store.Payload{SHA256: o.output.hash})
-	postStatus(e, inv)
 	return nil
 }
 
 // Reply answers a call's question, and queues the call for its agent again. It returns the
 // call without its payloads. A repeat under the same idempotency key changes nothing.
 func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, reply api.Reply) (api.Invocation, error) {
-	if len(reply.Input) == 0 {
+	if len(reply.Input) == 0 && reply.Message == nil {
 		return api.Invocation{}, api.Errorf(api.InvalidRequest, "the reply has no input").WithHint(`send {"input": …}`)
 	}
-	input, err := checkPayload("input", reply.Input, api.InvalidInput)
-	if err = cmp.Or(err, checkContent(reply.Original), registry.CheckText("the idempotency key", reply.IdempotencyKey, 255)); err != nil {
+	input, err := newContent("input", reply.Message, reply.Input, api.InvalidInput)
+	if err = cmp.Or(err, registry.CheckText("the idempotency key", reply.IdempotencyKey, 255)); err != nil {
 		return api.Invocation{}, err
 	}
 	s, err := r.subject(ctx, actor, id, calling)
@@ -76,7 +66,7 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 		return api.Invocation{}, err
 	}
 	var shown api.Invocation
-	stored, size := false, len(input.json)+sizeOfMessage(reply.Original)
+	stored, size := false, len(input.body())
 	if overQuota := s.allowance.chargeCaller(size); overQuota != nil {
 		err = overQuota
 	} else {
@@ -95,18 +85,18 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 
 // vetReply holds a reply to the grant's constraints, as if it amended the input. The input
 // schema does not apply: the agent chose its question.
-func (r *Relay) vetReply(ctx context.Context, s subject, reply body) error {
+func (r *Relay) vetReply(ctx context.Context, s subject, reply content) error {
 	var call grants.Call
 	input, err := registry.Read(ctx, r.reg, s.actor, func(v *registry.Viewer) ([]byte, error) {
 		inv, err := find(v, s.id)
 		call = callOf(v, &inv)
-		if call.Grant.Constraints == nil || inv.Status.Final() {
+		if call.Grant.Constraints == nil || inv.Ended() {
 			return nil, err
 		}
-		return v.Payloads(inv.Input.ID)[inv.Input.ID], err
+		return loadContent(v, inv.Input).value, err
 	})
 	if input != nil {
-		if misfit := call.CheckConstraints(schema.Overlay(input, reply.json)); misfit != nil {
+		if misfit := call.CheckConstraints(schema.Overlay(input, reply.value)); misfit != nil {
 			return api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
 				WithHint("`parley grants list` shows the terms")
 		}
@@ -114,8 +104,11 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply body) error {
 	return err
 }
 
-func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input body) error {
-	turn := store.Turn{Question: inv.Detail.Asking, Reply: inv.Detail.Events + 1}
+func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input content) error {
+	turn := store.Turn{Reply: inv.Detail.Events + 1}
+	if inv.Phase == store.Asking {
+		turn.Question = inv.Detail.Events
+	}
 	if reply.IdempotencyKey != "" {
 		turn.Key, turn.Hash = auth.Hash(reply.IdempotencyKey)[:16], input.hash[:8]
 		if at := slices.IndexFunc(inv.Turns(), func(t store.Turn) bool { return t.Key == turn.Key }); at >= 0 {
@@ -130,51 +123,56 @@ func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input bo
 	}
 	call := callOf(e, inv)
 	passes := unchecked(call, &inv.Detail)
-	if err := checkResumable(inv, call, input, reply.Original != nil && passes); err != nil {
+	if err := checkResumable(inv, call, input, reply.Message != nil && passes); err != nil {
 		return err
 	}
 	if denial := grants.Rule(e.Viewer, call, call.Caller, inv.Detail.Commitment).Denial; denial != nil && denial.Code == api.NoManifest {
 		return denial
 	}
-	event := api.Event{Kind: api.EventReply, Value: input.json}
-	if original := reply.Original; passes && saysMore(original) {
-		event.Original = original
-	} else if original != nil {
-		event.Original = &api.Message{ID: original.ID}
+	if !passes {
+		input = input.valueOnly()
 	}
-	if story := inv.Detail.Story; !record(e, inv, event) {
-		inv.Detail.Story = story // a shorter reply may fit
-		return errStoryFull()
+	before := inv.Detail.EventLog
+	if !record(e, inv, input.event(api.EventReply, api.OrZero(reply.Message).ID)) {
+		inv.Detail.EventLog = before // a shorter reply may fit
+		return errLogFull()
 	}
 	inv.Detail.Answered = new(append(slices.Clip(inv.Turns()), turn))
-	inv.Detail.WaitingFor, inv.Detail.Asking, inv.Detail.Ending = "", 0, nil
-	inv.Deliveries, inv.LeaseID = 0, ""
-	audit(e, inv, callReplied, "its caller replied", store.Payload{SHA256: input.hash})
+	inv.Deliveries, inv.Detail.TaskState = 0, ""
+	moveReply.apply(e, inv, "its caller replied", store.Payload{SHA256: input.hash})
 	if call.NeedsApproval() {
-		approval := heldCall(call)
-		approval.Explanations = slices.Insert(approval.Explanations, 0, "Your agent asked a question, and the caller replies: "+string(input.json))
-		ask(e, inv, approval, inv.Input)
+		holdIfNeeded(e, inv, call, "Your agent asked a question, and the caller replies: "+string(input.value))
 	}
-	requeue(e, inv, time.Time{})
-	e.Tx.Notify(callTopic(inv.ID)) // a push that is still following the task gives way
+	requeue(e, inv)
+	e.Tx.Notify(CallTopic(inv.ID)) // a push that is still following the task gives way
 	return nil
 }
 
 // checkResumable lets an A2A caller add to a gateway's task unasked, as the protocol
 // allows, but only where that gets round no check.
-func checkResumable(inv *store.Invocation, call grants.Call, input body, mayInterject bool) error {
-	interjects := mayInterject && inv.Status == api.InProgress && inv.Detail.WaitingFor == "" && inv.Detail.TaskID != "" && len(inv.Turns()) < api.MaxTurns
+func checkResumable(inv *store.Invocation, call grants.Call, input content, mayInterject bool) error {
+	interjects := mayInterject && inv.Phase == store.InProgress && inv.Detail.TaskID != "" && len(inv.Turns()) < api.MaxTurns
 	switch {
-	case inv.Status.Final():
-		return settled(inv)
-	case inv.Detail.Asking == 0 && !interjects:
+	case inv.Ended():
+		return errEnded(inv)
+	case inv.Phase != store.Asking && !interjects:
 		return api.Errorf(api.Conflict, "the call is not waiting for input").WithHint("wait until its agent asks, or make a new call in the same context")
 	case call.Capability.RequireEnvelope:
 		return api.Errorf(api.EnvelopeRefused, "%s takes only signed input, and a reply cannot be signed", call.Capability.Name).
 			WithHint("cancel the call, and make a new one that holds the answer")
-	case call.NeedsApproval() && len(input.json) > heldReply:
+	case call.NeedsApproval() && len(input.value) > heldReply:
 		return api.Errorf(api.PayloadTooLarge, "the agent's owner approves each reply, so the limit is %d bytes", heldReply).
 			WithHint("make a new call that holds the answer")
 	}
 	return nil
+}
+
+// checkTurn refuses an answer that was written for another turn of an open call. Zero names no turn.
+func checkTurn(inv *store.Invocation, turn int) error {
+	current := len(inv.Turns()) + 1
+	if turn == 0 || turn == current || inv.Ended() {
+		return nil
+	}
+	return api.Errorf(api.Conflict, "the answer was written for turn %d, and the call is at turn %d, so it was not sent", turn, current).
+		WithHint("read the call again, and answer what it asks now")
 }

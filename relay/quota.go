@@ -110,12 +110,11 @@ func (a allowance) chargeProgress(events []api.Event) *api.Error {
 	return a.exhausted("the progress sent to this caller has reached today's quota of %s")
 }
 
-// chargeResult counts an outcome. Far past the quota, it returns a failure to store in its place.
-func (a allowance) chargeResult(o outcome) outcome {
-	ending := api.OrZero(o.ending)
-	bytes := len(o.output.json) + len(o.message) + len(o.cause) + sizeOfEvents(ending.Events) + sizeOfMessage(ending.Message)
+// chargeResult counts a result. Far past the quota, it returns a failure to store in its place.
+func (a allowance) chargeResult(res result) result {
+	bytes := len(res.output.body()) + len(res.reason) + len(res.cause) + sizeOfEvents(res.ending.Events)
 	if a.charge(a.results, bytes, resultQuotas) || bytes <= smallResult {
-		return o
+		return res
 	}
 	a.charge(a.results, -bytes, resultQuotas)
 	return failure(api.QuotaExhausted, "%s", a.exhausted("the call ran, but its result was not stored: results for this caller are far past today's quota of %s").Message)
@@ -129,11 +128,9 @@ func (a allowance) exhausted(message string) *api.Error {
 }
 
 // sizeOfCall is all that accepting a request stores.
-func sizeOfCall(req api.InvokeRequest) int {
-	size := len(req.Input) + len(req.ContextID) + len(req.Envelope)
-	if saysMore(req.Original) {
-		size += sizeOfMessage(req.Original)
-	}
+func sizeOfCall(req api.InvokeRequest, input content) int {
+	size := len(input.body()) + len(req.ContextID) + len(req.Envelope)
+
 	if req.Commitment != nil {
 		size += len(wire.MustMarshal(req.Commitment))
 	}
@@ -155,6 +152,9 @@ func sizeOfMessage(m *api.Message) int {
 		return 0
 	}
 	size := len(m.ID) + len(m.Metadata)
+	for _, a := range m.Artifacts {
+		size += sizeOfEvents([]api.Event{{Artifact: &a}})
+	}
 	for _, part := range m.Parts {
 		file := api.OrZero(part.File)
 		size += itemCharge + len(part.Text) + len(part.Data) + len(part.MediaType) + len(part.Metadata)

@@ -18,26 +18,28 @@ func find(v *registry.Viewer, id string) (store.Invocation, error) {
 }
 
 // Invocation returns a call with its payloads, once it has ended or needs input, or the wait is over.
-func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Invocation, err error) {
-	err = r.await(ctx, actor, id, wait, func(v *registry.Viewer, inv store.Invocation) {
-		shown = withPeers(v, showAll(v, []store.Invocation{inv}, api.MaxPayload))[0]
+func (r *Relay) Invocation(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (api.Invocation, error) {
+	return Await(ctx, r, actor, id, wait, func(v *registry.Viewer, view View) api.Invocation {
+		return withPeers(v, showAll(v, api.MaxPayload, view))[0]
 	})
-	return shown, err
 }
 
-// await calls read on the call as it is when it stops or the wait is over.
-func (r *Relay) await(ctx context.Context, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
-	return r.awaitAfter(ctx, actor, id, 0, wait, read)
+// Await returns what read makes of a call when that stops, or the wait is over.
+func Await[T any](ctx context.Context, r *Relay, actor registry.Actor, id string, wait time.Duration, read func(*registry.Viewer, View) T) (T, error) {
+	return awaitAfter(ctx, r, actor, id, 0, wait, read)
 }
 
-func (r *Relay) awaitAfter(ctx context.Context, actor registry.Actor, id string, pause, wait time.Duration, read func(*registry.Viewer, store.Invocation)) error {
-	return r.reg.AwaitAfter(ctx, callTopic(id), pause, wait, func(last bool) (bool, error) {
+func awaitAfter[T any](
+	ctx context.Context, r *Relay, actor registry.Actor, id string, pause, wait time.Duration, read func(*registry.Viewer, View) T,
+) (shown T, err error) {
+	err = r.reg.AwaitAfter(ctx, CallTopic(id), pause, wait, func(last bool) (bool, error) {
 		return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (bool, error) {
-			inv, err := find(v, id)
-			if err == nil && (last || stopped(&inv)) {
-				read(v, inv)
+			view, err := Find(v, id)
+			if err == nil && (last || view.Stopped()) {
+				shown = read(v, view)
 			}
-			return stopped(&inv), err
+			return view.Stopped(), err
 		})
 	})
+	return shown, err
 }

@@ -36,13 +36,13 @@ func refuse(e *registry.Editor, inv store.Invocation, cause *api.Error) *api.Err
 		store.Refusal{InvocationID: inv.ID, Code: refusal.Code, CapabilityID: inv.CapabilityID, InputSHA256: inv.Input.SHA256})
 	store.RecentRefusals.Put(e.Tx, log)
 
-	inv.Status, inv.EndedAt, inv.Deadline = api.Rejected, e.Now, time.Time{}
-	inv.Detail = store.Detail{Refused: true, ErrorCode: refusal.Code, ErrorMessage: refusal.Message, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops}
+	inv.EndedAt, inv.Deadline = e.Now, time.Time{}
+	inv.Detail = store.Detail{ErrorCode: refusal.Code, ErrorMessage: refusal.Message, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops}
 	if refusal.Code == api.InvalidInput || refusal.Code == api.GrantConstraint {
 		inv.Detail.ErrorMessage, _, _ = strings.Cut(refusal.Message, ":") // the rest can quote the input
 	}
+	moveRefuse.apply(e, &inv, "refused ("+string(refusal.Code)+")", inv.Input)
 	e.Tx.AddInvocation(inv)
-	audit(e, &inv, callRefused, "refused ("+string(refusal.Code)+")", inv.Input)
 	refusal.InvocationID = inv.ID
 	return &refusal
 }

@@ -3,7 +3,7 @@
 //
 // A call is stored before it is acknowledged, and its delivery is stored before it is
 // delivered. Nothing that matters is only in memory, so any node can carry on from any
-// other. lifecycle.go has the steps that every call takes; the other files decide when to take them.
+// other. moves.go has the moves between phases, and view.go what each party may see.
 package relay
 
 import (
@@ -27,13 +27,14 @@ type Config struct {
 
 // Relay carries calls between agents.
 type Relay struct {
-	config  Config
-	reg     *registry.Registry
-	log     *slog.Logger
-	desks   desks
-	pushes  *pushes
-	usage   usage
-	screens []Screen
+	Pusher Pusher // set it before serving
+
+	config      Config
+	reg         *registry.Registry
+	log         *slog.Logger
+	idleWorkers idleWorkers
+	usage       usage
+	screens     []Screen
 }
 
 // New returns a Relay that follows revocations. Call [Relay.Run] for its background work.
@@ -44,7 +45,7 @@ func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logg
 	reg.Unpublished.Add(endPublicCalls)
 	reg.AgentStopped.Add(endCallsOfStopped)
 	reg.ModeChanged.Add(reroute)
-	return &Relay{config: config, reg: reg, log: log, pushes: newPushes()}
+	return &Relay{config: config, reg: reg, log: log}
 }
 
 // A Screen examines each call whose caller has standing, before its transaction. It
@@ -68,10 +69,8 @@ func (r *Relay) Run(ctx context.Context) {
 	every(sweepEvery, "sweep due calls", r.sweeper())
 	every(retainEvery, "apply retention", r.retainer())
 	every(5*time.Second, "save usage", func(ctx context.Context) error { return r.usage.save(ctx, r.reg.DB) })
-	jobs.Go(func() { r.dispatch(ctx) })
-	jobs.Go(func() { r.recall(ctx) })
+	jobs.Go(func() { r.Pusher.Run(ctx) })
 	jobs.Wait()
-	r.pushes.drain()
 	if err := r.usage.save(context.WithoutCancel(ctx), r.reg.DB); err != nil {
 		r.log.Error("the last seconds of usage were not saved", "error", err)
 	}

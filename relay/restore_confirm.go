@@ -29,7 +29,7 @@ func (r *Relay) ConfirmRestore(ctx context.Context, actor registry.Actor, req ap
 func releaseRestored(e *registry.Editor, target store.Agent) (released int) {
 	for _, inv := range e.Open(target.ID) {
 		expire(e, &inv)
-		if inv.Detail.WaitingFor != api.WaitingForApproval {
+		if inv.Phase != store.Held {
 			continue
 		}
 		approval := store.Approvals.Ref(e, inv.Detail.ApprovalID)

@@ -4,117 +4,198 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/manifest"
+	"github.com/parley-relay/parley/internal/message"
 	"github.com/parley-relay/parley/internal/schema"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
+// result is an agent's answer to a delivery, or the relay's reason for ending a call.
+type result struct {
+	status     api.Status // or api.NeedsInput, for a question
+	code       api.Code
+	reason     string
+	cause      string // more of the reason, for the serving side only
+	output     content
+	commitment *api.Commitment
+	ending     api.Ending // if it came from an A2A server
+}
+
+func failure(code api.Code, format string, args ...any) result {
+	return result{status: api.Failed, code: code, reason: fmt.Sprintf(format, args...)}
+}
+
 // Respond ends a claimed call with its result. The first result wins, even after a lapse.
-func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, result api.Result) (api.Invocation, error) {
+func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, given api.Result) (api.Invocation, error) {
 	s, err := r.subject(ctx, actor, id, serving)
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	o, err := outcomeOf(result, s.capability)
+	res, err := checkResult(given, s.capability)
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	o = s.allowance.chargeResult(o)
+	res = s.allowance.chargeResult(res)
+	confirmed := given.ConfirmedByHuman && actor.AgentID == ""
 	return r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
-		if err := checkTurn(inv, result.Turn); err != nil {
+		if err := checkTurn(inv, given.Turn); err != nil {
 			return err
 		}
-		confirmed := result.ConfirmedByHuman && actor.AgentID == ""
-		err := checkHolder(inv, result.LeaseID, api.NotClaimed)
-		if err == nil || (confirmed && isDraft(inv)) {
-			if denial := hear(e, inv, o, confirmed); denial != nil {
-				return denial
+		replacesDraft := confirmed && inv.Phase == store.Draft
+		if err := checkHolder(inv, given.LeaseID, api.NotClaimed); err != nil && !replacesDraft {
+			if holds(inv, given.LeaseID) {
+				keepLate(e, inv, res)
 			}
-			return nil
+			return err
 		}
-		if inv.Status.Final() && holds(inv, result.LeaseID) {
-			keepLate(e, inv, o)
+		if denial := takeResult(e, inv, res, confirmed); denial != nil {
+			return denial
 		}
-		return err
+		return nil
 	})
 }
 
-func needsHuman(v *registry.Viewer, inv *store.Invocation) bool {
-	return store.Capabilities.Ref(v, inv.CapabilityID).Semantics == api.HumanInLoop
-}
-
-func outcomeOf(result api.Result, capability store.Capability) (outcome, error) {
-	o, err := judgeResult(result, capability)
-	if result.Ending == nil || err != nil {
-		return o, err
+// checkResult reads what a worker or a gateway gave. An output that does not fit the
+// schema becomes a failure, which keeps it.
+func checkResult(given api.Result, capability store.Capability) (res result, err error) {
+	res = result{status: given.Status, ending: api.OrZero(given.Ending)}
+	if res.ending.Events, err = checkEvents(res.ending.Events); err != nil {
+		return res, err
 	}
-	ending := *result.Ending
-	ending.Events, err = checkEvents(ending.Events)
-	o.ending = &ending
-	return o, cmp.Or(err, checkContent(ending.Message))
-}
-
-func judgeResult(result api.Result, capability store.Capability) (outcome, error) {
-	switch result.Status {
-	case api.Succeeded:
-		commitment, badCommitment := manifest.CheckCommitment(result.Commitment)
-		o, err := judgeOutput(result.Output, capability)
-		o.commitment = commitment
-		return o, cmp.Or(err, badCommitment)
-	case api.Failed:
-		o := failure(api.AgentFailed, "%s", cmp.Or(result.Error, "the agent gave no reason"))
-		if result.ErrorCode == api.UpstreamFailed || result.ErrorCode == api.OutcomeUnknown {
-			o.code = result.ErrorCode
+	if len(given.Output) > 0 {
+		res.ending.Message = nil
+	}
+	if res.ending.Message != nil || !wire.IsNull(given.Output) || given.Status == api.Succeeded {
+		res.output, err = newContent("output", res.ending.Message, orNull(given.Output), api.InvalidRequest)
+	}
+	switch {
+	case err != nil:
+	case given.Status == api.Succeeded:
+		res.commitment, err = manifest.CheckCommitment(given.Commitment)
+		if misfit := schema.Check(capability.OutputSchema, res.output.value); misfit != nil {
+			res.status, res.code = api.Failed, api.InvalidOutput
+			res.reason = "the agent's output does not fit the schema of " + capability.Name
+			res.cause = misfit.Error() // it can quote the output, which the caller is not given
 		}
-		var err error
-		if !wire.IsNull(result.Output) {
-			o.output, err = checkPayload("output", result.Output, api.InvalidRequest)
+	case given.Status == api.Failed:
+		res.code, res.reason = api.AgentFailed, cmp.Or(given.Error, "the agent gave no reason")
+		if given.ErrorCode == api.UpstreamFailed || given.ErrorCode == api.OutcomeUnknown {
+			res.code = given.ErrorCode
 		}
-		return o, err
-	case api.NeedsInput:
-		if wire.IsNull(result.Output) {
-			return outcome{}, api.Errorf(api.InvalidRequest, "input_required needs the question as its output")
-		}
-		question, err := checkPayload("question", result.Output, api.InvalidRequest)
-		return outcome{status: api.NeedsInput, output: question}, err
+	case given.Status != api.NeedsInput:
+		err = api.Errorf(api.InvalidRequest, "status must be succeeded, failed or input_required")
+	case res.output.value == nil:
+		err = api.Errorf(api.InvalidRequest, "input_required needs the question as its output")
 	}
-	return outcome{}, api.Errorf(api.InvalidRequest, "status must be succeeded, failed or input_required")
+	return res, err
 }
 
-// judgeOutput turns an output that does not fit the schema into a failure, which keeps it.
-func judgeOutput(raw json.RawMessage, capability store.Capability) (outcome, error) {
-	if len(raw) == 0 {
-		raw = json.RawMessage("null")
+func orNull(value json.RawMessage) json.RawMessage {
+	if len(value) == 0 {
+		return json.RawMessage("null")
 	}
-	output, err := checkPayload("output", raw, api.InvalidRequest)
-	if err != nil {
-		return outcome{}, err
-	}
-	o := outcome{status: api.Succeeded}
-	if misfit := schema.Check(capability.OutputSchema, output.json); misfit != nil {
-		o = failure(api.InvalidOutput, "the agent's output does not fit the schema of %s", capability.Name)
-		o.cause = misfit.Error() // it can quote the output, which the caller is not given
-	}
-	o.output = output
-	return o, nil
+	return value
 }
 
-// hear takes an agent's answer to a delivery: its result, or its question.
-func hear(e *registry.Editor, inv *store.Invocation, o outcome, confirmed bool) *api.Error {
-	if o.status != api.Succeeded && o.output.json != nil { // a bare failure can always end the call
+func needsHuman(r store.Reader, inv *store.Invocation) bool {
+	return store.Capabilities.Ref(r, inv.CapabilityID).Semantics == api.HumanInLoop
+}
+
+// takeResult acts on an agent's result or question, unless it returns why its owner's manifest forbids that.
+func takeResult(e *registry.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
+	var ruling grants.Ruling
+	if res.output.value != nil { // a bare failure can always end the call
 		call := callOf(e, inv)
-		if denial := grants.Rule(e.Viewer, call, call.Target, nil).Denial; denial != nil {
-			return denial
+		if res.status != api.Succeeded {
+			res.commitment = nil
+		}
+		ruling = grants.Rule(e.Viewer, call, call.Target, res.commitment)
+		if res.status == api.Succeeded {
+			logRuling(e, inv, call.Target, ruling)
 		}
 	}
-	if o.status == api.NeedsInput {
-		return pause(e, inv, o, confirmed)
+	switch {
+	case ruling.Denial != nil:
+		return ruling.Denial
+	case res.status == api.NeedsInput:
+		return askCaller(e, inv, res, confirmed)
+	case res.status != api.Succeeded:
+		ruling = grants.Ruling{}
 	}
-	retell(e, inv, o)
-	return conclude(e, inv, o, confirmed)
+	inv.Detail.ResultCommitment = ruling.Commitment
+	res.output = recordEnding(e, inv, res)
+	finishOrDraft(e, inv, res, ruling.Holds, confirmed)
+	return nil
+}
+
+// recordEnding stores the last progress that came with a result, and returns as much of the output as may be stored.
+func recordEnding(e *registry.Editor, inv *store.Invocation, res result) content {
+	inv.Detail.TaskState, inv.Detail.TaskError, inv.Detail.Direct = "", res.ending.ErrorCode, res.ending.Direct
+	if state := a2a.State(res.ending.State); state == a2a.Rejected || state == a2a.Canceled {
+		inv.Detail.TaskState = res.ending.State
+	}
+	if res.output.message == nil && len(res.ending.Events) == 0 {
+		return res.output
+	}
+	filter := filterOf(e, inv)
+	filter.artifacts = filter.artifacts || res.commitment != nil
+	events := filter.apply(res.ending.Events)
+	isProgress := func(event api.Event) bool { return event.Artifact == nil || event.Artifact.Append }
+	if res.status != api.Succeeded || inv.Detail.Events > 0 || slices.ContainsFunc(events, isProgress) {
+		record(e, inv, events...) // otherwise they only repeat the result
+	}
+	// An artifact's id matters only to an A2A caller.
+	plain := res.output.message != nil && inv.Detail.MessageID == "" && message.IsPlain(*res.output.message)
+	if plain || filter.artifacts || filter.data || res.status != api.Succeeded {
+		return res.output.valueOnly()
+	}
+	return res.output
+}
+
+// finishOrDraft ends a call with its agent's result. One that needs an owner, and is not
+// confirmed by one, is kept from the caller as a draft.
+func finishOrDraft(e *registry.Editor, inv *store.Invocation, res result, holds []grants.Hold, confirmed bool) {
+	if needsHuman(e, inv) {
+		if res.status == api.Succeeded || res.code == api.AgentFailed {
+			holds = append(holds, grants.Hold{Reason: api.NeedsHuman, Explanation: "Results of this capability need your confirmation."})
+		} else if !confirmed && (res.code == api.UpstreamFailed || res.code == api.OutcomeUnknown) {
+			// It may quote the agent, and no person has read that.
+			res.reason, res.cause = "the agent's server gave no result", strings.TrimSuffix(res.reason+": "+res.cause, ": ")
+		}
+	}
+	if inv.Phase == store.Draft && inv.Output.ID != "" { // an owner is answering in its place
+		e.Tx.DeletePayload(inv.Output.ID)
+		inv.Output = store.Payload{}
+	}
+	if holds != nil && confirmed {
+		inv.Detail.ApprovedBy = e.Actor.UserID
+	}
+	if holds == nil || confirmed {
+		finish(e, inv, res)
+		return
+	}
+	if holds[0].Reason != api.NeedsHuman {
+		shortenDeadline(e.Now, inv)
+	}
+	inv.Output = res.output.store(e)
+	requestApproval(e, inv, moveDraft, store.Approval{Kind: api.DraftResult, Approver: inv.Target, Error: clip(res.reason)}, holds)
+	save(e, inv)
+}
+
+// keepLate stores an output that came after the call was interrupted, for the serving side to read.
+func keepLate(e *registry.Editor, inv *store.Invocation, res result) {
+	interrupted := inv.Ended() && inv.Detail.ErrorCode != "" && inv.Detail.ErrorCode != api.AgentFailed
+	if interrupted && res.status != api.NeedsInput && inv.Output.Size == 0 && res.output.value != nil && !inv.Detail.PayloadsExpired {
+		inv.Output = res.output.valueOnly().store(e)
+		e.Tx.SaveInvocation(*inv)
+	}
 }

@@ -89,8 +89,8 @@ func (w *retention) step(ctx context.Context, r *Relay, old []store.Invocation, 
 }
 
 func expirePayloads(e *registry.Editor, inv *store.Invocation) {
-	forgetWebhooks(e, inv)
 	if ids := inv.PayloadIDs(); len(ids) > 0 {
+		forgetWebhooks(e, inv)
 		for _, id := range ids {
 			e.Tx.DeletePayload(id)
 		}

@@ -1,45 +1,47 @@
 package relay
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
 
+	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
 
-// show returns a call as the actor may see it, without its payloads.
-func show(v *registry.Viewer, stored store.Invocation) api.Invocation {
-	inv := viewOf(v, stored)
+// show returns a call in the REST API's terms, without its payloads.
+func show(v *registry.Viewer, inv View) api.Invocation {
 	target, caller := store.Agents.Ref(v, inv.Target), store.Agents.Ref(v, inv.Caller)
 	capability := store.Capabilities.Ref(v, inv.CapabilityID)
 	shown := api.Invocation{
-		ID: inv.ID, Status: inv.Status, GrantID: api.OrNil(inv.GrantID), Tier: "friend",
-		WaitingFor: api.OrNil(inv.Detail.WaitingFor), Envelope: inv.Detail.Envelope,
+		ID: inv.ID, Status: inv.Status(), GrantID: api.OrNil(inv.GrantID), Tier: "friend",
+		WaitingFor: api.OrNil(inv.WaitingFor()), Envelope: inv.Detail.Envelope,
 		ErrorCode: api.OrNil(inv.Detail.ErrorCode), PayloadsExpired: inv.Detail.PayloadsExpired,
 		GranterAgentID: target.ID, GranterAgent: target.Ref(), GranterDisplayName: target.Name,
 		GranteeAgentID: caller.ID, GranteeAgent: caller.Ref(), GranteeDisplayName: caller.Name, GranteeAccountID: caller.AccountID,
 		CapabilityID: capability.ID, CapabilityName: capability.Name, Semantics: capability.Semantics,
 		ContextID: inv.Detail.ContextID, ParentID: inv.Detail.ParentID, Hops: inv.Detail.Hops, Traceparent: inv.Detail.Traceparent,
-		Deliveries: inv.Deliveries, LeaseUntil: api.OrNil(inv.LeaseUntil),
-		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), ExpiresAt: api.OrNil(inv.Deadline),
+		Deliveries: inv.Deliveries,
+		CreatedAt:  inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), ExpiresAt: api.OrNil(inv.Deadline),
 		IServed: inv.Serving, IInvoked: inv.Calling,
 		Events: inv.Detail.Events, Follow: inv.Detail.Followed, ErrorMessage: api.OrNil(inv.errorText()),
 		Commitment: inv.Detail.Commitment, ResultCommitment: inv.Detail.ResultCommitment,
 	}
 
-	if inv.Status.Final() {
+	if inv.Phase == store.InProgress {
+		shown.LeaseUntil = api.OrNil(inv.Until)
+	}
+	if inv.Ended() {
 		shown.ElapsedMS = int32(inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
 	}
 
-	if inv.Detail.WaitingFor == api.WaitingForApproval {
+	if inv.WaitingFor() == api.WaitingForApproval {
 		shown.ApprovalID = inv.Detail.ApprovalID
 	}
-	if inv.GrantID == "" && (capability.PublicQuota > 0 || !inv.Detail.Refused) {
+	if inv.GrantID == "" && (capability.PublicQuota > 0 || inv.Phase != store.Refused) {
 		shown.Tier = "public"
-	} else if !inv.Detail.Refused {
-		shown.Friendship, shown.Grant = showAuthority(v, stored, capability)
+	} else if inv.Phase != store.Refused {
+		shown.Friendship, shown.Grant = showAuthority(v, inv.GrantID, capability)
 	}
 	return shown
 }
@@ -56,8 +58,8 @@ func withPeers(v *registry.Viewer, shown []api.Invocation) []api.Invocation {
 
 // showAuthority returns what a call was accepted under. Only the statuses of those
 // records can have changed since, and what they were then is known.
-func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Capability) (*api.FriendshipContext, *api.GrantContext) {
-	g := store.Grants.Ref(v, inv.GrantID)
+func showAuthority(v *registry.Viewer, grantID string, capability store.Capability) (*api.FriendshipContext, *api.GrantContext) {
+	g := store.Grants.Ref(v, grantID)
 	f := store.Friendships.Ref(v, g.FriendshipID)
 	friendship := &api.FriendshipContext{
 		ID: f.ID, Status: api.FriendshipAccepted, ProposerAgentID: f.Proposer, TargetAgentID: f.Target,
@@ -71,81 +73,89 @@ func showAuthority(v *registry.Viewer, inv store.Invocation, capability store.Ca
 }
 
 // showAll returns calls with their payloads. One larger than limit gives way to a marker.
-func showAll(v *registry.Viewer, invs []store.Invocation, limit int) []api.Invocation {
-	shown := make([]api.Invocation, len(invs))
+func showAll(v *registry.Viewer, limit int, views ...View) []api.Invocation {
+	fits := func(size int) bool { return limit >= api.MaxPayload || size <= limit }
 	var ids []string
-	var fields []*json.RawMessage
-	for i, stored := range invs {
-		inv := viewOf(v, stored)
-		shown[i] = show(v, stored)
-		want := func(p store.Payload, field *json.RawMessage) {
-			if p.ID != "" && p.Size <= limit {
-				ids, fields = append(ids, p.ID), append(fields, field)
-			} else if p.ID != "" {
-				*field = fmt.Appendf(nil, `{"__chakramcp_truncated__":true,"original_byte_length":%d}`, p.Size)
-				shown[i].Shortened = true
+	for _, view := range views {
+		for _, p := range [...]store.Payload{view.Input, view.Output} {
+			if p.ID != "" && fits(max(p.Size, p.MessageSize)) {
+				ids = append(ids, p.ID)
 			}
 		}
-		want(inv.Input, &shown[i].Input)
-		want(inv.Output, &shown[i].Output)
-		if limit >= api.MaxPayload || inv.Detail.EventBytes <= limit {
-			showStory(v, &inv, &shown[i])
+	}
+	bodies := v.Payloads(ids...)
+	shown := make([]api.Invocation, len(views))
+	for i, view := range views {
+		shown[i] = show(v, view)
+		read := func(p store.Payload) content {
+			if p.ID == "" || fits(max(p.Size, p.MessageSize)) {
+				return decodeContent(p, bodies[p.ID])
+			}
+			shown[i].Shortened = true
+			return content{value: api.Truncated(p.Size)}
+		}
+		showInput(view, read(view.Input), &shown[i])
+		shown[i].Output = read(view.Output).value
+		if fits(view.Detail.EventBytes) {
+			showTurns(v, view, &shown[i])
 		} else {
 			shown[i].Shortened = true
 		}
 	}
-	bodies := v.Payloads(ids...)
-	for i, id := range ids {
-		*fields[i] = bodies[id]
-	}
 	return shown
 }
 
-func showAnswer(v *registry.Viewer, stored store.Invocation) api.InvokeAnswer {
-	inv := viewOf(v, stored)
+func showInput(view View, input content, shown *api.Invocation) {
+	shown.Input = input.value
+	if view.Serving && view.Detail.MessageID != "" && len(view.Turns()) == 0 && !(view.Detail.PayloadsExpired && view.Input.MessageSize > 0) {
+		shown.Message = cmp.Or(input.message, &api.Message{ID: view.Detail.MessageID})
+	}
+}
+
+// acknowledge returns the answer to a call, without its output.
+func acknowledge(view View) api.InvokeAnswer {
 	answer := api.InvokeAnswer{
-		InvocationID: inv.ID, Status: inv.Status, WaitingFor: api.OrNil(inv.Detail.WaitingFor),
-		Error: api.OrNil(inv.Detail.ErrorMessage), ErrorCode: api.OrNil(inv.Detail.ErrorCode), PayloadsExpired: inv.Detail.PayloadsExpired,
+		InvocationID: view.ID, Status: view.Status(), WaitingFor: api.OrNil(view.WaitingFor()),
+		Error: api.OrNil(view.Detail.ErrorMessage), ErrorCode: api.OrNil(view.Detail.ErrorCode), PayloadsExpired: view.Detail.PayloadsExpired,
 	}
-	if inv.Status == api.Succeeded {
-		answer.ResultCommitment = inv.Detail.ResultCommitment
+	if view.Phase == store.Succeeded {
+		answer.ResultCommitment = view.Detail.ResultCommitment
 	}
-	if id := inv.Output.ID; id != "" {
-		answer.Output = v.Payloads(id)[id]
-	} else if inv.Detail.Asking > 0 {
-		answer.Output = eventAt(v, &stored, inv.Detail.Asking).Value
-	} else if inv.Status == api.Succeeded && answer.PayloadsExpired {
+	if view.Phase == store.Succeeded && answer.PayloadsExpired {
 		answer.Error, answer.ErrorCode = new(api.OutputExpiredMessage), new(api.OutputExpired)
 	}
 	return answer
 }
 
-// showStory adds what has been said since the input.
-func showStory(v *registry.Viewer, view *View, shown *api.Invocation) {
+func showAnswer(v *registry.Viewer, view View) api.InvokeAnswer {
+	answer := acknowledge(view)
+	if view.Phase == store.Asking {
+		answer.Output = view.Question(v).Value
+	} else {
+		_, answer.Output = view.OutputMessage(v)
+	}
+	return answer
+}
+
+// showTurns adds what has been said since the input.
+func showTurns(v *registry.Viewer, view View, shown *api.Invocation) {
 	if view.hidesEvents {
 		return
 	}
-	inv := &view.Invocation
-	if inv.Detail.Asking > 0 {
-		shown.Output = eventAt(v, inv, inv.Detail.Asking).Value
+	if view.Phase == store.Asking {
+		shown.Output = view.Question(v).Value
 	}
-	for _, turn := range inv.Turns() {
-		reply := eventAt(v, inv, turn.Reply)
-		shown.Reply, shown.Message = reply.Value, reply.Original
-		shown.Turns = append(shown.Turns, api.Turn{Reply: reply.Value})
-		if turn.Question > 0 {
-			shown.Turns[len(shown.Turns)-1].Question = eventAt(v, inv, turn.Question).Value
+	for _, turn := range view.Turns() {
+		reply := view.Event(v, turn.Reply)
+		shown.Reply = reply.Value
+		shown.Turns = append(shown.Turns, api.Turn{Question: view.Event(v, turn.Question).Value, Reply: reply.Value})
+		if view.Serving {
+			shown.Message = reply.Original
 		}
 	}
-	if !shown.IServed {
-		shown.Message = nil
-		return
-	}
-	if len(inv.Turns()) == 0 {
-		shown.Message = opening(v, inv)
-	}
-	if shown.Checkpoint = inv.Detail.Checkpoint; shown.Checkpoint != "" && !inv.Status.Final() {
-		shown.Artifacts = artifactsOf(eventsOf(v, inv, span(0, inv.Detail.Events)...))
+	shown.Checkpoint = view.Detail.Checkpoint
+	if shown.Checkpoint != "" && !view.Ended() {
+		shown.Artifacts = a2a.ArtifactsOf(view.Events(v, 0, view.Detail.Events))
 	}
 }
 

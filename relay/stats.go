@@ -90,10 +90,10 @@ type tally struct {
 func (t *tally) add(inv store.Invocation) {
 	t.Calls++
 	switch {
-	case inv.Status == api.Succeeded:
+	case inv.Status() == api.Succeeded:
 		t.Succeeded++
 		t.latencies = append(t.latencies, inv.EndedAt.Sub(inv.CreatedAt).Milliseconds())
-	case inv.Status.Final():
+	case inv.Ended():
 		t.Failed++
 	default:
 		t.Open++

@@ -55,7 +55,7 @@ func TestABusyBucketDoesNotHideTheOthers(t *testing.T) {
 					binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16|0x7000)
 					tx.AddInvocation(store.Invocation{
 						ID: id.String(), Target: bob.ID, Caller: ada.ID, CapabilityID: grant.CapabilityID, GrantID: grant.ID,
-						Status: api.Succeeded, CreatedAt: at, EndedAt: at, Salt: []byte{1},
+						Phase: store.Succeeded, CreatedAt: at, EndedAt: at, Salt: []byte{1},
 					})
 				}
 			}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -49,7 +48,7 @@ func hasLapsingLease(v *registry.Viewer) (bool, error) {
 	soon := v.Now.Add(renewGrace)
 	due := v.Due(soon, sweepBatch)
 	return len(due) == sweepBatch || slices.ContainsFunc(due, func(inv store.Invocation) bool {
-		return !inv.Push && store.Passed(inv.LeaseUntil, soon)
+		return !inv.Push && store.Passed(inv.Until, soon)
 	}), nil
 }
 
@@ -65,9 +64,11 @@ func (r *Relay) sweep(ctx context.Context) (more bool, err error) {
 
 func advance(e *registry.Editor, inv *store.Invocation) {
 	switch {
-	case store.Passed(inv.LeaseUntil, e.Now):
-		lose(e, inv, failure(api.OutcomeUnknown, "the call was delivered and then nothing was heard, so it may or may not have run"), time.Time{})
-	case store.Passed(inv.Detail.RetryAt, e.Now):
-		requeue(e, inv, time.Time{})
+	case !store.Passed(inv.Until, e.Now):
+	case inv.Phase == store.Retrying:
+		moveRetry.apply(e, inv, "", store.Payload{})
+		requeue(e, inv)
+	default:
+		lapseLease(e, inv)
 	}
 }

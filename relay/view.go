@@ -1,7 +1,7 @@
 package relay
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/google/uuid"
 
@@ -33,6 +33,22 @@ func Find(v *registry.Viewer, id string) (View, error) {
 	return viewOf(v, inv), nil
 }
 
+func viewsOf(v *registry.Viewer, invs []store.Invocation) []View {
+	views := make([]View, len(invs))
+	for i, inv := range invs {
+		views[i] = viewOf(v, inv)
+	}
+	return views
+}
+
+// AsCaller narrows the view of a reader who acts for both sides to the caller's.
+func (view View) AsCaller() View {
+	if view.Serving {
+		return callerView(view.Invocation)
+	}
+	return view
+}
+
 func viewOf(v *registry.Viewer, inv store.Invocation) View {
 	calling, serving := v.ActsAsID(inv.Caller), v.ActsAsID(inv.Target)
 	switch {
@@ -48,10 +64,10 @@ func viewOf(v *registry.Viewer, inv store.Invocation) View {
 func callerView(inv store.Invocation) View {
 	view := View{Invocation: inv, Calling: true}
 	view.Detail.Cause, view.Detail.Checkpoint, view.Detail.Followed = "", "", false
-	if inv.Status != api.Succeeded {
+	if inv.Phase != store.Succeeded {
 		view.Detail.ResultCommitment = nil
 	}
-	if inv.Status != api.Succeeded && inv.Detail.ErrorCode != api.AgentFailed {
+	if inv.Phase != store.Succeeded && inv.Detail.ErrorCode != api.AgentFailed {
 		view.Output, view.HidesPayload = store.Payload{}, inv.Output.SHA256 != nil
 	}
 	if isManifestDenial(inv.Detail.ErrorCode) && wasDelivered(&inv) && inv.Detail.Cause == "" {
@@ -67,12 +83,12 @@ func callerView(inv store.Invocation) View {
 func targetView(inv store.Invocation) View {
 	view := View{Invocation: inv, Serving: true}
 	view.Detail.ContextID = servedContext(&inv)
-	keptBack := inv.Detail.Unreleased || (isManifestDenial(inv.Detail.ErrorCode) && !wasDelivered(&inv))
+	keptBack := inv.Phase == store.Unreleased || inv.Phase == store.Withheld || (isManifestDenial(inv.Detail.ErrorCode) && !wasDelivered(&inv))
 	if !keptBack {
 		return view
 	}
 	view.Input, view.HidesPayload, view.hidesEvents = store.Payload{}, true, true
-	view.Detail.Commitment, view.Detail.Envelope, view.Detail.Story = nil, nil, store.Story{}
+	view.Detail.Commitment, view.Detail.Envelope, view.Detail.MessageID = nil, nil, ""
 	if inv.Detail.ErrorMessage != "" {
 		view.Detail.ErrorMessage = "the call was withdrawn before it was sent"
 	}
@@ -90,18 +106,11 @@ func isManifestDenial(code api.Code) bool {
 // servedContext is the serving side's name for a call's conversation. It differs from caller
 // to caller, so two who choose the same context_id never meet, and it is safe as a file name.
 func servedContext(inv *store.Invocation) string {
-	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(inv.Target+inv.Caller+contextOf(inv))).String()
-}
-
-// visible removes the events that the reader may not see.
-func (view *View) visible(events ...api.Event) []api.Event {
-	return slices.DeleteFunc(events, func(event api.Event) bool {
-		return view.hidesEvents || (view.hidesArtifacts && event.Artifact != nil)
-	})
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(inv.Target+inv.Caller+cmp.Or(inv.Detail.ContextID, inv.ID))).String()
 }
 
 // errorText returns why the call failed, with as much of the cause as the reader may know.
-func (view *View) errorText() string {
+func (view View) errorText() string {
 	if view.Detail.Cause == "" {
 		return view.Detail.ErrorMessage
 	}

@@ -2,25 +2,22 @@ package store
 
 import (
 	"encoding/binary"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
 )
 
-// Story is what a call's row knows of its events. Each event is a payload, under an id
+// EventLog is what a call's row knows of its events. Each event is a payload, under an id
 // that follows from its number, so retention and backups treat it as they do the input.
-type Story struct {
-	Events       int     `json:"events,omitzero"` // numbered from 1
-	EventBytes   int     `json:"event_bytes,omitzero"`
-	Parts        int     `json:"parts,omitzero"` // in those events
-	LastArtifact string  `json:"last_artifact,omitempty"`
-	Asking       int     `json:"asking,omitzero"` // the question that is open
-	Answered     *[]Turn `json:"turns,omitzero"`  // a pointer, so that engines can compare a Detail with its zero
-
-	MessageID string  `json:"message_id,omitempty"` // the caller's, if it came by A2A
-	Spoken    bool    `json:"spoken,omitzero"`      // event 0 holds that message, which says more than the input
-	Ending    *Ending `json:"ending,omitzero"`
+type EventLog struct {
+	Events       int       `json:"events,omitzero"` // numbered from 1
+	EventBytes   int       `json:"event_bytes,omitzero"`
+	Parts        int       `json:"parts,omitzero"` // in those events
+	LastArtifact string    `json:"last_artifact,omitempty"`
+	ChangedAt    time.Time `json:"changed_at,omitzero"` // by the latest event
+	Answered     *[]Turn   `json:"turns,omitzero"`      // a pointer, so that engines can compare a Detail with its zero
 }
 
 // Turns returns the replies that the call has had.
@@ -32,16 +29,6 @@ type Turn struct {
 	Reply    int    `json:"reply"`
 	Key      string `json:"key,omitempty"`  // a hash of its idempotency key
 	Hash     []byte `json:"hash,omitempty"` // of its input, if it has a key
-}
-
-// Ending is how an A2A server put its result or its question.
-type Ending struct {
-	State      string `json:"state,omitempty"`   // unless the call's status implies it
-	Message    int    `json:"message,omitzero"`  // the event that holds its last words
-	Whole      bool   `json:"whole,omitzero"`    // the events hold the result, so the output adds nothing
-	Direct     bool   `json:"direct,omitzero"`   // it was a message, with no task
-	ArtifactID string `json:"artifact,omitzero"` // the server's name for the output
-	ErrorCode  int    `json:"error_code,omitzero"`
 }
 
 // EventID returns the id of the payload that holds an event. It differs from the call's

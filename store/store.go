@@ -16,7 +16,7 @@ import (
 
 // Format is the version of the records that this build reads and writes, as a backup and
 // PostgreSQL hold them. A bbolt file numbers its own layout.
-const Format = 1
+const Format = 2
 
 // ErrUnavailable wraps a failure of the disk or the database. A transaction that
 // ends with it must not be acknowledged, though it may have been committed.

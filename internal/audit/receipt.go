@@ -47,8 +47,8 @@ func (l *Log) receipt(ctx context.Context, v *registry.Viewer, id string) (r api
 	if err != nil {
 		return r, err
 	}
-	if !inv.Status.Final() {
-		return r, api.Errorf(api.Conflict, "the call is %s, and only a finished call has a receipt", inv.Status).
+	if !inv.Ended() {
+		return r, api.Errorf(api.Conflict, "the call is %s, and only a finished call has a receipt", inv.Status()).
 			WithHint("run `parley invoke wait %s` first", inv.ID)
 	}
 	entries, err := entriesOf(ctx, v, inv.Invocation)
@@ -79,7 +79,7 @@ func describe(v *registry.Viewer, inv relay.View, entries []store.AuditEntry) ap
 		CapabilityID: inv.CapabilityID, Capability: store.Capabilities.Ref(v, inv.CapabilityID).Name,
 		GrantID: api.OrNil(inv.GrantID), ApprovedBy: api.OrNil(inv.Detail.ApprovedBy), ReleasedBy: inv.Detail.ReleasedBy,
 		InputDigest: hex.EncodeToString(entries[0].Digest),
-		Status:      inv.Status, ErrorCode: api.OrNil(inv.Detail.ErrorCode),
+		Status:      inv.Status(), ErrorCode: api.OrNil(inv.Detail.ErrorCode),
 		CreatedAt: inv.CreatedAt, ClaimedAt: api.OrNil(inv.ClaimedAt), EndedAt: inv.EndedAt,
 	}
 	r.SignedBy = api.OrZero(inv.Detail.Envelope).PeerTokenID
@@ -87,7 +87,7 @@ func describe(v *registry.Viewer, inv relay.View, entries []store.AuditEntry) ap
 		r.OutputDigest = api.OrNil(hex.EncodeToString(entries[1].Digest))
 	}
 	r.Commitment = inv.Detail.Commitment
-	if inv.Status == api.Succeeded {
+	if inv.Status() == api.Succeeded {
 		r.ResultCommitment = inv.Detail.ResultCommitment
 	}
 	if !inv.HidesPayload {
@@ -105,7 +105,7 @@ func entriesOf(ctx context.Context, r store.Reader, inv store.Invocation) ([]sto
 	}
 	// The second start is for a relay whose clock and whose ids disagree.
 	for _, start := range []string{lowestIDAt(inv.EndedAt), inv.ID} {
-		if last, ended := findAfter(ctx, r, start, inv.ID, endings[inv.Status]); found && ended {
+		if last, ended := findAfter(ctx, r, start, inv.ID, endings[inv.Status()]); found && ended {
 			return []store.AuditEntry{first, last}, nil
 		}
 	}

@@ -3,12 +3,15 @@ package durability
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/parley-relay/parley/api"
@@ -17,6 +20,7 @@ import (
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
 	"github.com/parley-relay/parley/store/storetest"
+	"github.com/parley-relay/parley/store/upgrade"
 )
 
 // testdata/a3978b0 holds one relay as that commit wrote it, three times over: its bbolt file,
@@ -122,7 +126,7 @@ func checkNothingIsLost(t *testing.T, place storetest.Place) {
 // checkIndexes looks for each call and each entry in the lists that should have it.
 func checkIndexes(t *testing.T, r store.Reader) {
 	for _, inv := range r.InvocationsAfter("", 1000) {
-		Equal(t, slices.ContainsFunc(r.History(store.HistoryQuery{Callers: []string{inv.Caller}, Statuses: []api.Status{inv.Status}, Limit: 1000}),
+		Equal(t, slices.ContainsFunc(r.History(store.HistoryQuery{Callers: []string{inv.Caller}, Statuses: []api.Status{inv.Status()}, Limit: 1000}),
 			func(listed store.Invocation) bool { return listed.ID == inv.ID }), true)
 	}
 	for _, entry := range r.AuditAfter("", 1000) {
@@ -147,4 +151,31 @@ func keeps(now, then any) bool {
 		return slices.EqualFunc(items, then, keeps)
 	}
 	return now == then
+}
+
+// failingStore stops taking updates after so many, as a crash would.
+type failingStore struct {
+	store.Store
+	left atomic.Int32
+}
+
+func (s *failingStore) Update(ctx context.Context, scope store.Scope, fn func(store.Tx) error) error {
+	if s.left.Add(-1) < 0 {
+		return store.ErrUnavailable
+	}
+	return s.Store.Update(ctx, scope, fn)
+}
+
+func TestAnInterruptedUpgradeLosesNothing(t *testing.T) {
+	eachCopy(t, func(t *testing.T, place storetest.Place) {
+		for _, updates := range []int32{0, 7, 20} {
+			db := &failingStore{Store: Must(place.TryOpen(t))(t)}
+			db.left.Store(updates)
+			Equal(t, errors.Is(upgrade.Run(t.Context(), db), store.ErrUnavailable), true)
+			OK(t, db.Close())
+		}
+		thawed := serveFrozen(t, place)
+		thawed.checkAnswers(t)
+		thawed.finishOpenCalls(t)
+	})
 }

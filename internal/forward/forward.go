@@ -18,6 +18,7 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/message"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -63,43 +64,42 @@ func (f *Forwarder) Handle(ctx context.Context, inv api.Invocation) (json.RawMes
 	}
 
 	run := f.begin(ctx, inv, gateway, task.ID)
-	if again && task.ID != "" {
-		err = gateway.Follow(run.ctx, task, run.progress)
-	} else {
-		err = gateway.Send(run.ctx, task, callOf(inv, capability, task.ID != "").Message(gateway.Interface), run.progress)
-	}
-	if run.end(task); ctx.Err() != nil {
+	result, failure := gateway.Run(run.ctx, task, callOf(inv, capability, task.ID != ""), again && task.ID != "", run.progress)
+	run.end(task)
+	switch {
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	}
-	if err != nil {
-		failure := a2a.FailureOf(err)
-		if failure.Fate == a2a.Unknown || failure.Fate == a2a.Crashed { // the task is lost, so a resend begins anew
+	case failure != nil && failure.MayResend(capability.Redelivery):
+		if !failure.NeverRan() { // the task is lost, so a resend begins anew
 			run.report(new(a2a.Task), nil)
 		}
-		return nil, f.failed(failure, capability.Redelivery)
-	}
-	if task.State.Asking() { // the reply must find this task
+		f.pause(failure, failure.RetryAfter)
+		return nil, client.ErrNotNow
+	case failure != nil && failure.MayBeAuth():
+		f.Say("The server may want a token: see --upstream-token.")
+	case task.State.Asking(): // the reply must find this task
 		run.report(task, nil)
 	}
-	result := task.Result()
-	if !fitsOneRequest(result) { // the parts repeat the output, and one request cannot hold both
-		for _, event := range result.Ending.Events {
-			run.report(task, []api.Event{event})
-		}
-		result.Ending.Events = nil
-		if !fitsOneRequest(result) {
-			result.Ending = nil
-		}
+	for _, values := range f.Secret {
+		result.Error = a2a.Redact(result.Error, values[0])
 	}
-	if run.lossy && result.Status == api.Succeeded {
-		result.Ending = nil
-	}
-	return nil, client.Answer(result)
+	return nil, client.Answer(fitted(result))
 }
 
-func fitsOneRequest(result api.Result) bool {
-	body := wire.MustMarshal(result)
-	return len(body) <= api.MaxPayload && wire.UnmarshalLooselyWithin(body, new(api.Result), api.MaxItems) == nil
+// fitted drops the last progress, and then the parts, of a result that one request cannot hold.
+func fitted(result api.Result) api.Result {
+	fits := func() bool {
+		body := wire.MustMarshal(result)
+		return len(body) <= api.MaxPayload && wire.UnmarshalLooselyWithin(body, new(api.Result), api.MaxItems) == nil
+	}
+	if result.Ending == nil || fits() {
+		return result
+	}
+	result.Ending.Events = nil
+	if m := result.Ending.Message; m != nil && !fits() {
+		result.Output, result.Ending.Message = message.Value(*m), nil
+	}
+	return result
 }
 
 func (f *Forwarder) capability(ctx context.Context, inv api.Invocation) (api.Capability, error) {
@@ -125,22 +125,6 @@ func callOf(inv api.Invocation, capability api.Capability, continues bool) a2a.C
 		call.Original = nil // it is the reply's
 	}
 	return call
-}
-
-// failed puts the call back where a resend is safe or asked for, and otherwise ends it.
-func (f *Forwarder) failed(failure *a2a.Failure, policy api.Redelivery) error {
-	switch fate := failure.Fate; {
-	case fate == a2a.Unsent, fate == a2a.Deferred && policy != api.RedeliverNever, fate != a2a.Answered && policy == api.RedeliverAlways:
-		f.pause(failure, failure.RetryAfter)
-		return client.ErrNotNow
-	case failure.MayBeAuth():
-		f.Say("The server may want a token: see --upstream-token.")
-	}
-	result := failure.Result()
-	for _, values := range f.Secret { // a server that refuses one may well quote it
-		result.Error = strings.ReplaceAll(result.Error, strings.TrimPrefix(values[0], "Bearer "), "[upstream_auth]")
-	}
-	return client.Answer(result)
 }
 
 func (f *Forwarder) authorize(header http.Header, _ []byte) error {

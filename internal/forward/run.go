@@ -25,7 +25,6 @@ type run struct {
 	stop  func() bool
 
 	noted string // the task that the relay has a checkpoint for
-	lossy bool   // some events were not stored
 }
 
 func (f *Forwarder) begin(handling context.Context, inv api.Invocation, gateway *a2a.Gateway, taskID string) *run {
@@ -74,7 +73,6 @@ func (r *run) report(task *a2a.Task, events []api.Event) {
 	if err := client.Report(r.handling, progress); err == nil {
 		r.noted = task.ID
 	} else if r.handling.Err() == nil && api.CodeOf(err) != api.AlreadySettled {
-		r.lossy = true
 		r.Say("%s: progress was not stored: %v", r.id, err)
 	}
 }

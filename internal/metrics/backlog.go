@@ -62,9 +62,9 @@ type queue struct {
 
 func queueOf(inv store.Invocation) queue {
 	switch {
-	case inv.Detail.WaitingFor != "":
+	case inv.WaitingFor() != "":
 		return queue{delivery(inv), "waiting"}
-	case inv.Status == api.Pending:
+	case inv.Status() == api.Pending:
 		return queue{delivery(inv), "queued"}
 	}
 	return queue{delivery(inv), "running"}

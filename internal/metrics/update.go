@@ -44,8 +44,8 @@ func (m *Meter) countEnd(inv store.Invocation) {
 	door, _ := m.doors.Peek(inv.ID)
 	m.doors.Remove(inv.ID)
 	outcome := "refused"
-	if !inv.Detail.Refused {
-		outcome = string(inv.Status)
+	if inv.Phase != store.Refused {
+		outcome = string(inv.Status())
 		m.calls.WithLabelValues(string(delivery(inv))).Observe(inv.EndedAt.Sub(inv.CreatedAt).Seconds())
 	}
 	if inv.Push && !inv.ClaimedAt.IsZero() {
@@ -75,10 +75,10 @@ type watchedTx struct {
 func (t *watchedTx) AddInvocation(inv store.Invocation) {
 	t.Tx.AddInvocation(inv)
 	t.meter.doors.Add(inv.ID, t.door) // before the commit, after which the call can end at once
-	if !inv.Detail.Refused {
+	if inv.Phase != store.Refused {
 		t.accepted++
 	}
-	if inv.Status.Final() {
+	if inv.Ended() {
 		t.noteEnd(inv)
 	}
 }
@@ -86,7 +86,7 @@ func (t *watchedTx) AddInvocation(inv store.Invocation) {
 func (t *watchedTx) SaveInvocation(inv store.Invocation) {
 	t.Tx.SaveInvocation(inv)
 	// A call that ended earlier is saved again for a late result, and by retention.
-	if inv.Status.Final() && !inv.EndedAt.Before(t.began) {
+	if inv.Ended() && !inv.EndedAt.Before(t.began) {
 		t.noteEnd(inv)
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
+	"github.com/parley-relay/parley/store/upgrade"
 )
 
 // drainTimeout is how long requests under way get to finish.
@@ -78,6 +79,9 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	if err := archive.CheckWhole(ctx, db); err != nil {
 		return nil, err
 	}
+	if err := upgrade.Run(ctx, db); err != nil {
+		return nil, err
+	}
 	keyring, err := auth.OpenKeyring(ctx, db, master, config.Clock.Now())
 	if err != nil {
 		return nil, err
@@ -115,7 +119,6 @@ func (s *Server) newRouter(middleware []echo.MiddlewareFunc) *echo.Echo {
 
 func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 	s.Doors = map[string]string{}
-	s.REST.MountDiagnosis()
 	s.REST.MountOpenAPI()
 	for _, d := range []struct {
 		name  string

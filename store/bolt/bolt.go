@@ -58,7 +58,7 @@ func Open(path string) (*Store, error) {
 	s.db = db
 	s.recent, _ = lru.New[string, *store.Invocation](maxRecent) // only a size below 1 is an error
 	if err = prepare(db); err == nil {
-		err = cmp.Or(moveAuditToLog(db), s.reload())
+		err = s.reload()
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())

@@ -22,12 +22,12 @@ func invocationFields(c *codec, inv *store.Invocation) {
 	c.id(&inv.Caller)
 	c.id(&inv.CapabilityID)
 	c.id(&inv.GrantID)
-	c.string((*string)(&inv.Status))
+	c.string((*string)(&inv.Phase))
 	c.bool(&inv.Push)
 	c.int(&inv.Deliveries)
 	c.id(&inv.LeaseID)
 	c.int(&inv.LeaseSecs)
-	c.time(&inv.LeaseUntil)
+	c.time(&inv.Until)
 	c.time(&inv.CreatedAt)
 	c.time(&inv.ClaimedAt)
 	c.time(&inv.EndedAt)
@@ -39,6 +39,10 @@ func invocationFields(c *codec, inv *store.Invocation) {
 	}
 	c.bytes(&inv.Salt)
 	jsonField(c, &inv.Detail, inv.Detail == store.Detail{})
+	if !c.reading || len(c.buf) > 0 { // a row of format 2 ends before these
+		c.int(&inv.Input.MessageSize)
+		c.int(&inv.Output.MessageSize)
+	}
 }
 
 func auditFields(c *codec, e *store.AuditEntry) {

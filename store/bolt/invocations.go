@@ -64,7 +64,7 @@ func finishedFacet(side string, status api.Status) string { return side + string
 
 // finishedLists returns the lists of history that a finished call is in.
 func finishedLists(inv *store.Invocation) [2]list {
-	return [...]list{historyList(inv.Target, finishedFacet(asTarget, inv.Status)), historyList(inv.Caller, finishedFacet(asCaller, inv.Status))}
+	return [...]list{historyList(inv.Target, finishedFacet(asTarget, inv.Status())), historyList(inv.Caller, finishedFacet(asCaller, inv.Status()))}
 }
 
 func (t *tx) AddInvocation(inv store.Invocation) { t.save(nil, &inv) }
@@ -88,7 +88,7 @@ func (t *tx) save(old, inv *store.Invocation) {
 		t.written[inv.ID] = nil
 	}
 	t.reindexOpen(id, old, inv)
-	if inv.Status.Final() && (old == nil || !old.Status.Final()) {
+	if inv.Ended() && (old == nil || !old.Ended()) {
 		for _, list := range finishedLists(inv) {
 			t.post(list, id)
 		}

@@ -1,6 +1,7 @@
 package bolt
 
 import (
+	"errors"
 	"strconv"
 
 	"go.etcd.io/bbolt"
@@ -20,13 +21,12 @@ const (
 	journalBucket     = "journal"
 
 	// logBucket has what is written once: audit entries by id, and payloads by id and
-	// chunk number. The entries fill the gaps that payloads leave in a page. Its name is
-	// from format 1, and bbolt cannot rename a bucket.
+	// chunk number. The entries fill the gaps that payloads leave in a page.
 	logBucket = "payloads"
 )
 
 // format is the version of the file's layout.
-const format = 2
+const format = 3
 
 var formatKey = []byte("format")
 
@@ -46,16 +46,16 @@ func prepare(db *bbolt.DB) error {
 	if err := store.CheckFormat(found, format); err != nil {
 		return err
 	}
+	if found == 1 {
+		return errors.New("the file has format 1, which no release wrote")
+	}
 	for _, name := range []string{tablesBucket, invocationsBucket, openBucket, unsealedBucket, historyBucket, journalBucket, logBucket} {
 		t.ensureBucket(name)
-	}
-	if found == 1 {
-		t.upgradeFormat1()
 	}
 	for _, kind := range store.Kinds() {
 		t.ensureTable(kind)
 	}
-	if t.err != nil || t.writes == 0 {
+	if t.err != nil || (t.writes == 0 && found == format) {
 		return t.err
 	}
 	if t.put(metaBucket, formatKey, []byte(strconv.Itoa(format))); t.err != nil {

@@ -47,14 +47,14 @@ func backlogKey(target, caller string) string {
 	return backlogOf + string(idBytes(target)) + string(idBytes(caller))
 }
 
-func isOpen(inv *store.Invocation) bool { return inv != nil && !inv.Status.Final() }
+func isOpen(inv *store.Invocation) bool { return inv != nil && !inv.Ended() }
 
 // enterOpen adds an open call to the index, or with a count of -1, takes it out.
 func (t *tx) enterOpen(inv *store.Invocation, count int) {
 	phase := delivered
-	if inv.Ready() {
+	if inv.Phase == store.Pending {
 		phase = ready
-	} else if inv.Status == api.Pending {
+	} else if inv.Status() == api.Pending {
 		phase = parked
 	}
 	set := func(key string, n int) {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,24 +11,32 @@ import (
 )
 
 const (
-	invocationColumns = `id, target, caller, capability_id, grant_id, status, push, deliveries,
+	columnList = `id, target, caller, capability_id, grant_id, %s, push, deliveries,
 		lease_id, lease_secs, lease_until, created_at, claimed_at, ended_at, deadline,
-		input_id, input_size, input_sha256, output_id, output_size, output_sha256, salt, detail`
-	writtenColumns = invocationColumns + ", ready, due_at"
-	writtenTypes   = `uuid uuid uuid uuid uuid text bool int4 uuid int4 timestamptz timestamptz timestamptz timestamptz timestamptz
-		uuid int4 bytea uuid int4 bytea bytea json bool timestamptz`
-	selectInvocations = "SELECT " + invocationColumns + " FROM invocations"
+		input_id, input_size, input_sha256, output_id, output_size, output_sha256, salt,
+		input_message_size, output_message_size, details`
+
+	writtenTypes = `uuid uuid uuid uuid uuid text bool int4 uuid int4 timestamptz timestamptz timestamptz timestamptz timestamptz
+		uuid int4 bytea uuid int4 bytea bytea int4 int4 json text bool timestamptz`
 )
 
-// invocationFields matches invocationColumns, up to detail.
+var (
+	// The last three are derived from the call, for the indexes.
+	writtenColumns = fmt.Sprintf(columnList, "phase") + ", status, ready, due_at"
+	// A row of format 1 has no phase until it is next saved.
+	selectInvocations = "SELECT " + fmt.Sprintf(columnList, "COALESCE(phase, status)") + " FROM invocations"
+)
+
+// invocationFields matches columnList, up to details.
 func invocationFields(inv *store.Invocation) []any {
 	return []any{
 		id(&inv.ID), id(&inv.Target), id(&inv.Caller), id(&inv.CapabilityID), id(&inv.GrantID),
-		(*string)(&inv.Status), &inv.Push, &inv.Deliveries,
-		id(&inv.LeaseID), &inv.LeaseSecs, at(&inv.LeaseUntil),
+		(*string)(&inv.Phase), &inv.Push, &inv.Deliveries,
+		id(&inv.LeaseID), &inv.LeaseSecs, at(&inv.Until),
 		at(&inv.CreatedAt), at(&inv.ClaimedAt), at(&inv.EndedAt), at(&inv.Deadline),
 		id(&inv.Input.ID), &inv.Input.Size, &inv.Input.SHA256,
 		id(&inv.Output.ID), &inv.Output.Size, &inv.Output.SHA256, &inv.Salt,
+		&inv.Input.MessageSize, &inv.Output.MessageSize,
 	}
 }
 
@@ -38,7 +47,7 @@ func scanInvocation(row pgx.CollectableRow) (inv store.Invocation, err error) {
 
 func invocationArgs(inv store.Invocation) []any {
 	due := inv.DueAt()
-	return append(invocationFields(&inv), jsonOrNull(inv.Detail, inv.Detail == store.Detail{}), inv.Ready(), at(&due))
+	return append(invocationFields(&inv), jsonOrNull(inv.Detail, inv.Detail == store.Detail{}), string(inv.Status()), inv.Phase == store.Pending, at(&due))
 }
 
 var (
@@ -99,7 +108,7 @@ func (t *tx) AddInvocation(inv store.Invocation) {
 }
 
 func (t *tx) SaveInvocation(inv store.Invocation) {
-	if inv.Status.Final() {
+	if inv.Ended() {
 		t.exec(endInvocation, invocationArgs(inv)...)
 	} else {
 		t.exec(updateInvocation, invocationArgs(inv)...)

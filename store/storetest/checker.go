@@ -131,8 +131,8 @@ func (t checkedTx) AddInvocation(inv store.Invocation) {
 
 func (t checkedTx) SaveInvocation(inv store.Invocation) {
 	t.need(store.Inbox(inv.Target), "saved an invocation")
-	if old, _ := t.Tx.Invocation(inv.ID); old.Status.Final() && old.Status != inv.Status {
-		t.report("invocation %s went from %s to %s", inv.ID, old.Status, inv.Status)
+	if old, _ := t.Tx.Invocation(inv.ID); old.Ended() && old.Status() != inv.Status() {
+		t.report("invocation %s went from %s to %s", inv.ID, old.Status(), inv.Status())
 	}
 	t.Tx.SaveInvocation(inv)
 }

@@ -21,14 +21,14 @@ func TestInvocationKeepsEveryField(t *testing.T) {
 		place := storetest.NewPlace(t, engine)
 		db, id := place.Open(t), store.NewID
 		full := store.Invocation{
-			ID: id(), Target: id(), Caller: id(), CapabilityID: id(), GrantID: id(), Status: api.InProgress,
-			Push: true, Deliveries: 2, LeaseID: id(), LeaseSecs: 30, LeaseUntil: noon.Add(1 * time.Second),
+			ID: id(), Target: id(), Caller: id(), CapabilityID: id(), GrantID: id(), Phase: store.Asking,
+			Push: true, Deliveries: 2, LeaseID: id(), LeaseSecs: 30, Until: noon.Add(1 * time.Second),
 			CreatedAt: noon, ClaimedAt: noon.Add(2 * time.Second), EndedAt: noon.Add(3 * time.Second), Deadline: noon.Add(time.Hour),
 			Input:  store.Payload{ID: id(), Size: 1, SHA256: []byte{1}},
-			Output: store.Payload{ID: id(), Size: 2, SHA256: []byte{2}},
-			Salt:   []byte{3}, Detail: store.Detail{ErrorMessage: "a\x00b", RetryAt: noon, Hops: 3},
+			Output: store.Payload{ID: id(), Size: 2, SHA256: []byte{2}, MessageSize: 4},
+			Salt:   []byte{3}, Detail: store.Detail{ErrorMessage: "a\x00b", CallerDeadline: noon, Hops: 3},
 		}
-		bare := store.Invocation{ID: id(), Target: id(), Caller: id(), CapabilityID: id(), Status: api.Rejected, CreatedAt: noon}
+		bare := store.Invocation{ID: id(), Target: id(), Caller: id(), CapabilityID: id(), Phase: store.Refused, CreatedAt: noon}
 		for _, want := range []store.Invocation{full, bare} {
 			update(t, db, store.Inbox(want.Target), func(tx store.Tx) { tx.AddInvocation(want) })
 			equal(t, view(t, db, func(r store.Reader) store.Invocation { inv, _ := r.Invocation(want.ID); return inv }), want)
@@ -100,7 +100,7 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 			}
 			history := where(1e6, func(inv store.Invocation) bool {
 				return (slices.Contains(q.Targets, inv.Target) || slices.Contains(q.Callers, inv.Caller)) &&
-					slices.Contains(q.Statuses, inv.Status) && (q.Before == "" || inv.ID < q.Before)
+					slices.Contains(q.Statuses, inv.Status()) && (q.Before == "" || inv.ID < q.Before)
 			})
 			slices.Reverse(history)
 			view(t, db, func(r store.Reader) bool {
@@ -109,15 +109,15 @@ func TestInvocationQueriesMatchAModel(t *testing.T) {
 					equal(t, got, want)
 				}
 				equal(t, ids(r.History(q)), history[:min(7, len(history))])
-				equal(t, ids(r.Ready(target, 3)), where(3, func(inv store.Invocation) bool { return inv.Target == target && inv.Ready() }))
-				equal(t, ids(r.Open(target)), where(1e6, func(inv store.Invocation) bool { return inv.Target == target && !inv.Status.Final() }))
+				equal(t, ids(r.Ready(target, 3)), where(3, func(inv store.Invocation) bool { return inv.Target == target && inv.Phase == store.Pending }))
+				equal(t, ids(r.Open(target)), where(1e6, func(inv store.Invocation) bool { return inv.Target == target && !inv.Ended() }))
 				equal(t, ids(r.Due(now, 5)), where(5, func(inv store.Invocation) bool { return store.Passed(inv.DueAt(), now) }))
 				equal(t, ids(r.InvocationsAfter(q.Before, 4)), where(4, func(inv store.Invocation) bool { return inv.ID > q.Before }))
 				equal(t, r.Backlog(target, caller), len(where(1e6, func(inv store.Invocation) bool {
-					return inv.Target == target && inv.Caller == caller && !inv.Status.Final()
+					return inv.Target == target && inv.Caller == caller && !inv.Ended()
 				})))
 				equal(t, slices.Contains(r.PushTargets(), target),
-					len(where(1, func(inv store.Invocation) bool { return inv.Target == target && inv.Push && inv.Ready() })) == 1)
+					len(where(1, func(inv store.Invocation) bool { return inv.Target == target && inv.Push && inv.Phase == store.Pending })) == 1)
 				return true
 			})
 			if t.Failed() {
@@ -132,7 +132,7 @@ func mutate(tx store.Tx, rng *rand.Rand, model []store.Invocation, agents []stri
 	if len(model) == 0 || rng.IntN(3) == 0 {
 		inv := store.Invocation{
 			ID: idAt(step), Target: agents[rng.IntN(3)], Caller: agents[rng.IntN(3)], CapabilityID: agents[0],
-			Status: status, Push: rng.IntN(4) == 0, CreatedAt: noon, Deadline: noon.Add(time.Duration(step) * time.Second),
+			Phase: store.Phase(status), Push: rng.IntN(4) == 0, CreatedAt: noon, Deadline: noon.Add(time.Duration(step) * time.Second),
 		}
 		tx.AddInvocation(inv)
 		return append(model, inv)
@@ -140,10 +140,10 @@ func mutate(tx store.Tx, rng *rand.Rand, model []store.Invocation, agents []stri
 	i := rng.IntN(len(model))
 	inv := &model[i]
 	switch {
-	case !inv.Status.Final():
-		inv.Status, inv.Detail.RetryAt = status, time.Time{}
-		if rng.IntN(3) == 0 {
-			inv.Detail.RetryAt = inv.Deadline
+	case !inv.Ended():
+		inv.Phase, inv.Until = store.Phase(status), time.Time{}
+		if rng.IntN(3) == 0 && status == api.Pending {
+			inv.Phase, inv.Until = store.Retrying, inv.Deadline
 		}
 	case rng.IntN(4) == 0:
 		tx.DeleteInvocation(*inv)
@@ -177,11 +177,11 @@ func TestInvocationCanEndInTheUpdateThatAddsIt(t *testing.T) {
 		}
 		defer db.Close() //nolint:errcheck // nothing in it is kept
 		agent := store.NewID()
-		inv := store.Invocation{ID: store.NewID(), Target: agent, Caller: agent, CapabilityID: agent, Status: api.Pending, CreatedAt: noon, Deadline: noon}
+		inv := store.Invocation{ID: store.NewID(), Target: agent, Caller: agent, CapabilityID: agent, Phase: store.Pending, CreatedAt: noon, Deadline: noon}
 		update(t, db, store.Inbox(agent), func(tx store.Tx) {
 			tx.AddInvocation(inv)
 			tx.PutPayload(inv.ID, []byte("1"))
-			inv.Status = api.Rejected
+			inv.Phase = store.Rejected
 			tx.SaveInvocation(inv)
 			tx.DeletePayload(inv.ID)
 		})

@@ -25,7 +25,7 @@ func (d Door) serveCard(c echo.Context) error {
 		return err
 	}
 	at := addressOf(v)
-	card, err := d.Grants.Card(v.Ctx, v.Actor, grants.CardQuery{Agent: at.Agent, Capability: at.Capability})
+	card, err := d.Grants.Card(v.Ctx, v.Actor, grants.CardQuery{Agent: at.agent, Capability: at.capability})
 	if err != nil {
 		return err
 	}

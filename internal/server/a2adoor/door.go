@@ -13,7 +13,6 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/registry"
-	"github.com/parley-relay/parley/relay"
 )
 
 // Door is the A2A door.
@@ -22,6 +21,8 @@ type Door struct{ *door.House }
 // Mount adds the cards and the endpoints of all agents to a server.
 func Mount(e *echo.Echo, house *door.House) {
 	d := Door{house}
+	house.Relay.OnNews(postNews)
+	house.Relay.OnForget(cancelPosts)
 	for _, base := range []string{"/agents/:account/:slug", "/agents/:account/:slug/capabilities/:capability"} {
 		for _, path := range []string{a2a.CardPath, "/.well-known/agent.json"} {
 			e.Match([]string{http.MethodGet, http.MethodHead}, base+path, d.serveCard)
@@ -34,8 +35,8 @@ func Mount(e *echo.Echo, house *door.House) {
 	e.Match([]string{http.MethodGet, http.MethodHead}, registry.GrantCardsPath+"*", d.serveGrantCard)
 }
 
-func addressOf(v *door.Visit) relay.Address {
-	return relay.Address{Agent: v.PathValue("account") + "/" + v.PathValue("slug"), Capability: v.PathValue("capability")}
+func addressOf(v *door.Visit) address {
+	return address{agent: v.PathValue("account") + "/" + v.PathValue("slug"), capability: v.PathValue("capability")}
 }
 
 // exchange is one request to an endpoint.
@@ -43,7 +44,7 @@ type exchange struct {
 	Door
 	*door.Visit
 	in     *a2a.Inbound
-	at     relay.Address
+	at     address
 	stream *door.Stream
 }
 
@@ -58,14 +59,14 @@ func (d Door) serveHTTPJSON(c echo.Context) error {
 
 func (d Door) serve(c echo.Context, read func(*http.Request, []byte) (*a2a.Inbound, error)) error {
 	v := d.Visit(c)
-	refusal := v.Authenticate()
+	refusal, at := v.Authenticate(), addressOf(v)
 	limit := int64(door.PayloadBody)
 	if refusal != nil { // enough to word the refusal in the request's own dialect
 		limit = door.SmallBody
 	}
-	body, unread := v.GuardedBody(limit, func() error { return d.Relay.MayCall(v.Ctx, v.Actor, addressOf(v)) })
+	body, unread := v.GuardedBody(limit, func() error { return d.Grants.MayCall(v.Ctx, v.Actor, at.agent, at.capability) })
 	in, malformed := read(c.Request(), body)
-	x := &exchange{Door: d, Visit: v, in: in, at: addressOf(v), stream: v.Events()}
+	x := &exchange{Door: d, Visit: v, in: in, at: at, stream: v.Events()}
 	for _, err := range []error{refusal, unread, checkContentType(c.Request(), body), malformed} {
 		if err != nil {
 			return x.refuse(err)

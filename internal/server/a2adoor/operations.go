@@ -1,51 +1,43 @@
 package a2adoor
 
 import (
-	"time"
-
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/relay"
 )
-
-// undecidedWait is for a 0.3 client that does not say whether it blocks. Some such expect
-// the result and some the task at once, and those give up after half a minute.
-const undecidedWait = 20 * time.Second
 
 // perform returns the operation's result, unless it has streamed that.
 func (x *exchange) perform() (any, error) {
-	r, in := x.Relay, x.in
-	ref := relay.TaskRef{Address: x.at, ID: in.TaskID}
-	view := relay.TaskView{History: in.HistoryLength, OutputOnly: in.Dialect == a2a.Hybrid}
+	in := x.in
+	want := extent{history: in.HistoryLength, outputOnly: in.Dialect == a2a.Hybrid}
 	if in.Op == a2a.OpSend || in.Op == a2a.OpStream {
-		return x.send(view)
+		return x.send(want)
 	}
 	x.dropMessage()
 	switch in.Op {
 	case a2a.OpGet:
-		task, err := r.Task(x.Ctx, x.Actor, ref, view, 0)
+		task, err := x.awaitTask(want, 0)
 		return worded(task, err, in.Task)
 	case a2a.OpCancel:
-		task, err := r.CancelTask(x.Ctx, x.Actor, ref)
+		task, err := x.cancelTask()
 		return worded(task, err, in.Task)
 	case a2a.OpList:
-		view.NoArtifacts = !in.Query.Artifacts
-		page, err := r.Tasks(x.Ctx, x.Actor, x.at, in.Query, view)
+		want.noArtifacts = !in.Query.Artifacts
+		page, err := x.listTasks(in.Query, want)
 		return worded(page, err, in.Tasks)
 	case a2a.OpSubscribe:
-		return nil, r.Subscribe(x.Ctx, x.Actor, ref, view, x.emit)
+		return nil, x.subscribe(want)
 	case a2a.OpSetWebhook:
-		webhook, err := r.SetWebhook(x.Ctx, x.Actor, ref, *in.Webhook)
+		webhook, err := x.setWebhook()
 		return worded(webhook, err, in.OneWebhook)
 	case a2a.OpGetWebhook:
-		webhook, err := r.Webhook(x.Ctx, x.Actor, ref, in.WebhookID)
+		webhook, err := x.getWebhook(in.WebhookID)
 		return worded(webhook, err, in.OneWebhook)
 	case a2a.OpListWebhooks:
-		webhooks, err := r.Webhooks(x.Ctx, x.Actor, ref)
+		webhooks, err := x.listWebhooks()
 		return worded(webhooks, err, in.Webhooks)
 	case a2a.OpDeleteWebhook:
-		return in.Nothing(), r.DeleteWebhook(x.Ctx, x.Actor, ref, in.WebhookID)
+		return in.Nothing(), x.deleteWebhook(in.WebhookID)
 	default:
 		return x.extendedCard()
 	}
@@ -58,7 +50,7 @@ func (x *exchange) dropMessage() {
 }
 
 func (x *exchange) extendedCard() (any, error) {
-	card, err := x.Grants.Card(x.Ctx, x.Actor, grants.CardQuery{Agent: x.at.Agent, Capability: x.at.Capability, Extended: true})
+	card, err := x.Grants.Card(x.Ctx, x.Actor, grants.CardQuery{Agent: x.at.agent, Capability: x.at.capability, Extended: true})
 	x.Response().Header().Set("Cache-Control", "private, no-cache")
 	return card.JSON, err
 }
@@ -71,46 +63,42 @@ func worded[T any](value T, err error, word func(T) any) (any, error) {
 	return word(value), nil
 }
 
-func (x *exchange) send(view relay.TaskView) (any, error) {
+func (x *exchange) send(want extent) (any, error) {
 	in := x.in
 	var asked api.Wait
 	if err := x.QueryLoosely(&asked); err != nil {
 		return nil, err
 	}
-	hurried := in.Blocking != nil && !*in.Blocking
-	sent, err := x.Relay.Send(x.Ctx, x.Actor, relay.Letter{
-		To: x.at, Message: in.Message, Routing: in.Routing, References: in.References, Webhook: in.Webhook,
-		Followed: hurried || in.Op == a2a.OpStream, Traceparent: x.Request().Header.Get("Traceparent"),
-	})
+	atOnce := in.Blocking != nil && !*in.Blocking
+	var stored sent
+	var err error
+	if in.Message.TaskID != "" {
+		stored, err = x.sendReply()
+	} else {
+		stored, err = x.sendCall(atOnce || in.Op == a2a.OpStream)
+	}
+	if err == nil && in.Webhook != nil {
+		_, err = x.setWebhook()
+	}
 	x.dropMessage()
 	if err != nil {
 		return nil, err
 	}
 	if in.Op == a2a.OpStream {
-		return nil, x.Relay.Stream(x.Ctx, x.Actor, sent, view, x.emit)
+		return nil, x.streamSent(stored.after, want)
 	}
 	wait := api.MaxWait
 	switch {
-	case hurried, in.Dialect == a2a.Hybrid && sent.Queued: // ChakraMCP's clients poll for a pull agent's result
+	case atOnce, in.Dialect == a2a.Hybrid && stored.queued: // ChakraMCP's clients poll for a pull agent's result
 		wait = 0
 	case asked.Secs > 0:
 		wait = asked.Duration()
 	case in.Blocking == nil && in.Dialect != a2a.Hybrid:
 		wait = undecidedWait
 	}
-	task, err := x.Relay.Task(x.Ctx, x.Actor, sent.TaskRef, view, wait)
-	if err == nil && hurried {
+	task, err := x.awaitTask(want, wait)
+	if err == nil && atOnce {
 		task.Direct = false // its client expects a task, however quick the agent was
 	}
 	return worded(task, err, in.Sent)
-}
-
-func (x *exchange) emit(updates []a2a.Update) error {
-	for _, update := range updates {
-		if x.in.Op == a2a.OpSubscribe && update.Whole && update.Task.State.Final() && x.in.Dialect == a2a.V10 {
-			return a2a.Errorf(a2a.CodeUnsupported, "the task has ended as %s, so there is nothing to subscribe to; get it instead", update.Task.State)
-		}
-		x.stream.Add(0, "", x.in.Answer(x.in.Update(update)))
-	}
-	return x.stream.Flush()
 }

@@ -57,7 +57,7 @@ func TestOpenTaskIsListedBehindAnyNumberOfFinishedOnes(t *testing.T) {
 	waiting := l.start(`{"data":{}}`)
 	OK(t, w.DB.Update(t.Context(), store.Inbox(bob.ID), func(tx store.Tx) error {
 		inv, _ := tx.Invocation(waiting)
-		inv.Status, inv.EndedAt = api.Timeout, inv.CreatedAt
+		inv.Phase, inv.EndedAt = store.Timeout, inv.CreatedAt
 		for range 5000 {
 			inv.ID = store.NewID()
 			tx.AddInvocation(inv)

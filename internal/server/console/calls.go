@@ -66,7 +66,7 @@ func (c *Console) latestEvents(p *Page, inv api.Invocation) (events []api.Event,
 	if inv.Events == 0 {
 		return nil, nil
 	}
-	err = c.Relay.Follow(p.Ctx, p.Actor, inv.ID, inv.Events-maxSteps, func(batch []api.Event) error {
+	err = c.Relay.FollowEvents(p.Ctx, p.Actor, inv.ID, inv.Events-maxSteps, func(batch []api.Event) error {
 		events = batch
 		return errEnough
 	})

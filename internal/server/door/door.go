@@ -20,6 +20,7 @@ import (
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
+	"github.com/parley-relay/parley/relay/push"
 )
 
 // House is what every door opens on to.
@@ -27,6 +28,7 @@ type House struct {
 	Registry *registry.Registry
 	Grants   *grants.Grants
 	Relay    *relay.Relay
+	Pusher   *push.Pusher
 	Room     *room.Room
 	Log      *slog.Logger
 
@@ -45,6 +47,8 @@ func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimi
 		Registry: reg, Grants: g, Relay: r, Room: room.New(reg.Clock), Log: log,
 		guesses: newGuessLimiter(), patience: patience, refusals: rate.NewLimiter(10, 100),
 	}
+	h.Pusher = push.New(r, reg, log)
+	r.Pusher = h.Pusher
 	h.sockets.life, h.sockets.cutOff = context.WithCancel(context.Background())
 	h.outages.Interval = 10 * time.Second
 	if rateLimit > 0 {

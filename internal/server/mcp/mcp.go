@@ -24,7 +24,6 @@ import (
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/server/oauth"
 	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/relay"
 )
 
 // unusualBody bounds a request that goes to the SDK, which decodes all of it several times over.
@@ -176,7 +175,7 @@ func (s *server) serveAgent(v *visit) error {
 	if v.tools = box; v.Request().Method == http.MethodGet {
 		return s.announce(box, nil)
 	}
-	v.guard = func() error { return s.Relay.MayCall(v.Ctx, v.Actor, relay.Address{Agent: box.offer.Target.ID}) }
+	v.guard = func() error { return s.Grants.MayCall(v.Ctx, v.Actor, box.offer.Target.ID, "") }
 	return s.serve(v, s.agent)
 }
 

@@ -28,6 +28,9 @@ func (a *API) mountAgents() {
 	list(a, "GET /v1/agents/:agent/keys", "List an agent's keys", func(v *door.Visit, page api.Page) (api.List[api.Key], error) {
 		return reg.Keys(v.Ctx, v.Actor, v.PathValue("agent"), page)
 	})
+	handle(a, "POST /v1/agents/:agent/diagnose", "Check that calls can reach an agent, without making one", func(v *door.Visit, _ nothing) ([]api.Finding, error) {
+		return a.diagnose(v.Ctx, v.Actor, v.PathValue("agent"))
+	})
 	handle(a, "GET /v1/network/agents", "List the agents that you can find", a.network)
 
 	list(a, "GET /v1/agents/:agent/capabilities", "List an agent's capabilities", func(v *door.Visit, page api.Page) (api.List[api.Capability], error) {

@@ -100,7 +100,7 @@ func (a *API) follow(v *door.Visit, from api.Resumption) (_ api.Event, err error
 		}
 	}
 	stream := v.Events()
-	err = a.Relay.Follow(v.Ctx, v.Actor, v.PathValue("id"), from.After, func(events []api.Event) error {
+	err = a.Relay.FollowEvents(v.Ctx, v.Actor, v.PathValue("id"), from.After, func(events []api.Event) error {
 		for _, event := range events {
 			stream.Add(event.Seq, string(event.Kind), wire.MustMarshal(event))
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
@@ -14,60 +13,40 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
-// commitmentPatience is how long a held commitment waits for its owner.
-const commitmentPatience = 24 * time.Hour
-
 var commitmentJudged = store.NewAction("commitment.judge")
 
 // logRuling audits a decision in the committer's own trail: the other party has no business
 // with a commitment that was never made. Plain information that passes is not worth an entry.
 func logRuling(e *registry.Editor, inv *store.Invocation, committer store.Agent, ruling grants.Ruling) {
-	verdict := "allowed"
+	decision := "allowed"
 	switch {
 	case ruling.Denial != nil:
-		verdict = "denied (" + string(ruling.Denial.Code) + ")"
+		decision = "denied (" + string(ruling.Denial.Code) + ")"
 	case ruling.Holds != nil:
-		verdict = "held (" + strings.Join(withHolds(store.Approval{}, ruling).Reasons, ", ") + ")"
+		decision = "held (" + strings.Join(reasonsOf(ruling.Holds), ", ") + ")"
 	case ruling.Commitment == nil || ruling.Commitment.Tier == api.Information:
 		return
 	}
 	e.Log(store.AuditEntry{
 		Action: commitmentJudged, Account: committer.AccountID, ResourceID: inv.ID, TargetID: inv.Target,
-		Summary:  "a " + string(ruling.Commitment.Tier) + " commitment by " + committer.Ref() + " was " + verdict,
+		Summary:  "a " + string(ruling.Commitment.Tier) + " commitment by " + committer.Ref() + " was " + decision,
 		Metadata: map[string]string{"tier": string(ruling.Commitment.Tier), "manifest_version": strconv.Itoa(ruling.Commitment.ManifestVersion)},
 	})
 }
 
-func withHolds(approval store.Approval, ruling grants.Ruling) store.Approval {
-	for _, hold := range ruling.Holds {
-		if !slices.Contains(approval.Reasons, hold.Reason) {
-			approval.Reasons = append(approval.Reasons, hold.Reason)
-		}
-		approval.Explanations = append(approval.Explanations, hold.Explanation)
-	}
-	return approval
-}
-
 // holdCommitment keeps a call from its target, who sees nothing of it, until the caller's own owner approves.
 func holdCommitment(e *registry.Editor, inv *store.Invocation, ruling grants.Ruling) {
-	inv.Detail.Unreleased, inv.Detail.RetryAt = true, time.Time{}
-	hurry(e, inv)
-	ask(e, inv, withHolds(store.Approval{Kind: api.HeldCall, Approver: inv.Caller}, ruling), inv.Input)
-}
-
-func hurry(e *registry.Editor, inv *store.Invocation) {
-	if lapse := e.Now.Add(commitmentPatience); lapse.Before(inv.Deadline) {
-		inv.Deadline = lapse
-	}
+	shortenDeadline(e.Now, inv)
+	requestApproval(e, inv, moveHoldCommitment, store.Approval{Kind: api.HeldCall, Approver: inv.Caller}, ruling.Holds)
 }
 
 // rejudge holds a commitment that has not reached the other party yet to the manifest and
 // the contract as they are now. One that has been delivered has been made.
 func rejudge(e *registry.Editor, inv *store.Invocation) {
 	given, committer := inv.Detail.Commitment, inv.Caller
-	if isDraft(inv) {
+	if inv.Phase == store.Draft {
 		given, committer = inv.Detail.ResultCommitment, inv.Target
-	} else if inv.Status != api.Pending || wasDelivered(inv) {
+	} else if wasDelivered(inv) {
 		return
 	}
 	if given == nil {
@@ -78,10 +57,7 @@ func rejudge(e *registry.Editor, inv *store.Invocation) {
 	case ruling.Denial != nil:
 		logRuling(e, inv, agent, ruling)
 		withdraw(e, inv, ruling.Denial.Code, ruling.Denial.Message)
-	case ruling.Holds != nil && inv.Status == api.Pending && !inv.Detail.Unreleased && inv.Detail.ReleasedBy == "":
-		if inv.Detail.WaitingFor == api.WaitingForApproval { // its target's owner is asked again afterwards
-			closeApproval(e, inv, api.ApprovalLapsed)
-		}
+	case ruling.Holds != nil && slices.Contains(moveHoldCommitment.from, inv.Phase) && inv.Detail.ReleasedBy == "":
 		logRuling(e, inv, agent, ruling)
 		holdCommitment(e, inv, ruling)
 		save(e, inv)

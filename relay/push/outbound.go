@@ -1,8 +1,7 @@
-package relay
+package push
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 
 	"github.com/parley-relay/parley/a2a"
@@ -21,33 +20,33 @@ type outbound struct {
 	keyErr         error
 }
 
-func (r *Relay) outbound(v *registry.Viewer, inv store.Invocation) outbound {
+func (p *Pusher) outbound(v *registry.Viewer, inv store.Invocation) outbound {
 	o := outbound{
 		inv: inv, target: store.Agents.Ref(v, inv.Target), caller: store.Agents.Ref(v, inv.Caller),
 		capability: store.Capabilities.Ref(v, inv.CapabilityID), secret: store.GrantSecrets.Ref(v, inv.GrantID),
 	}
-	o.key, o.keyErr = r.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
+	o.key, o.keyErr = p.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
 	return o
 }
 
 // gateway returns a client that signs each of its requests for this call.
 // Nothing from the caller's own request goes with them, but for its trace.
-func (r *Relay) gateway(o outbound) *a2a.Gateway {
+func (p *Pusher) gateway(o outbound) *a2a.Gateway {
 	to := registry.InterfaceOf(o.target.Gateway)
 	claims := a2a.Claims{
-		Issuer: r.reg.PublicURL, Target: o.target.ID, Caller: o.caller.ID,
+		Issuer: p.reg.PublicURL, Target: o.target.ID, Caller: o.caller.ID,
 		TargetAccountID: o.target.AccountID, CallerAccountID: o.caller.AccountID,
 		CapabilityID: o.capability.ID, Capability: o.capability.Name, GrantID: o.inv.GrantID, InvocationID: o.inv.ID,
 	}
 	key, keyErr, first := o.key, o.keyErr, true
 	authorize := func(header http.Header, body []byte) error {
 		if !first { // a task can outlast a rotation
-			key, keyErr = registry.Read(r.pushes.saving, r.reg, registry.Nobody, func(v *registry.Viewer) (a2a.SigningKey, error) {
-				return r.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
+			key, keyErr = registry.Read(p.saving, p.reg, registry.Nobody, func(v *registry.Viewer) (a2a.SigningKey, error) {
+				return p.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
 			})
 		}
 		first = false
-		name, secret, err := r.reg.CallAuth(o.target, o.secret)
+		name, secret, err := p.reg.CallAuth(o.target, o.secret)
 		if err = cmp.Or(keyErr, err); err != nil {
 			return err
 		}
@@ -66,24 +65,12 @@ func (r *Relay) gateway(o outbound) *a2a.Gateway {
 		return err
 	}
 	return &a2a.Gateway{
-		Interface: to, Transport: r.reg.Transport(o.target.AccountID), Authorize: authorize,
-		Habits: r.pushes.habitsOf(o.target.ID, to), Followed: o.inv.Detail.Followed,
+		Interface: to, Transport: p.reg.Transport(o.target.AccountID), Authorize: authorize,
+		Habits: p.habitsOf(o.target.ID, to), Followed: o.inv.Detail.Followed,
 	}
 }
 
-// call returns what is to be sent: the call itself or, to a task that it already has, its latest reply.
-func (o outbound) call(r store.Reader, input json.RawMessage) a2a.Call {
-	inv := &o.inv
-	call := a2a.Call{
-		InvocationID: inv.ID, TargetID: inv.Target, CallerID: inv.Caller, Caller: o.caller.Ref(), ContextID: servedContext(inv),
-		Hops: inv.Detail.Hops, Envelope: inv.Detail.Envelope, Commitment: inv.Detail.Commitment,
-		Capability: o.capability.Name, Description: o.capability.Description, OutputSchema: o.capability.OutputSchema,
-	}
-	if turns := inv.Turns(); inv.Detail.TaskID != "" && len(turns) > 0 {
-		reply := eventAt(r, inv, turns[len(turns)-1].Reply)
-		call.Turn, call.Input, call.Original = len(turns), reply.Value, reply.Original
-	} else {
-		call.Input, call.Original = input, opening(r, inv)
-	}
-	return call
+// Gateway returns a client with which a push agent's gateway can be probed, as the agent itself.
+func (p *Pusher) Gateway(v *registry.Viewer, agent store.Agent) *a2a.Gateway {
+	return p.gateway(p.outbound(v, store.Invocation{Target: agent.ID, Caller: agent.ID}))
 }

@@ -1,14 +1,17 @@
-package relay
+// Package push owns the network's half of delivering calls to gateways: slots, signed
+// requests, following tasks, and cancels. Every change to a call is made by package relay.
+package push
 
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/parley-relay/parley/a2a"
-	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -25,8 +28,12 @@ const (
 
 var errDraining = errors.New("the relay shut down")
 
-// pushes tracks this node's calls to gateways.
-type pushes struct {
+// Pusher makes this node's calls to gateways.
+type Pusher struct {
+	relay *relay.Relay
+	reg   *registry.Registry
+	log   *slog.Logger
+
 	slotFreed chan struct{}
 	inFlight  sync.WaitGroup // counts slots
 
@@ -47,8 +54,9 @@ type lane struct {
 	habits     *a2a.Habits
 }
 
-func newPushes() *pushes {
-	p := &pushes{slotFreed: make(chan struct{}, 1), lanes: map[string]*lane{}}
+// New returns the Pusher of a relay, which runs it.
+func New(r *relay.Relay, reg *registry.Registry, log *slog.Logger) *Pusher {
+	p := &Pusher{relay: r, reg: reg, log: log, slotFreed: make(chan struct{}, 1), lanes: map[string]*lane{}}
 	p.following, p.handOn = context.WithCancelCause(context.Background())
 	p.sending, p.abortSending = context.WithCancelCause(context.Background())
 	p.saving, p.stopSaving = context.WithCancelCause(context.Background())
@@ -56,7 +64,7 @@ func newPushes() *pushes {
 }
 
 // inLane runs fn under the lock.
-func (p *pushes) inLane(target string, fn func(*lane)) {
+func (p *Pusher) inLane(target string, fn func(*lane)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.lanes[target] == nil {
@@ -65,8 +73,8 @@ func (p *pushes) inLane(target string, fn func(*lane)) {
 	fn(p.lanes[target])
 }
 
-// takeSlot reserves a slot for a new call.
-func (p *pushes) takeSlot(target string) (taken bool) {
+// TakeSlot reserves a slot for a new call.
+func (p *Pusher) TakeSlot(target string) (taken bool) {
 	p.inLane(target, func(l *lane) {
 		if taken = !p.draining && !l.backlogged && l.busy < slotsPerTarget; taken {
 			l.busy++
@@ -77,7 +85,7 @@ func (p *pushes) takeSlot(target string) (taken bool) {
 }
 
 // takeFreeSlots reserves every free slot for calls that are waiting.
-func (p *pushes) takeFreeSlots(target string) (taken int) {
+func (p *Pusher) takeFreeSlots(target string) (taken int) {
 	p.inLane(target, func(l *lane) {
 		taken, l.busy, l.backlogged = slotsPerTarget-l.busy, slotsPerTarget, true
 		p.inFlight.Add(taken)
@@ -85,7 +93,10 @@ func (p *pushes) takeFreeSlots(target string) (taken int) {
 	return taken
 }
 
-func (p *pushes) freeSlots(target string, n int) {
+// FreeSlot gives back a slot.
+func (p *Pusher) FreeSlot(target string) { p.freeSlots(target, 1) }
+
+func (p *Pusher) freeSlots(target string, n int) {
 	p.inLane(target, func(l *lane) {
 		if l.busy -= n; l.backlogged {
 			select {
@@ -98,7 +109,7 @@ func (p *pushes) freeSlots(target string, n int) {
 }
 
 // keepBacklogged clears the flag of every lane but those of the targets.
-func (p *pushes) keepBacklogged(targets []string) {
+func (p *Pusher) keepBacklogged(targets []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	waiting := map[*lane]bool{}
@@ -111,7 +122,7 @@ func (p *pushes) keepBacklogged(targets []string) {
 }
 
 // habitsOf returns what has been learned of a gateway since its card last changed.
-func (p *pushes) habitsOf(target string, to a2a.Interface) (habits *a2a.Habits) {
+func (p *Pusher) habitsOf(target string, to a2a.Interface) (habits *a2a.Habits) {
 	p.inLane(target, func(l *lane) {
 		if l.spokenAs != to {
 			l.spokenAs, l.habits = to, new(a2a.Habits)
@@ -121,7 +132,13 @@ func (p *pushes) habitsOf(target string, to a2a.Interface) (habits *a2a.Habits) 
 	return habits
 }
 
-func (p *pushes) drain() {
+// Run pushes waiting calls and cancels until ctx ends, and returns when each push in flight has finished or been handed on.
+func (p *Pusher) Run(ctx context.Context) {
+	var jobs sync.WaitGroup
+	jobs.Go(func() { p.dispatch(ctx) })
+	jobs.Go(func() { p.recall(ctx) })
+	jobs.Wait()
+
 	p.mu.Lock()
 	p.draining = true
 	p.mu.Unlock()
@@ -133,48 +150,39 @@ func (p *pushes) drain() {
 
 // dispatch starts the pushes that could not start as they were accepted: those that found
 // no free slot, those due a retry, and those that another node left.
-func (r *Relay) dispatch(ctx context.Context) {
-	r.onEach(ctx, pushTopic, r.pushes.slotFreed, func() {
-		targets, err := store.Read(ctx, r.reg.DB, func(reader store.Reader) ([]string, error) { return reader.PushTargets(), nil })
+func (p *Pusher) dispatch(ctx context.Context) {
+	p.onEach(ctx, relay.PushTopic, p.slotFreed, func() {
+		targets, err := store.Read(ctx, p.reg.DB, func(reader store.Reader) ([]string, error) { return reader.PushTargets(), nil })
 		if err != nil {
 			return // the sweeper reports an outage
 		}
-		r.pushes.keepBacklogged(targets)
+		p.keepBacklogged(targets)
 		var fills sync.WaitGroup
 		for _, target := range targets {
-			if slots := r.pushes.takeFreeSlots(target); slots > 0 {
-				fills.Go(func() { r.fill(ctx, target, slots) })
+			if slots := p.takeFreeSlots(target); slots > 0 {
+				fills.Go(func() { p.fill(ctx, target, slots) })
 			}
 		}
 		fills.Wait()
 	})
 }
 
-func (r *Relay) fill(ctx context.Context, target string, slots int) {
-	started, err := registry.Write(ctx, r.reg, registry.Nobody, store.Inbox(target), func(e *registry.Editor) (started []*push, _ error) {
-		if store.Agents.Ref(e, target).Gateway == nil {
-			return nil, nil
-		}
-		invs := deliverReady(e, target, slots, pushLease)
-		for i, shown := range showAll(e.Viewer, invs, api.MaxPayload) {
-			started = append(started, r.newPush(e.Viewer, invs[i], shown.Input))
-		}
-		return started, nil
-	})
+func (p *Pusher) fill(ctx context.Context, target string, slots int) {
+	started, err := p.relay.LeasePushes(ctx, target, slots)
 	if err != nil { // so that freeing the slots does not bring the dispatcher straight back
-		r.pushes.inLane(target, func(l *lane) { l.backlogged = false })
+		p.inLane(target, func(l *lane) { l.backlogged = false })
 	}
 	if unused := slots - len(started); unused > 0 {
-		r.pushes.freeSlots(target, unused)
+		p.freeSlots(target, unused)
 	}
-	for _, p := range started {
-		r.launch(p)
+	for _, start := range started {
+		start()
 	}
 }
 
 // onEach runs job now, after each signal, and in case one was lost, now and then.
-func (r *Relay) onEach(ctx context.Context, topic store.Topic, also <-chan struct{}, job func()) {
-	wake, stop := r.reg.DB.Watch(topic)
+func (p *Pusher) onEach(ctx context.Context, topic store.Topic, also <-chan struct{}, job func()) {
+	wake, stop := p.reg.DB.Watch(topic)
 	defer stop()
 	for ctx.Err() == nil {
 		job()

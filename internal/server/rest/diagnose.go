@@ -1,4 +1,4 @@
-package relay
+package rest
 
 import (
 	"context"
@@ -18,26 +18,24 @@ const probeTimeout = 10 * time.Second
 type findings []api.Finding
 
 func (f *findings) add(check string, status api.CheckStatus, fix, format string, args ...any) {
-	*f = append(*f, api.Finding{Check: check, Status: status, Detail: clip(fmt.Sprintf(format, args...)), Fix: fix})
+	*f = append(*f, api.Finding{Check: check, Status: status, Detail: fmt.Sprintf("%.8000s", fmt.Sprintf(format, args...)), Fix: fix})
 }
 
-// Diagnose checks that calls can reach one of the actor's agents. It runs no capability, and records nothing.
-func (r *Relay) Diagnose(ctx context.Context, actor registry.Actor, ref string) ([]api.Finding, error) {
+// diagnose checks that calls can reach one of the actor's agents. It runs no capability, and records nothing.
+func (a *API) diagnose(ctx context.Context, actor registry.Actor, ref string) ([]api.Finding, error) {
 	var f findings
-	o, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (outbound, error) {
+	var gateway *a2a.Gateway
+	agent, err := registry.Read(ctx, a.Registry, actor, func(v *registry.Viewer) (store.Agent, error) {
 		agent, err := v.OwnAgent(ref)
 		if err == nil && agent.Gateway != nil {
-			err = actor.RequireOwner() // the findings name its addresses
-		}
-		if err != nil {
-			return outbound{}, err
+			gateway, err = a.Pusher.Gateway(v, agent), actor.RequireOwner() // the findings name its addresses
 		}
 		f = diagnoseRecord(v, agent)
-		return r.outbound(v, store.Invocation{Target: agent.ID, Caller: agent.ID}), nil
+		return agent, err
 	})
-	if err == nil && o.target.Gateway != nil {
-		r.diagnoseCard(ctx, &f, o)
-		r.diagnoseGateway(ctx, &f, o)
+	if err == nil && gateway != nil {
+		a.diagnoseCard(ctx, &f, agent)
+		a.diagnoseGateway(ctx, &f, agent, gateway)
 	}
 	return f, err
 }
@@ -58,10 +56,10 @@ func diagnoseRecord(v *registry.Viewer, agent store.Agent) (f findings) {
 	return f
 }
 
-func (r *Relay) diagnoseCard(ctx context.Context, f *findings, o outbound) {
-	stored := o.target.Gateway
-	reread := "parley agents update " + o.target.Ref() + " --agent-card-url URL"
-	switch card, err := r.reg.FetchCard(ctx, o.target); {
+func (a *API) diagnoseCard(ctx context.Context, f *findings, agent store.Agent) {
+	stored := agent.Gateway
+	reread := "parley agents update " + agent.Ref() + " --agent-card-url URL"
+	switch card, err := a.Registry.FetchCard(ctx, agent); {
 	case err != nil:
 		f.add("card", api.CheckWarning, "start the gateway or, if it has moved: "+reread, "the relay cannot read %s, and uses the last good card: %v", stored.CardURL, err)
 	case card.Endpoint != stored.Endpoint || string(card.Dialect) != stored.Dialect:
@@ -71,15 +69,15 @@ func (r *Relay) diagnoseCard(ctx context.Context, f *findings, o outbound) {
 	}
 }
 
-func (r *Relay) diagnoseGateway(ctx context.Context, f *findings, o outbound) {
+func (a *API) diagnoseGateway(ctx context.Context, f *findings, agent store.Agent, gateway *a2a.Gateway) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	gateway, update := r.gateway(o), "parley agents update "+o.target.Ref()
+	update := "parley agents update " + agent.Ref()
 	dialect, err := gateway.Probe(ctx)
 	if err != nil && a2a.FailureOf(err).MayBeAuth() {
 		f.add("endpoint", api.CheckOK, "", "%s answers", gateway.Endpoint)
 		f.add("authentication", api.CheckFailed,
-			fmt.Sprintf("if it checks JWTs, give it the issuer %s and the audience %s; if it takes a fixed token: %s --upstream-token TOKEN", r.reg.PublicURL, o.target.ID, update),
+			fmt.Sprintf("if it checks JWTs, give it the issuer %s and the audience %s; if it takes a fixed token: %s --upstream-token TOKEN", a.Registry.PublicURL, agent.ID, update),
 			"the gateway seems to refuse the relay's credentials: %v", err)
 		return
 	}
