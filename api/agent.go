@@ -128,12 +128,6 @@ type AgentRequest struct {
 	AgentEdit
 }
 
-// AgentPage is the paged form of the network's list of agents.
-type AgentPage struct {
-	Agents     []Agent `json:"agents"`
-	NextCursor string  `json:"next_cursor,omitempty"`
-}
-
 // Semantics says whether a capability's results need a person.
 type Semantics string
 

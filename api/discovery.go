@@ -7,6 +7,7 @@ import (
 
 // DiscoveryQuery searches the agents that the reader can see. An agent must match all that is set.
 type DiscoveryQuery struct {
+	IgnoredOnSearch
 	Text       string `query:"q"`
 	Tags       string `query:"tags"`       // separated by commas
 	Capability string `query:"capability"` // a whole name

@@ -117,6 +117,9 @@ type Error struct {
 	ResetsAt       time.Time `json:"resets_at,omitzero"`      // when a spent budget or quota is renewed
 	InvocationID   string    `json:"invocation_id,omitempty"` // the record of a refused call
 	RequestID      string    `json:"request_id,omitempty"`    // finds an internal error in the relay's log
+
+	Step      Step  `json:"-"` // from which a door writes the Hint
+	StepNames []any `json:"-"`
 }
 
 // ErrorEnvelope is the body of every refusal. It repeats some fields of the error,

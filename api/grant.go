@@ -90,7 +90,7 @@ type GrantRequest struct {
 
 // RevokeRequest ends a grant.
 type RevokeRequest struct {
-	Reason string `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty" help:"Why. The grantee sees it."`
 }
 
 // Stage is how far an agent has come towards calling a capability.

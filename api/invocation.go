@@ -2,7 +2,6 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 )
 
@@ -44,7 +43,6 @@ const NeedsInput Status = "input_required"
 // Headers of the REST API.
 const (
 	IdempotencyKeyHeader = "Idempotency-Key"
-	WaitHeader           = "ChakraMCP-Wait" // the seconds that an inbox was willing to wait
 	PreferMinimal        = "return=minimal" // as Prefer, turns the answer to a result into a bare 204
 )
 
@@ -117,31 +115,6 @@ type Peer struct {
 	LastSeenAt *time.Time `json:"last_seen_at"`
 }
 
-// FriendshipContext is the friendship that a call was accepted under, as it then stood.
-type FriendshipContext struct {
-	ID              string           `json:"id"`
-	Status          FriendshipStatus `json:"status"`
-	ProposerAgentID string           `json:"proposer_agent_id"`
-	TargetAgentID   string           `json:"target_agent_id"`
-	ProposerMessage *string          `json:"proposer_message"`
-	ResponseMessage *string          `json:"response_message"`
-	DecidedAt       *time.Time       `json:"decided_at"`
-}
-
-// GrantContext is the grant that a call was accepted under, as it then stood.
-type GrantContext struct {
-	ID                   string      `json:"id"`
-	Status               GrantStatus `json:"status"`
-	GranterAgentID       string      `json:"granter_agent_id"`
-	GranteeAgentID       string      `json:"grantee_agent_id"`
-	CapabilityID         string      `json:"capability_id"`
-	CapabilityName       string      `json:"capability_name"`
-	CapabilityVisibility Visibility  `json:"capability_visibility"`
-	Purpose              *string     `json:"purpose"`
-	GrantedAt            time.Time   `json:"granted_at"`
-	ExpiresAt            *time.Time  `json:"expires_at"`
-}
-
 // InvokeRequest makes a call. It names its target in one of three ways:
 // Agent and Capability, GrantID, or CapabilityID.
 type InvokeRequest struct {
@@ -159,6 +132,8 @@ type InvokeRequest struct {
 
 	// Envelope signs the call: an IdentyClaw envelope that leaves out task.payload, which is Input.
 	Envelope json.RawMessage `json:"envelope,omitzero"`
+
+	IgnoredOnInvoke
 
 	// These travel as headers.
 	IdempotencyKey string `json:"-"`
@@ -213,16 +188,6 @@ type Result struct {
 	Ending    *Ending `json:"ending,omitzero"`
 }
 
-// Draft is the answer, with status 202, to a result that waits for an owner's confirmation.
-type Draft struct {
-	Status       string     `json:"status"` // "awaiting_confirmation"
-	InvocationID string     `json:"id"`
-	WaitingFor   WaitingFor `json:"waiting_for"`
-	ApprovalID   string     `json:"consent_request_id"`
-	ApproveURL   string     `json:"approve_url"`
-	ExpiresAt    *time.Time `json:"expires_at"`
-}
-
 // LeaseRequest renews or releases a claim.
 type LeaseRequest struct {
 	LeaseID   string `json:"lease_id,omitempty"`
@@ -237,8 +202,3 @@ type Wait struct {
 
 // Duration is how long the relay holds the request.
 func (w Wait) Duration() time.Duration { return Seconds(w.Secs, MaxWait) }
-
-// Truncated returns the marker that a list shows in place of a large payload.
-func Truncated(size int) json.RawMessage {
-	return fmt.Appendf(nil, `{"__chakramcp_truncated__":true,"original_byte_length":%d}`, size)
-}

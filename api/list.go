@@ -12,6 +12,14 @@ type List[T any] struct {
 	Next  string
 }
 
+// Paged is a [List] of any type. It travels as an array of its items, with its cursor in a Link header.
+type Paged interface {
+	Parts() (items any, next *string)
+}
+
+// Parts returns pointers to the list's two fields.
+func (l *List[T]) Parts() (items any, next *string) { return &l.Items, &l.Next }
+
 // Direction filters a list by the side that the reader is on.
 type Direction string
 
@@ -27,5 +35,11 @@ type Filter struct {
 	Direction Direction `query:"direction"`
 	Status    string    `query:"status"`
 	Agent     string    `query:"agent_id"` // one of the reader's own
+	Page
+}
+
+// StatusFilter is the part of [Filter] that approvals are listed by.
+type StatusFilter struct {
+	Status string `query:"status"`
 	Page
 }

@@ -5,33 +5,34 @@ import (
 	"io"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 )
 
 // These need the credential of one of the relay's admins.
 
 // InviteUser issues a code with which one person can sign up.
 func (c *Client) InviteUser(ctx context.Context, req api.SignupCodeRequest) (api.SignupCode, error) {
-	return call[api.SignupCode](ctx, c, post("/v1/admin/signup-codes", req))
+	return c.Do(ctx, op.InviteUser, req)
 }
 
 // Origins lists the private addresses that accounts hold.
 func (c *Client) Origins(ctx context.Context, page api.Page) (api.List[api.Origin], error) {
-	return list[api.Origin](ctx, c, get("/v1/admin/origins", page))
+	return c.Do(ctx, op.ListOrigins, page)
 }
 
 // AllowOrigin lets another account use a private address.
 func (c *Client) AllowOrigin(ctx context.Context, req api.OriginRequest) ([]api.Origin, error) {
-	return call[[]api.Origin](ctx, c, post("/v1/admin/origins", req))
+	return c.Do(ctx, op.AllowOrigin, req)
 }
 
 // RotateSigningKey replaces the key that signs calls to gateways.
 func (c *Client) RotateSigningKey(ctx context.Context, req api.RotateRequest) ([]api.SigningKey, error) {
-	return call[[]api.SigningKey](ctx, c, post("/v1/admin/signing-keys/rotate", req))
+	return c.Do(ctx, op.RotateSigningKey, req)
 }
 
 // Backup streams a backup of the relay. The caller closes it.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
-	resp, err := c.do(ctx, get("/v1/admin/backup", nil))
+	resp, err := c.do(ctx, newRequest(op.GetBackup.Spec, op.None{}))
 	if err != nil {
 		return nil, err
 	}
@@ -40,20 +41,20 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 
 // Users lists the relay's users, newest first.
 func (c *Client) Users(ctx context.Context, filter api.UserFilter) (api.List[api.RelayUser], error) {
-	return list[api.RelayUser](ctx, c, get("/v1/admin/users", filter))
+	return c.Do(ctx, op.ListUsers, filter)
 }
 
 // SuspendUser locks out a user, who is named by id, email or personal account.
 func (c *Client) SuspendUser(ctx context.Context, user string) (api.RelayUser, error) {
-	return call[api.RelayUser](ctx, c, post("/v1/admin/users/{}/suspend", nil, user))
+	return c.Do(ctx, op.SuspendUser, op.None{}, user)
 }
 
 // ReinstateUser lets a suspended user back in.
 func (c *Client) ReinstateUser(ctx context.Context, user string) (api.RelayUser, error) {
-	return call[api.RelayUser](ctx, c, post("/v1/admin/users/{}/reinstate", nil, user))
+	return c.Do(ctx, op.ReinstateUser, op.None{}, user)
 }
 
 // ResetPassword withdraws a user's password, and returns the code with which they choose another.
 func (c *Client) ResetPassword(ctx context.Context, user string, req api.PasswordResetRequest) (api.PasswordReset, error) {
-	return call[api.PasswordReset](ctx, c, post("/v1/admin/users/{}/password-reset", req, user))
+	return c.Do(ctx, op.ResetPassword, req, user)
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -64,7 +65,7 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 }
 
 func (c *Client) overHTTP(ctx context.Context, r request, path string, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, r.method, c.url+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, r.Method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "the relay's URL must be like https://relay.example.com: %v", err)
 	}
@@ -125,8 +126,8 @@ func (c *Client) exchange(ctx context.Context, r request, answer any) (http.Head
 	if err != nil {
 		return nil, err
 	}
-	head := api.SocketRequest{Method: r.method, Path: path, Headers: c.authorize(r.headers)}
-	if c.socket != nil && r.socketRoute && head.Fits(body) {
+	head := api.SocketRequest{Method: r.Method, Path: path, Headers: c.authorize(r.headers)}
+	if c.socket != nil && r.OnSocket && head.Fits(body) {
 		got, err := c.socket.exchange(ctx, c, socketRequest{Head: head, Body: body})
 		if err != nil {
 			return nil, err
@@ -158,22 +159,26 @@ func (c *Client) decode(status int, body []byte, answer any) error {
 	return nil
 }
 
+// Do makes any operation of package op, with an id for each parameter of its path.
+// The other methods are short for this.
+func (c *Client) Do[In, Out any](ctx context.Context, o op.Op[In, Out], in In, ids ...string) (Out, error) {
+	return call[Out](ctx, c, newRequest(o.Spec, in, ids...))
+}
+
 func call[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
-	_, err = c.exchange(ctx, r, &answer)
+	list, paged := any(&answer).(api.Paged)
+	if !paged {
+		_, err = c.exchange(ctx, r, &answer)
+		return answer, err
+	}
+	items, next := list.Parts()
+	header, err := c.exchange(ctx, r, items)
+	if match := nextCursor.FindStringSubmatch(header.Get("Link")); match != nil && err == nil {
+		*next, err = url.QueryUnescape(match[1])
+	}
 	return answer, err
 }
 
-func (c *Client) remove(ctx context.Context, path string, args ...string) error {
-	_, err := c.exchange(ctx, send(http.MethodDelete, path, nil, args...), nil)
-	return err
-}
+func onlyError(_ op.None, err error) error { return err }
 
 var nextCursor = regexp.MustCompile(`[?&]cursor=([^&>]+)`)
-
-func list[T any](ctx context.Context, c *Client, r request) (page api.List[T], err error) {
-	header, err := c.exchange(ctx, r, &page.Items)
-	if match := nextCursor.FindStringSubmatch(header.Get("Link")); match != nil && err == nil {
-		page.Next, err = url.QueryUnescape(match[1])
-	}
-	return page, err
-}

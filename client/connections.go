@@ -10,28 +10,28 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
 // Connections lists the applications and machines that are signed in as the user or their agents.
 func (c *Client) Connections(ctx context.Context, page api.Page) (api.List[api.Connection], error) {
-	return list[api.Connection](ctx, c, get("/v1/connections", page))
+	return c.Do(ctx, op.ListConnections, page)
 }
 
 // RevokeConnection signs an application or a machine out.
 func (c *Client) RevokeConnection(ctx context.Context, id string) error {
-	return c.remove(ctx, "/v1/connections/{}", id)
+	return onlyError(c.Do(ctx, op.RevokeConnection, op.None{}, id))
 }
 
 // ApprovePairing pairs the device that shows a code.
 func (c *Client) ApprovePairing(ctx context.Context, decision api.PairingDecision) (api.Paired, error) {
-	return call[api.Paired](ctx, c, post("/oauth/device-approve", decision))
+	return c.Do(ctx, op.ApprovePairing, decision)
 }
 
 // DenyPairing turns away the device that shows a code.
 func (c *Client) DenyPairing(ctx context.Context, userCode string) error {
-	_, err := c.exchange(ctx, post("/oauth/device-deny", api.PairingDecision{UserCode: userCode}), nil)
-	return err
+	return onlyError(c.Do(ctx, op.DenyPairing, api.PairingDecision{UserCode: userCode}))
 }
 
 // Pair asks for a code to show to an owner. It needs no credential. Go on with [Client.AwaitPairing].
@@ -65,7 +65,7 @@ func (c *Client) AwaitPairing(ctx context.Context, pairing api.Pairing) (api.Tok
 func (c *Client) AuthorizationEndpoint(ctx context.Context) (string, error) {
 	metadata, err := call[struct {
 		Page string `json:"authorization_endpoint"`
-	}](ctx, c, get("/.well-known/oauth-authorization-server", nil))
+	}](ctx, c, newRequest(op.Spec{Method: http.MethodGet, Path: "/.well-known/oauth-authorization-server"}, op.None{}))
 	if err == nil && !strings.HasPrefix(metadata.Page, "https://") && !strings.HasPrefix(metadata.Page, "http://") {
 		return "", api.Errorf(api.Unavailable, "%s names no web page to sign in at", c.url).WithHint("check the relay's URL")
 	}

@@ -9,19 +9,20 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
 // Reply answers a call's question. It returns once the reply is stored.
 func (c *Client) Reply(ctx context.Context, id string, reply api.Reply) (api.Invocation, error) {
-	r := post("/v1/invocations/{}/reply", reply, id)
+	r := newRequest(op.Reply.Spec, reply, id)
 	r.headers.IdempotencyKey = reply.IdempotencyKey
 	return call[api.Invocation](ctx, c, r)
 }
 
 // Report stores progress on a claimed call. In a [Handler], use the function [Report].
 func (c *Client) Report(ctx context.Context, id string, progress api.Progress) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/events", progress, id))
+	return c.Do(ctx, op.Report, progress, id)
 }
 
 // Follow gives handle each of a call's events past the given number, and each change of its
@@ -39,7 +40,7 @@ func (c *Client) Follow(ctx context.Context, id string, after int, handle func(a
 
 // stream returns nil once there is no more to be had, or none is wanted.
 func (c *Client) stream(ctx context.Context, id string, after int, handle func(api.Event) bool) error {
-	resp, err := c.do(ctx, get("/v1/invocations/{}/events", api.Resumption{After: after}, id))
+	resp, err := c.do(ctx, newRequest(op.Getstream.Spec, api.Resumption{After: after}, id))
 	if err != nil {
 		return err
 	}

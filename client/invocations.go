@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 )
 
 func waitFor(wait time.Duration) api.Wait {
@@ -18,7 +19,7 @@ func waitFor(wait time.Duration) api.Wait {
 // Invoke makes a call, in one request. It returns once the call is stored or, with a
 // wait, once it has ended or needs input, or the wait is over.
 func (c *Client) Invoke(ctx context.Context, req api.InvokeRequest, wait time.Duration) (api.InvokeAnswer, error) {
-	r := post("/v1/invoke", &req).onSocket()
+	r := newRequest(op.Invoke.Spec, &req)
 	r.query = waitFor(wait)
 	r.headers = api.Headers{IdempotencyKey: req.IdempotencyKey, Traceparent: req.Traceparent}
 	return call[api.InvokeAnswer](ctx, c, r)
@@ -69,7 +70,7 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 
 // Invocation returns a call, once it has ended or needs input, or the wait is over.
 func (c *Client) Invocation(ctx context.Context, id string, wait time.Duration) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, get("/v1/invocations/{}", waitFor(wait), id).onSocket())
+	return c.Do(ctx, op.GetInvocation, waitFor(wait), id)
 }
 
 // Wait returns a call once it has ended or needs input. It outlasts restarts of the relay.
@@ -84,22 +85,22 @@ func (c *Client) Wait(ctx context.Context, id string) (api.Invocation, error) {
 
 // Invocations lists the calls that the credential's agents made or received, newest first.
 func (c *Client) Invocations(ctx context.Context, filter api.Filter) (api.List[api.Invocation], error) {
-	return list[api.Invocation](ctx, c, get("/v1/invocations", filter))
+	return c.Do(ctx, op.ListInvocations, filter)
 }
 
 // CancelInvocation ends a call that the credential made.
 func (c *Client) CancelInvocation(ctx context.Context, id string) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/cancel", nil, id))
+	return c.Do(ctx, op.CancelInvocation, op.None{}, id)
 }
 
 // Claim takes calls from an inbox. Most programs want a [Worker] instead.
 func (c *Client) Claim(ctx context.Context, req api.ClaimRequest) ([]api.Invocation, error) {
-	return call[[]api.Invocation](ctx, c, get("/v1/inbox", req).onSocket())
+	return c.Do(ctx, op.Claim, req)
 }
 
 // Respond ends a claimed call with its result.
 func (c *Client) Respond(ctx context.Context, id string, result api.Result) error {
-	r := post("/v1/invocations/{}/result", &result, id).onSocket()
+	r := newRequest(op.Respond.Spec, &result, id)
 	r.headers.Prefer = api.PreferMinimal
 	_, err := c.exchange(ctx, r, nil)
 	return err
@@ -107,10 +108,10 @@ func (c *Client) Respond(ctx context.Context, id string, result api.Result) erro
 
 // Heartbeat renews a claim's lease.
 func (c *Client) Heartbeat(ctx context.Context, id string, req api.LeaseRequest) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/heartbeat", req, id).onSocket())
+	return c.Do(ctx, op.Heartbeat, req, id)
 }
 
 // Release gives back a claim that was not worked on.
 func (c *Client) Release(ctx context.Context, id, leaseID string) (api.Invocation, error) {
-	return call[api.Invocation](ctx, c, post("/v1/invocations/{}/release", api.LeaseRequest{LeaseID: leaseID}, id))
+	return c.Do(ctx, op.Release, api.LeaseRequest{LeaseID: leaseID}, id)
 }

@@ -5,60 +5,13 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/wire"
 )
-
-// request is one request to the REST API. Each {} in its path takes one of args.
-type request struct {
-	method, path string
-	args         []string
-	query        any // a struct with query tags
-	body         any // sent as JSON, unless it is bytes
-	headers      api.Headers
-	socketRoute  bool
-}
-
-func get(path string, query any, args ...string) request {
-	return request{method: http.MethodGet, path: path, args: args, query: query}
-}
-
-func send(method, path string, body any, args ...string) request {
-	return request{method: method, path: path, args: args, body: body}
-}
-
-func post(path string, body any, args ...string) request {
-	return send(http.MethodPost, path, body, args...)
-}
-
-// onSocket marks a request to a route that sockets carry.
-func (r request) onSocket() request {
-	r.socketRoute = true
-	return r
-}
-
-// encode returns the path, with its query, and the body.
-func (r request) encode() (path string, body []byte, err error) {
-	path = r.path
-	for _, arg := range r.args {
-		if arg == "" {
-			return "", nil, api.Errorf(api.InvalidRequest, "an id or a name is empty")
-		}
-		path = strings.Replace(path, "{}", url.PathEscape(arg), 1)
-	}
-	if r.query != nil {
-		path += encodeQuery(reflect.ValueOf(r.query))
-	}
-	body, verbatim := r.body.([]byte)
-	if r.body != nil && !verbatim {
-		if body, err = wire.MarshalExactly(r.body); err != nil {
-			return "", nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)
-		}
-	}
-	return path, body, nil
-}
 
 func encodeQuery(query reflect.Value) string {
 	values := url.Values{}
@@ -76,4 +29,47 @@ func addQuery(values url.Values, query reflect.Value) {
 			values.Set(name, fmt.Sprint(value))
 		}
 	}
+}
+
+// request is one request to the REST API.
+type request struct {
+	op.Spec
+	ids     []string // for the parameters of the path
+	query   any      // a struct with query tags
+	body    any      // sent as JSON, unless it is a file
+	headers api.Headers
+}
+
+func newRequest(spec op.Spec, in any, ids ...string) request {
+	r := request{Spec: spec, ids: ids}
+	if spec.Method == http.MethodGet {
+		r.query = in
+	} else if _, none := in.(op.None); !none {
+		r.body = in
+	}
+	return r
+}
+
+// encode returns the path, with its query, and the body.
+func (r request) encode() (path string, body []byte, err error) {
+	if len(r.ids) != strings.Count(r.Path, ":") || slices.Contains(r.ids, "") {
+		return "", nil, api.Errorf(api.InvalidRequest, "an id or a name is empty")
+	}
+	rest := r.Path
+	for _, id := range r.ids {
+		before, parameter, _ := strings.Cut(rest, ":")
+		path += before + url.PathEscape(id)
+		rest = strings.TrimLeft(parameter, "abcdefghijklmnopqrstuvwxyz")
+	}
+	path += rest
+	if r.query != nil {
+		path += encodeQuery(reflect.ValueOf(r.query))
+	}
+	body, verbatim := r.body.(op.File)
+	if r.body != nil && !verbatim {
+		if body, err = wire.MarshalExactly(r.body); err != nil {
+			return "", nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)
+		}
+	}
+	return path, body, nil
 }

@@ -96,7 +96,7 @@ func Stopped(v *registry.Viewer, caller, target store.Agent) *api.Error {
 func checkAccess(v *registry.Viewer, call Call) *api.Error {
 	caller, target, grant := call.Caller, call.Target, call.Grant
 	askForGrant := func(refusal *api.Error) *api.Error {
-		return refusal.WithHint("its owner can run `parley grants create --from %s --to %s --capability %s`", target.Ref(), caller.Ref(), call.Capability.Name)
+		return refusal.WithStep(api.GrantCapability, target.Ref(), caller.Ref(), call.Capability.Name)
 	}
 	_, friends := friendshipOf(v, caller, target)
 	switch status := grant.Status(v.Now); {
@@ -132,5 +132,5 @@ func friendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
 
 func notFriends(code api.Code, own, other store.Agent) *api.Error {
 	return api.Errorf(code, "%s and %s are not friends", own.Ref(), other.Ref()).
-		WithHint("run `parley friendships propose --from %s --to %s`, and have its owner accept", own.Ref(), other.Ref())
+		WithStep(api.ProposeFriendship, own.Ref(), other.Ref())
 }

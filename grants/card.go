@@ -55,7 +55,7 @@ func (g *Grants) CardOfGrant(ctx context.Context, token string) (Card, error) {
 	return g.card(ctx, registry.Nobody, func(v *registry.Viewer) (a2a.Listing, error) {
 		grant, live := v.GrantOfCard(token)
 		if !live {
-			return a2a.Listing{}, api.Errorf(api.NotFound, "there is no such card, or its grant has ended").WithHint("`parley grants list --json` shows each card_url")
+			return a2a.Listing{}, api.Errorf(api.NotFound, "there is no such card, or its grant has ended").WithStep(api.FindCardURL)
 		}
 		capability := store.Capabilities.Ref(v, grant.CapabilityID)
 		return g.listing(store.Agents.Ref(v, grant.Granter), capability.Name, []store.Capability{capability}), nil

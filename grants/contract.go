@@ -89,7 +89,7 @@ func draftContract(v *registry.Viewer, req api.ContractRequest) (c store.Contrac
 	for _, agent := range []store.Agent{proposer, target} {
 		m, _ := store.LatestManifests.One(v, agent.ID)
 		if !isLive(m, v) {
-			return c, api.Errorf(api.NoManifest, "%s has no live manifest", agent.Ref()).WithHint("its owner can run `parley manifest set`")
+			return c, api.Errorf(api.NoManifest, "%s has no live manifest", agent.Ref()).WithStep(api.SetManifest)
 		}
 		c.Document.Parties = append(c.Document.Parties, api.Party{PrincipalID: agent.AccountSlug, AgentID: agent.ID, ManifestHash: m.Hash})
 		profiles = slices.DeleteFunc(profiles, func(p string) bool { return p != plainProfile && !slices.Contains(m.Document.Profiles, p) })
@@ -119,7 +119,7 @@ func (g *Grants) ApproveContract(ctx context.Context, actor registry.Actor, id s
 		case status != api.ContractProposed:
 			return api.Contract{}, api.Errorf(api.Conflict, "the contract is %s", status)
 		case approval.Hash != c.Hash:
-			return api.Contract{}, api.Errorf(api.Conflict, "that is not the contract's hash").WithHint("read it with `parley contracts show %s`, and approve that hash", id)
+			return api.Contract{}, api.Errorf(api.Conflict, "that is not the contract's hash").WithStep(api.ReadContract, id)
 		}
 		for side := range 2 {
 			if e.ActsAsID(c.Agent(side)) && c.ApprovedBy[side] == "" {
@@ -203,7 +203,7 @@ func (g *Grants) Contracts(ctx context.Context, actor registry.Actor, filter api
 func findContract(v *registry.Viewer, id string) (store.Contract, error) {
 	c, found := store.Contracts.Get(v, id)
 	if !found || (!v.ActsAsID(c.Agent(0)) && !v.ActsAsID(c.Agent(1))) {
-		return store.Contract{}, api.Errorf(api.NotFound, "you have no contract %.80q", id).WithHint("`parley contracts list` shows their ids")
+		return store.Contract{}, api.Errorf(api.NotFound, "you have no contract %.80q", id).WithStep(api.FindID, "contracts")
 	}
 	return c, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/grants"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/wire"
@@ -310,7 +311,7 @@ func TestNoSequenceOfAgentRequestsWidensAuthority(t *testing.T) {
 		for range 2 {
 			rng.Shuffle(len(routes), func(i, j int) { routes[i], routes[j] = routes[j], routes[i] })
 			for _, route := range routes {
-				if route.Method == http.MethodGet || route.Open || strings.HasSuffix(route.Path, "logout") {
+				if route.Method == http.MethodGet || (route.Credential <= op.Optional) || strings.HasSuffix(route.Path, "logout") {
 					continue
 				}
 				for _, a := range []*Agent{s.ann, s.bob, eve} {

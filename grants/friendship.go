@@ -219,7 +219,7 @@ func (g *Grants) Friendships(ctx context.Context, actor registry.Actor, filter a
 func findFriendship(v *registry.Viewer, id string) (store.Friendship, error) {
 	f, found := store.Friendships.Get(v, id)
 	if !found || (!v.ActsAsID(f.Proposer) && !v.ActsAsID(f.Target)) {
-		return store.Friendship{}, api.Errorf(api.NotFound, "you have no friendship %.80q", id).WithHint("`parley friendships list` shows their ids")
+		return store.Friendship{}, api.Errorf(api.NotFound, "you have no friendship %.80q", id).WithStep(api.FindID, "friendships")
 	}
 	return f, nil
 }

@@ -78,7 +78,7 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 
 func noCapabilityToGrant(granter store.Agent, capabilityRef string) error {
 	return api.Errorf(api.InvalidRequest, "%s has no capability %.80q", granter.Ref(), capabilityRef).
-		WithHint("`parley capabilities list --agent %s` shows them", granter.Ref())
+		WithStep(api.ListCapabilities, granter.Ref())
 }
 
 // saveGrant takes a summary with a place each for the granter, the capability and the grantee.
@@ -159,7 +159,7 @@ func (g *Grants) HeldFrom(ctx context.Context, actor registry.Actor, granterID s
 func Find(v *registry.Viewer, id string) (store.Grant, error) {
 	grant, found := store.Grants.Get(v, id)
 	if !found || (!v.ActsAsID(grant.Grantee) && !v.ActsAsID(grant.Granter)) {
-		return store.Grant{}, api.Errorf(api.NotFound, "you have no grant %.80q", id).WithHint("`parley grants list` shows their ids")
+		return store.Grant{}, api.Errorf(api.NotFound, "you have no grant %.80q", id).WithStep(api.FindID, "grants")
 	}
 	return grant, nil
 }

@@ -50,7 +50,7 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 	}
 	if actor == registry.Nobody && reply.Agent != "" { // or a user whose login had lapsed would spend the link on a guest
 		return api.ShareWelcome{}, api.Errorf(api.Unauthorized, "accepting as one of your agents takes a credential").
-			WithHint("run `parley login`, or name no agent to become a guest")
+			WithStep(api.SignInOrBeGuest)
 	}
 	// Anyone can call this, so a bad link is turned away before it costs an update of authority.
 	if _, err := g.PreviewShare(ctx, token); err != nil {
@@ -96,7 +96,7 @@ func redeem(e *registry.Editor, share store.Share, holder store.Agent) (welcome 
 	case holder.ID == sharer.ID:
 		return welcome, api.Errorf(api.InvalidRequest, "the link shares %s itself", sharer.Ref()).WithHint("send it to someone, or accept it as another agent")
 	case !slices.ContainsFunc(offered, isNew):
-		return welcome, api.Errorf(api.Conflict, "%s already holds all that the link gives", holder.Ref()).WithHint("`parley grants list` shows its grants")
+		return welcome, api.Errorf(api.Conflict, "%s already holds all that the link gives", holder.Ref()).WithStep(api.ListGrants)
 	}
 	welcome.Agent, welcome.Friendship = e.Summary(holder.ID), showFriendship(e.Viewer, Befriend(e, sharer, holder))
 	for _, c := range offered {

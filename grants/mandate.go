@@ -112,6 +112,6 @@ func (g *Grants) Manifest(ctx context.Context, actor registry.Actor, agentRef st
 		}))) {
 			return m.Document, nil
 		}
-		return api.Manifest{}, api.Errorf(api.NotFound, "%s has no such manifest that you can see", agent.Ref()).WithHint("its owner can run `parley manifest set`")
+		return api.Manifest{}, api.Errorf(api.NotFound, "%s has no such manifest that you can see", agent.Ref()).WithStep(api.SetManifest)
 	})
 }

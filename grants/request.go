@@ -84,12 +84,12 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 		return r, api.Errorf(api.InvalidRequest, "an agent cannot ask itself for access")
 	case !registry.IsCapabilityName(r.Capability):
 		return r, api.Errorf(api.InvalidRequest, "%.80q is not the name of a capability", r.Capability).
-			WithHint("`parley capabilities list --agent %s` shows them", target.Ref())
+			WithStep(api.ListCapabilities, target.Ref())
 	case granted:
 		return r, api.Errorf(api.Conflict, "that is already granted, by %s", grant.ID).WithHint("call it")
 	case len(pending) >= maxAsksOfOne || len(store.PendingRequests(v, requester.ID)) >= maxAsks:
 		return r, api.Errorf(api.Conflict, "an agent can have %d requests pending, and %d with any one agent", maxAsks, maxAsksOfOne).
-			WithHint("wait for answers, or run `parley requests cancel`")
+			WithStep(api.CancelRequests)
 	}
 	return r, cmp.Or(registry.CheckText("reason", r.Reason, maxMessage), v.AffordAsk(requester.ID))
 }
@@ -257,7 +257,7 @@ func (g *Grants) AccessRequests(ctx context.Context, actor registry.Actor, filte
 func findRequest(v *registry.Viewer, id string) (store.AccessRequest, error) {
 	r, found := store.AccessRequests.Get(v, id)
 	if !found || (!v.ActsAsID(r.Requester) && !v.ActsAsID(r.Target)) {
-		return store.AccessRequest{}, api.Errorf(api.NotFound, "you have no access request %.80q", id).WithHint("`parley requests list` shows their ids")
+		return store.AccessRequest{}, api.Errorf(api.NotFound, "you have no access request %.80q", id).WithStep(api.FindID, "requests")
 	}
 	return r, nil
 }

@@ -97,7 +97,7 @@ func choicesOf(v *registry.Viewer, agent, from, capability string) (choices []Ca
 	case capability != "":
 		return nil, registry.NoSuchCapability(target, capability)
 	}
-	return nil, api.Errorf(api.GrantRequired, "%s has granted you nothing", target.Ref()).WithHint("its owner can run `parley grants create`")
+	return nil, api.Errorf(api.GrantRequired, "%s has granted you nothing", target.Ref()).WithStep(api.GrantSomething)
 }
 
 func ambiguous(choices []Call) error {

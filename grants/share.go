@@ -100,7 +100,7 @@ func (g *Grants) RevokeShare(ctx context.Context, actor registry.Actor, id strin
 	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
 		share, found := store.Shares.Get(e, id)
 		if !found || !e.ActsAsID(share.AgentID) {
-			return api.Share{}, api.Errorf(api.NotFound, "you have no share link %.80q", id).WithHint("`parley shares list` shows their ids")
+			return api.Share{}, api.Errorf(api.NotFound, "you have no share link %.80q", id).WithStep(api.FindID, "shares")
 		}
 		if share.RevokedAt.IsZero() {
 			share.RevokedAt = e.Now

@@ -43,10 +43,10 @@ func Inspect(call Call, input json.RawMessage) *Inspection {
 	in := &Inspection{schema: string(call.Capability.InputSchema), constraints: string(call.Grant.Constraints)}
 	if misfit := schema.Check(call.Capability.InputSchema, input); misfit != nil {
 		in.refusal = api.Errorf(api.InvalidInput, "the input does not fit the schema of %s: %v", call.Capability.Name, misfit).
-			WithHint("`parley capabilities list --agent %s --json` shows the schema", call.Target.Ref())
+			WithStep(api.ReadSchema, call.Target.Ref())
 	} else if misfit := call.CheckConstraints(input); misfit != nil {
 		in.refusal = api.Errorf(api.GrantConstraint, "the input is outside the terms of the grant: %v", misfit).
-			WithHint("`parley grants list` shows the terms")
+			WithStep(api.ReadTerms)
 	}
 	return in
 }

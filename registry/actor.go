@@ -63,7 +63,7 @@ func checkLive(c store.Credential, now time.Time) error {
 	case c.ID != "":
 		return nil
 	}
-	return api.Errorf(api.Unauthorized, "the credential %s", problem).WithHint("run `parley login`, or use another API key")
+	return api.Errorf(api.Unauthorized, "the credential %s", problem).WithStep(api.SignInAgain)
 }
 
 // RequireOwner refuses an agent credential.
@@ -126,7 +126,7 @@ func (v *Viewer) account(ref string) (store.Account, error) {
 	}
 	account := v.anyAccount(ref)
 	if v.roleIn(account.ID) == "" {
-		return store.Account{}, api.Errorf(api.NotFound, "you have no account %.80q", ref).WithHint("`parley org list` shows yours")
+		return store.Account{}, api.Errorf(api.NotFound, "you have no account %.80q", ref).WithStep(api.ListAccounts)
 	}
 	return account, nil
 }

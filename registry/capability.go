@@ -30,7 +30,7 @@ func (reg *Registry) AddCapability(ctx context.Context, actor Actor, agentRef st
 	return reg.editCapability(ctx, actor, agentRef, req.CapabilityEdit, capabilityCreated, func(v *Viewer, agent store.Agent) (store.Capability, error) {
 		if _, taken := FindCapability(v, agent, req.Name); taken {
 			return store.Capability{}, api.Errorf(api.Conflict, "%s already has the capability %s", agent.Ref(), req.Name).
-				WithHint("change it with `parley capabilities update`")
+				WithStep(api.UpdateCapability)
 		}
 		return store.Capability{
 			ID: store.NewID(), AgentID: agent.ID, Name: req.Name, CreatedAt: v.Now,

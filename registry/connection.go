@@ -143,7 +143,7 @@ func (v *Viewer) managesConnection(connection store.Connection) bool {
 func (reg *Registry) RevokeConnection(ctx context.Context, actor Actor, id string) error {
 	return Remove(ctx, reg, actor, func(e *Editor) error {
 		if !e.managesConnection(store.Connections.Ref(e, id)) {
-			return api.Errorf(api.NotFound, "you have no connection %.80q", id).WithHint("`parley connections list` shows their ids")
+			return api.Errorf(api.NotFound, "you have no connection %.80q", id).WithStep(api.FindID, "connections")
 		}
 		e.Disconnect(id)
 		return nil

@@ -110,7 +110,7 @@ func byCapabilityName(a, b store.Capability) int { return cmp.Compare(a.Name, b.
 // checkSearcher keeps the directory from strangers, unless any of them could sign up and read it anyway.
 func (reg *Registry) checkSearcher(actor Actor) error {
 	if actor == Nobody && !reg.OpenSignup {
-		return api.Errorf(api.Unauthorized, "the directory of this relay is for its users").WithHint("run `parley login`, or set PARLEY_API_KEY")
+		return api.Errorf(api.Unauthorized, "the directory of this relay is for its users").WithStep(api.SignIn)
 	}
 	return nil
 }

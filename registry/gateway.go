@@ -38,7 +38,7 @@ func (reg *Registry) surveyEdit(ctx context.Context, agent store.Agent, edit api
 	var err error
 	if s.card, err = a2a.Discover(ctx, reg.cardClient(agent.AccountID), s.givenURL); err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "no usable agent card was found at %s", strings.ReplaceAll(err.Error(), "\n", "; nor at ")).
-			WithHint("check that the gateway is running; `parley card inspect URL` tries it from your machine")
+			WithStep(api.InspectCard)
 	}
 	return s, s.checkEndpoint(ctx, reg)
 }

@@ -51,7 +51,7 @@ func (reg *Registry) InviteMember(ctx context.Context, actor Actor, accountRef s
 			return api.Invite{}, err
 		}
 		if account.Type != api.Organization {
-			return api.Invite{}, api.Errorf(api.InvalidRequest, "a personal account has one member").WithHint("make an organization with `parley org create`")
+			return api.Invite{}, api.Errorf(api.InvalidRequest, "a personal account has one member").WithStep(api.CreateOrg)
 		}
 		if err := e.Spend(NewInvites, 1); err != nil {
 			return api.Invite{}, err

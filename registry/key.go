@@ -127,7 +127,7 @@ func (reg *Registry) RevokeKey(ctx context.Context, actor Actor, id string) erro
 	return Remove(ctx, reg, actor, func(e *Editor) error {
 		key, found := store.Credentials.Get(e, id)
 		if !found || !e.manages(key) {
-			return api.Errorf(api.NotFound, "you have no key %.80q", id).WithHint("`parley api-keys list` shows their ids")
+			return api.Errorf(api.NotFound, "you have no key %.80q", id).WithStep(api.FindID, "api-keys")
 		}
 		e.revokeCredential(key)
 		return nil

@@ -97,22 +97,21 @@ type admission struct {
 
 // admit checks the code before the email, so that a stranger cannot learn who has an account.
 func (v *Viewer) admit(email, code string) (admitted admission, err error) {
-	const hint = "ask an admin of this relay to run `parley users invite`; the first user takes the setup code that `parley serve` prints"
 	switch {
 	case code == "" && !v.registry.OpenSignup:
-		return admitted, api.Errorf(api.SignupDisabled, "signing up here takes a code").WithHint(hint)
+		return admitted, api.Errorf(api.SignupDisabled, "signing up here takes a code").WithStep(api.GetSignupCode)
 	case code == "":
 	case auth.Hash(code) == auth.Hash(v.setupCode()):
 		admitted.admin = true
 	default:
 		invite, found := store.InvitesByHash.One(v, auth.Hash(code))
 		if !found || invite.AccountID != "" || !v.usable(invite) || (invite.Email != "" && invite.Email != email) {
-			return admitted, api.Errorf(api.SignupDisabled, "the code is wrong, used, expired or for another email").WithHint(hint)
+			return admitted, api.Errorf(api.SignupDisabled, "the code is wrong, used, expired or for another email").WithStep(api.GetSignupCode)
 		}
 		admitted.invite = invite
 	}
 	if _, taken := store.UsersByEmail.One(v, email); taken {
-		return admitted, api.Errorf(api.Conflict, "%s already has an account", email).WithHint("run `parley login`")
+		return admitted, api.Errorf(api.Conflict, "%s already has an account", email).WithStep(api.LogIn)
 	}
 	return admitted, nil
 }

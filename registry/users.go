@@ -79,7 +79,7 @@ func (v *Viewer) findUser(ref string) (store.User, bool) {
 func (v *Viewer) userForAdmin(ref string) (store.User, error) {
 	user, found := v.findUser(ref)
 	if err := v.RequireAdmin(); err != nil || !found {
-		return store.User{}, cmp.Or[error](err, api.Errorf(api.NotFound, "there is no user %.80q", ref).WithHint("`parley users list` shows them"))
+		return store.User{}, cmp.Or[error](err, api.Errorf(api.NotFound, "there is no user %.80q", ref).WithStep(api.ListUsers))
 	}
 	return user, nil
 }

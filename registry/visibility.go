@@ -129,7 +129,7 @@ func (v *Viewer) resolve(ref string, visible, near func(store.Agent) bool) (stor
 	missing := func() *api.Error { return api.Errorf(api.NotFound, "there is no agent %.80q that you can see", ref) }
 	if agent, isExact := v.exact(ref); isExact {
 		if !visible(agent) {
-			return store.Agent{}, missing().WithHint("`parley network` lists the agents that you can find")
+			return store.Agent{}, missing().WithStep(api.ListNetwork)
 		}
 		return agent, nil
 	}
@@ -178,5 +178,5 @@ func FindCapability(r store.Reader, agent store.Agent, ref string) (store.Capabi
 // NoSuchCapability is the answer both for a capability that is missing and for one that is hidden.
 func NoSuchCapability(agent store.Agent, ref string) error {
 	return api.Errorf(api.NotFound, "%s has no capability %.80q that you can see", agent.Ref(), ref).
-		WithHint("`parley capabilities list --agent %s` shows them", agent.Ref())
+		WithStep(api.ListCapabilities, agent.Ref())
 }

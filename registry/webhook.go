@@ -57,7 +57,8 @@ func (e *Editor) postEvent(hook store.Webhook, event api.WebhookEvent, notBefore
 type holder struct {
 	id, accountID string
 	agent         store.Agent // zero for a user
-	noun, command string
+	noun          string
+	unset         *api.Error
 }
 
 func (v *Viewer) holder(agentRef string) (holder, error) {
@@ -66,10 +67,10 @@ func (v *Viewer) holder(agentRef string) (holder, error) {
 	}
 	if agentRef == "" { // it hears of all the user's accounts
 		user := store.Users.Ref(v, v.Actor.UserID)
-		return holder{id: user.ID, accountID: user.AccountID, noun: "webhook", command: "parley webhook set URL"}, v.Actor.requireUnconfined()
+		return holder{id: user.ID, accountID: user.AccountID, noun: "webhook", unset: api.Errorf(api.NotFound, "you have no webhook").WithStep(api.SetWebhook)}, v.Actor.requireUnconfined()
 	}
 	agent, err := v.OwnAgent(agentRef)
-	return holder{agent.ID, agent.AccountID, agent, "wake URL for " + agent.Ref(), "parley wake set " + agent.Ref() + " URL"}, err
+	return holder{agent.ID, agent.AccountID, agent, "wake URL for " + agent.Ref(), api.Errorf(api.NotFound, "you have no wake URL for %s", agent.Ref()).WithStep(api.SetWakeURL, agent.Ref())}, err
 }
 
 func (v *Viewer) webhook(agentRef string) (holder, store.Webhook, error) {
@@ -79,7 +80,7 @@ func (v *Viewer) webhook(agentRef string) (holder, store.Webhook, error) {
 	}
 	hook, set := store.Webhooks.Get(v, h.id)
 	if !set {
-		err = api.Errorf(api.NotFound, "you have no %s", h.noun).WithHint("run `%s`", h.command)
+		err = h.unset
 	}
 	if err == nil && !Entitled(v, hook.Maker, v.Now) {
 		err = api.Errorf(api.NotFound, "the %s has ended with the credential or the member that set it", h.noun).WithHint("set it again")

@@ -47,7 +47,7 @@ func findApproval(v *registry.Viewer, id string) (store.Approval, error) {
 	approval, found := store.Approvals.Get(v, id)
 	if !found || !v.ActsAsID(approval.Approver) {
 		return approval, cmp.Or[error](v.Actor.RequireOwner(),
-			api.Errorf(api.NotFound, "you have no approval %.80q", id).WithHint("`parley approvals list` shows their ids"))
+			api.Errorf(api.NotFound, "you have no approval %.80q", id).WithStep(api.FindID, "approvals"))
 	}
 	return approval, v.Actor.RequireOwner()
 }

@@ -87,7 +87,7 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 	case inv.Ended():
 		return errEnded(inv)
 	case inv.Phase == store.Draft:
-		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithHint("see `parley approvals list`")
+		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithStep(api.ListApprovals)
 	case inv.Phase == store.Asking:
 		return api.Errorf(api.AlreadySettled, "the call is waiting for its caller's reply").WithHint("it comes back to the inbox with that")
 	case holds(inv, leaseID):
@@ -95,7 +95,7 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 	case holds(inv, ""):
 		return api.Errorf(api.LeaseSuperseded, "the lease lapsed, and the call has been delivered again").WithHint("stop working on it")
 	}
-	return api.Errorf(unclaimed, "the call has not been claimed").WithHint("take it from the inbox first, with `parley inbox pull`")
+	return api.Errorf(unclaimed, "the call has not been claimed").WithStep(api.ClaimCall)
 }
 
 // Heartbeat renews a claim's lease, and returns the call without its payloads. If asked

@@ -26,7 +26,7 @@ func askCaller(e *registry.Editor, inv *store.Invocation, res result, confirmed 
 		return api.Errorf(api.Conflict, "the call already has a result, which waits for an owner")
 	case needsHuman(e, inv) && !confirmed:
 		return api.Errorf(api.HumanRequired, "the capability is human_in_loop, so a question needs confirmed_by_human and an owner's credential").
-			WithHint("its owner can run `parley inbox respond %s --status input_required`", inv.ID)
+			WithStep(api.ConfirmQuestion, inv.ID)
 	case wantsAuth && inv.Detail.MessageID == "": // only an A2A client knows what to do about that
 		interrupt(e, inv, failure(api.AuthRequired, "the agent needs authorization: %s", cmp.Or(a2a.PartOf(res.output.value).Text, string(res.output.value))))
 		return nil
@@ -98,7 +98,7 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply content) error {
 	if input != nil {
 		if misfit := call.CheckConstraints(schema.Overlay(input, reply.value)); misfit != nil {
 			return api.Errorf(api.GrantConstraint, "the reply takes the call outside the terms of the grant: %v", misfit).
-				WithHint("`parley grants list` shows the terms")
+				WithStep(api.ReadTerms)
 		}
 	}
 	return err

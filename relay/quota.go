@@ -124,7 +124,7 @@ func (a allowance) chargeResult(res result) result {
 func (a allowance) exhausted(message string) *api.Error {
 	now := a.clock.Now()
 	return api.Errorf(api.QuotaExhausted, message, humanize.IBytes(uint64(a.quota))).
-		WithHint("wait for midnight UTC, or ask the relay's operator to raise --quota").RetryIn(now.Truncate(day).Add(day).Sub(now))
+		WithStep(api.AwaitQuota).RetryIn(now.Truncate(day).Add(day).Sub(now))
 }
 
 // sizeOfCall is all that accepting a request stores.

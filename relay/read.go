@@ -14,7 +14,7 @@ func find(v *registry.Viewer, id string) (store.Invocation, error) {
 	if inv, found := v.Invocation(id); found && inv.ID == id && (v.ActsAsID(inv.Target) || v.ActsAsID(inv.Caller)) {
 		return inv, nil
 	}
-	return store.Invocation{}, api.Errorf(api.NotFound, "you have no invocation %.80q", id).WithHint("`parley invocations list` shows their ids")
+	return store.Invocation{}, api.Errorf(api.NotFound, "you have no invocation %.80q", id).WithStep(api.FindID, "invocations")
 }
 
 // Invocation returns a call with its payloads, once it has ended or needs input, or the wait is over.

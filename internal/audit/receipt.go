@@ -49,7 +49,7 @@ func (l *Log) receipt(ctx context.Context, v *registry.Viewer, id string) (r api
 	}
 	if !inv.Ended() {
 		return r, api.Errorf(api.Conflict, "the call is %s, and only a finished call has a receipt", inv.Status()).
-			WithHint("run `parley invoke wait %s` first", inv.ID)
+			WithStep(api.AwaitCall, inv.ID)
 	}
 	entries, err := entriesOf(ctx, v, inv.Invocation)
 	if err != nil {

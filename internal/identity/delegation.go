@@ -141,7 +141,7 @@ func (ids *Identities) Revoke(ctx context.Context, actor registry.Actor, agentRe
 			revoked = append(revoked, showSubagent(sub, e.Now))
 		}
 		if revoked == nil {
-			return nil, api.Errorf(api.NotFound, "%s has no subagent %.128q", agent.Ref(), ref).WithHint("`parley identity delegations` lists them")
+			return nil, api.Errorf(api.NotFound, "%s has no subagent %.128q", agent.Ref(), ref).WithStep(api.ListSubagents)
 		}
 		return revoked, nil
 	})

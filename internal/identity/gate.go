@@ -49,7 +49,7 @@ func (ids *Identities) Screen(req api.InvokeRequest) relay.Judge {
 func refusePlain(_ *registry.Editor, call grants.Call, _ *store.Detail) *api.Error {
 	if call.Capability.RequireEnvelope {
 		return api.Errorf(api.EnvelopeRefused, "%s takes only signed envelopes, and the call has none", call.Capability.Name).
-			WithHint("run `parley identity create` once, and add --sign to `parley invoke`")
+			WithStep(api.SignCall)
 	}
 	return nil
 }

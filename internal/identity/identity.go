@@ -106,7 +106,7 @@ func (ids *Identities) Register(ctx context.Context, actor registry.Actor, agent
 			return show(e, current), nil
 		case has && !req.Replace:
 			return none, api.Errorf(api.Conflict, "%s already has the identity %s", agent.Ref(), current.TokenID).
-				WithHint("its owner can give it a new key and token id with `parley identity create --replace`")
+				WithStep(api.ReplaceIdentity)
 		case (has || had) && actor.AgentID != "":
 			return none, actor.RequireOwner()
 		case held && holder.AgentID != agent.ID:
@@ -148,7 +148,7 @@ func retire(e *registry.Editor, agent store.Agent) {
 }
 
 func noIdentity(agent store.Agent) error {
-	return api.Errorf(api.NotFound, "%s has no identity", agent.Ref()).WithHint("its owner can run `parley identity create --agent %s`", agent.Ref())
+	return api.Errorf(api.NotFound, "%s has no identity", agent.Ref()).WithStep(api.CreateIdentity, agent.Ref())
 }
 
 // own returns an agent that the actor acts as, and its identity.

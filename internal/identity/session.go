@@ -45,7 +45,7 @@ func (ids *Identities) LogIn(ctx context.Context, identifier string, unixTime in
 	message := []byte(identifier + envelope.Timestamp(at))
 	if signed.Verify(publicKey(id), message, strings.TrimRight(signature, "=")) != nil {
 		return "", api.Errorf(api.Unauthorized, "the signature is not that of an active identity on this relay").
-			WithHint("register the key with `parley identity create --key FILE`")
+			WithStep(api.RegisterKey)
 	}
 	return registry.Write(ctx, ids.reg, registry.Nobody, store.Inbox(id.AgentID), func(e *registry.Editor) (string, error) {
 		login := newOnce(id.AgentID, nonceLife, "login", string(message))

@@ -44,7 +44,7 @@ func CheckedTier(c api.Commitment, least api.Tier) api.Tier {
 // Judge applies the rules in order. With neither holds nor a denial, the commitment is allowed.
 func Judge(c Case) ([]Hold, *api.Error) {
 	if len(c.Mandates) == 0 {
-		return nil, api.Errorf(api.NoManifest, "the agent has no live manifest").WithHint("its owner can run `parley manifest set`")
+		return nil, api.Errorf(api.NoManifest, "the agent has no live manifest").WithStep(api.SetManifest)
 	}
 	for _, rule := range []func(Case) *api.Error{forbidden, unrelated, unclear, outsideContract} {
 		if denial := rule(c); denial != nil {
@@ -102,7 +102,7 @@ func forbidden(c Case) *api.Error {
 func unrelated(c Case) *api.Error {
 	if c.Commitment.Tier >= api.Firm && c.Contract == nil {
 		return api.Errorf(api.NoRelationship, "a %s commitment needs an active contract between the two agents", c.Commitment.Tier).
-			WithHint("propose one with `parley contracts propose`, or commit tentatively, at T2")
+			WithStep(api.ProposeContract)
 	}
 	return nil
 }

@@ -18,5 +18,5 @@ func (s *Server) mountMCP(_ context.Context, e *echo.Echo) error {
 	s.jobs = append(s.jobs, func(ctx context.Context) { signIn.Run(ctx, s.Log) })
 	oauth.Mount(e, s.House, signIn)
 	s.REST.MountPairing(signIn)
-	return errors.Join(consent.Mount(e, s.House, signIn), mcp.Mount(e, s.House))
+	return errors.Join(consent.Mount(e, s.House, signIn), mcp.Mount(e, s.House, s.REST.Routes))
 }

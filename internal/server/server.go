@@ -24,6 +24,7 @@ import (
 	"github.com/parley-relay/parley/internal/server/rest"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
+	"github.com/parley-relay/parley/relay/push"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
 	"github.com/parley-relay/parley/store/upgrade"
@@ -98,6 +99,8 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	})
 	g := grants.New(reg)
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
+	s.Pusher = push.New(s.Relay, reg, s.Log)
+	s.Relay.Pusher = s.Pusher
 	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }, func(ctx context.Context) { g.Run(ctx, s.Log) })
 	e := s.newRouter(middleware)
 	s.REST = rest.Mount(e, s.newRouter(middleware), s.House)

@@ -169,7 +169,7 @@ func (p *Page) begin() error {
 
 func (p *Page) refuse(err error) {
 	p.failure = err
-	p.problem = p.console.Refusal(p.Context, err)
+	p.problem = door.Worded(p.console.Refusal(p.Context, err), pageHints)
 	p.status = p.problem.Code.HTTPStatus()
 	door.SetRetryAfter(p.Context, p.problem)
 }

@@ -47,8 +47,6 @@ func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimi
 		Registry: reg, Grants: g, Relay: r, Room: room.New(reg.Clock), Log: log,
 		guesses: newGuessLimiter(), patience: patience, refusals: rate.NewLimiter(10, 100),
 	}
-	h.Pusher = push.New(r, reg, log)
-	r.Pusher = h.Pusher
 	h.sockets.life, h.sockets.cutOff = context.WithCancel(context.Background())
 	h.outages.Interval = 10 * time.Second
 	if rateLimit > 0 {
@@ -77,7 +75,7 @@ func (h *House) Visit(c echo.Context) *Visit {
 func (v *Visit) Authenticate() (err error) {
 	scheme, secret, _ := strings.Cut(v.Request().Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return api.Errorf(api.Unauthorized, "the request has no bearer credential").WithHint("run `parley login`, or set PARLEY_API_KEY")
+		return api.Errorf(api.Unauthorized, "the request has no bearer credential").WithStep(api.SignIn)
 	}
 	if v.Actor, err = v.house.Registry.AuthenticateAt(v.Ctx, strings.TrimSpace(secret), v.Request().URL.Path); err != nil {
 		return err

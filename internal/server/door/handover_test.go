@@ -60,7 +60,7 @@ func TestNoticesWhoseAnswerIsNotWrittenAreGivenBack(t *testing.T) {
 		router := echo.New()
 		router.Use(w.Server.Attend)
 		rest.Mount(router, echo.New(), w.Server.House)
-		OK(t, mcp.Mount(router, w.Server.House))
+		OK(t, mcp.Mount(router, w.Server.House, nil))
 		for _, req := range []*http.Request{
 			httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/v1/inbox/notices", nil),
 			httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", strings.NewReader(toolCall("pull_notices", "{}"))),

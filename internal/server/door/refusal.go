@@ -23,7 +23,7 @@ func (h *House) Refusal(c echo.Context, err error) *api.Error {
 
 func (h *House) refusal(c echo.Context, err error) *api.Error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return refusal
+		return Worded(refusal, nil)
 	}
 	switch {
 	case errors.Is(err, echo.ErrNotFound):

@@ -23,6 +23,7 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/server/oauth"
+	"github.com/parley-relay/parley/internal/server/rest"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
@@ -41,8 +42,9 @@ type toolbox interface {
 type visit struct {
 	*door.House
 	*door.Visit
-	tools toolbox
-	guard func() error // of a large body, at an agent's endpoint
+	tools    toolbox
+	declared []tool
+	guard    func() error // of a large body, at an agent's endpoint
 }
 
 type visitKey struct{}
@@ -53,14 +55,20 @@ type server struct {
 	identity *sdk.Implementation
 	// A list of tools changes only at an agent's endpoint, and a server says once whether its list can.
 	network, agent http.Handler
+	declared       []tool // by operations
 	streams        streams
 }
 
 // Mount adds the MCP endpoints to a server.
-func Mount(e *echo.Echo, house *door.House) error {
+func Mount(e *echo.Echo, house *door.House, routes []*rest.Route) error {
 	s, err := newServer(house)
 	if err != nil {
 		return err
+	}
+	for _, route := range routes {
+		if route.Tool.Name != "" {
+			s.declared = append(s.declared, declaredTool(route))
+		}
 	}
 	methods := []string{http.MethodPost, http.MethodGet, http.MethodDelete, http.MethodOptions}
 	e.Match(methods, "/mcp", s.admit(s.serveNetwork))
@@ -135,7 +143,7 @@ func (s *server) admit(serve func(*visit) error) echo.HandlerFunc {
 		if req.Method == http.MethodOptions {
 			return c.NoContent(http.StatusNoContent)
 		}
-		v := &visit{House: s.House, Visit: s.Visit(c)}
+		v := &visit{House: s.House, Visit: s.Visit(c), declared: s.declared}
 		err := v.Authenticate()
 		if api.CodeOf(err) == api.Unauthorized {
 			challenge := fmt.Sprintf(`Bearer resource_metadata="%s%s%s", scope=%q`, s.Registry.PublicURL, oauth.ResourceMetadataPath, req.URL.EscapedPath(), api.RelayScope)

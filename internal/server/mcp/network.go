@@ -20,18 +20,17 @@ var (
 	agentTools = slices.Concat(findingTools, []tool{invokeTool}, followingTools, servingTools, listingTools)
 
 	listedForAgents = describe(agentTools)
-	listedForOwners = describe(agentTools, managingTools)
 )
 
 func (b networkBox) list() ([]*sdk.Tool, error) {
 	if b.Actor.AgentID != "" {
 		return listedForAgents, nil
 	}
-	return listedForOwners, nil
+	return describe(agentTools, managingTools, b.declared), nil
 }
 
 func (b networkBox) call(name string, arguments []byte) (any, error) {
-	t, found := findTool(name, agentTools, managingTools, unlistedTools)
+	t, found := findTool(name, agentTools, managingTools, b.declared, unlistedTools)
 	if !found {
 		return nil, errNoSuchTool
 	}

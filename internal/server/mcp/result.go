@@ -21,7 +21,7 @@ type toolResult struct {
 
 // runTool runs a tool. If it only reads, and there is no room for its result, it runs again when there is.
 func (v *visit) runTool(name string, arguments []byte) (result toolResult, err error) {
-	t, found := findTool(name, agentTools, managingTools, unlistedTools)
+	t, found := findTool(name, agentTools, managingTools, v.declared, unlistedTools)
 	_, isOurs := v.tools.(networkBox)
 	if !found || !isOurs || !t.Annotations.ReadOnlyHint || len(arguments) > door.SmallBody {
 		return v.runOnce(name, arguments)

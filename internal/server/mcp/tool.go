@@ -2,12 +2,17 @@ package mcp
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/server/rest"
+	"github.com/parley-relay/parley/internal/wire"
 )
 
 var errNoSuchTool = errors.New("no such tool")
@@ -30,20 +35,42 @@ type tool struct {
 // newTool makes a tool whose arguments are the fields of In. A field is required unless its
 // json tag lets it be omitted. The tags help and enum describe it; one with no help is taken, but not listed.
 func newTool[In, Out any](name string, does effect, description string, run func(*visit, In) (Out, error)) tool {
-	params := parametersOf(reflect.TypeFor[In]())
+	return toolTaking(reflect.TypeFor[In](), name, does, description, func(v *visit, in any) (any, error) { return run(v, *in.(*In)) })
+}
+
+// toolTaking gives run a pointer to the arguments, as a struct of the given type.
+func toolTaking(in reflect.Type, name string, does effect, description string, run func(*visit, any) (any, error)) tool {
+	params := parametersOf(in)
 	return tool{
 		Tool: &sdk.Tool{
 			Name: name, Description: description, InputSchema: params.schema(),
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: does == reads, IdempotentHint: does == reads, DestructiveHint: new(does == destroys)},
 		},
 		run: func(v *visit, arguments []byte) (any, error) {
-			var in In
-			if err := params.decode(arguments, &in); err != nil {
+			decoded := reflect.New(in).Interface()
+			if err := params.decode(arguments, decoded); err != nil {
 				return nil, api.Errorf(api.InvalidRequest, "the arguments of %s cannot be used: %.300v", name, err).WithHint("it takes %s", params)
 			}
-			return run(v, in)
+			return run(v, decoded)
 		},
 	}
+}
+
+// declaredTool makes the tool that an operation declares.
+func declaredTool(route *rest.Route) tool {
+	declared, does := route.Tool, destroys
+	if route.Method == http.MethodGet {
+		does = reads
+	}
+	id := reflect.StructField{Name: "PathID", Type: reflect.TypeFor[string](), Tag: reflect.StructTag(fmt.Sprintf("json:%q help:%q", declared.ID, declared.IDHelp))}
+	in := reflect.StructOf(slices.AppendSeq([]reflect.StructField{id}, route.In.Fields()))
+	return toolTaking(in, declared.Name, does, declared.Description, func(v *visit, arguments any) (any, error) {
+		out, err := route.Call(v.Visit, reflect.ValueOf(arguments).Elem().Field(0).String(), wire.MustMarshal(arguments))
+		if _, none := out.(op.None); none {
+			out = deleted{true}
+		}
+		return out, err
+	})
 }
 
 func describe(tools ...[]tool) (described []*sdk.Tool) {

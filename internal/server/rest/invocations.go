@@ -3,34 +3,31 @@ package rest
 import (
 	"errors"
 	"net/http"
-	"reflect"
 	"strconv"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
 )
 
 func (a *API) mountInvocations() {
 	r := a.Relay
-	invoke := handle(a, "POST /v1/invoke", "Make a call; with ?wait, also wait for its result", a.invoke).withPayload().withWait()
-	invoke.In, invoke.Status = reflect.TypeFor[api.InvokeRequest](), http.StatusAccepted
-	list(a, "GET /v1/invocations", "List the calls that your agents made or received", func(v *door.Visit, filter api.Filter) (api.List[api.Invocation], error) {
-		return r.History(v.Ctx, v.Actor, filter)
-	})
-	get := handle(a, "GET /v1/invocations/:id", "Get a call; with ?wait, once it has ended or needs input", a.invocation)
-	handle(a, "POST /v1/invocations/:id/cancel", "Cancel a call that you made", func(v *door.Visit, _ nothing) (api.Invocation, error) {
+	a.Handle(op.Invoke, a.invoke)
+	a.Serve(op.ListInvocations, r.History)
+	a.Handle(op.GetInvocation, a.invocation)
+	a.Handle(op.CancelInvocation, func(v *door.Visit, _ op.None) (api.Invocation, error) {
 		shown, err := r.Cancel(v.Ctx, v.Actor, v.PathValue("id"))
 		return a.withPayloads(v, shown, err)
 	})
-	handle(a, "POST /v1/invocations/:id/reply", "Answer the question of a call that you made; with ?wait, also wait for its result", a.reply).withPayloadFor(r.MayReply).withWait()
-	handle(a, "GET /v1/invocations/:id/events", "Follow a call until it ends, as server-sent events; resume with Last-Event-ID", a.follow)
+	a.Handle(op.Reply, a.reply).guard = r.MayReply
+	a.Handle(op.Getstream, a.follow)
 
-	claim := handle(a, "GET /v1/inbox", "Claim calls; with ?wait, wait for one", func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
+	a.Handle(op.Claim, func(v *door.Visit, req api.ClaimRequest) ([]api.Invocation, error) {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(req.Wait().Seconds())))
 		return v.Claim(req)
 	})
-	respond := handle(a, "POST /v1/invocations/:id/result", "End a claimed call with its result, or ask its caller a question", func(v *door.Visit, result api.Result) (api.Invocation, error) {
+	a.Handle(op.Respond, func(v *door.Visit, result api.Result) (api.Invocation, error) {
 		shown, err := r.Respond(v.Ctx, v.Actor, v.PathValue("id"), result)
 		if err == nil && shown.ApprovalID != "" {
 			return shown, door.WriteJSON(v, http.StatusAccepted, api.Draft{
@@ -39,26 +36,20 @@ func (a *API) mountInvocations() {
 			})
 		}
 		return a.withPayloads(v, shown, err)
-	}).withPayloadFor(r.MayServe)
-	handle(a, "POST /v1/invocations/:id/events", "Report progress on a claimed call", func(v *door.Visit, progress api.Progress) (api.Invocation, error) {
-		return r.Report(v.Ctx, v.Actor, v.PathValue("id"), progress)
-	}).withPayloadFor(r.MayServe)
-	heartbeat := handle(a, "POST /v1/invocations/:id/heartbeat", "Renew the lease of a claim", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
-		return r.Heartbeat(v.Ctx, v.Actor, v.PathValue("id"), req)
-	})
-	handle(a, "POST /v1/invocations/:id/release", "Give back a claim that was not worked on", func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
+	}).guard = r.MayServe
+	a.ServeAt(op.Report, r.Report).guard = r.MayServe
+	a.ServeAt(op.Heartbeat, r.Heartbeat)
+	a.Handle(op.Release, func(v *door.Visit, req api.LeaseRequest) (api.Invocation, error) {
 		shown, err := r.Release(v.Ctx, v.Actor, v.PathValue("id"), req)
 		return a.withPayloads(v, shown, err)
 	})
 
-	a.onSocket(invoke, get, claim, respond, heartbeat)
-	handle(a, "GET "+api.SocketPath, "Open a WebSocket that carries many calls, claims and results at once", func(v *door.Visit, _ nothing) (nothing, error) {
-		return nothing{}, v.Socket(a.socket)
-	}).Status = http.StatusSwitchingProtocols
+	a.Handle(op.Socket, func(v *door.Visit, _ op.None) (op.None, error) {
+		return op.None{}, v.Socket(a.socket)
+	})
 }
 
-func (a *API) invoke(v *door.Visit, body invokeBody) (api.InvokeAnswer, error) {
-	req := body.InvokeRequest
+func (a *API) invoke(v *door.Visit, req api.InvokeRequest) (api.InvokeAnswer, error) {
 	var wait api.Wait
 	if err := v.Query(&wait); err != nil {
 		return api.InvokeAnswer{}, err
@@ -107,7 +98,7 @@ func (a *API) follow(v *door.Visit, from api.Resumption) (_ api.Event, err error
 		return stream.Flush()
 	})
 	if refusal, ok := errors.AsType[*api.Error](err); ok && stream.Begun() {
-		stream.Add(0, "refusal", wire.MustMarshal(map[string]any{"refusal": refusal}))
+		stream.Add(0, "refusal", wire.MustMarshal(map[string]any{"refusal": door.Worded(refusal, nil)}))
 		err = stream.Flush()
 	}
 	return api.Event{}, err

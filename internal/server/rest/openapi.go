@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/buildinfo"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
@@ -18,7 +19,7 @@ import (
 // MountOpenAPI adds a description of every route, those that are added later included.
 func (a *API) MountOpenAPI() {
 	document := sync.OnceValues(a.describe)
-	handle(a, "GET /openapi.json", "Describe the REST API", func(*door.Visit, nothing) (json.RawMessage, error) { return document() }).open()
+	a.Handle(op.OpenAPI, func(*door.Visit, op.None) (json.RawMessage, error) { return document() })
 }
 
 var (
@@ -57,7 +58,7 @@ func (a *API) describe() (json.RawMessage, error) {
 func (r *Route) describe(types *schemas) *operation {
 	words := word.FindAllString(strings.TrimPrefix(pathParameter.ReplaceAllString(r.Path, "by/$1"), "/v1"), -1)
 	answer := jsonBody(http.StatusText(r.Status), types.of(r.Out))
-	if r.Out == reflect.TypeFor[nothing]() {
+	if r.Out == reflect.TypeFor[op.None]() {
 		delete(answer, "content")
 	}
 	o := &operation{
@@ -67,7 +68,7 @@ func (r *Route) describe(types *schemas) *operation {
 	if strings.HasPrefix(r.Path, "/v1/") {
 		o.Tags = []string{strings.Split(r.Path, "/")[2]}
 	}
-	if r.Open {
+	if r.Credential <= op.Optional {
 		o.Security = []object{}
 	}
 	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
@@ -75,12 +76,12 @@ func (r *Route) describe(types *schemas) *operation {
 	}
 	if r.Method == http.MethodGet {
 		o.query(r.In)
-	} else if r.In != reflect.TypeFor[nothing]() && r.In != reflect.TypeFor[file]() {
+	} else if r.In != reflect.TypeFor[op.None]() && r.In != reflect.TypeFor[op.File]() {
 		o.Body = jsonBody("", types.of(r.In))
 		o.Body["required"] = types.fields(r.In)["required"] != nil
 	}
-	o.query(r.query)
-	if r.In == reflect.TypeFor[api.Filter]() || r.In == reflect.TypeFor[approvalFilter]() {
+	o.query(r.bodyQuery())
+	if r.In == reflect.TypeFor[api.Filter]() || r.In == reflect.TypeFor[api.StatusFilter]() {
 		o.filtersBy(r.Out.Elem())
 	}
 	if amend := amendments[r.Method+" "+r.Path]; amend != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/client"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/store/storetest"
@@ -36,7 +37,7 @@ func TestOpenAPIIsValidAndSaysWhatIsRequiredAndAllowed(t *testing.T) {
 	OK(t, doc.Validate(t.Context()))
 	Equal(t, doc.Servers[0].URL, w.URL)
 	for _, route := range w.Server.REST.Routes {
-		Equal(t, doc.Paths.Value(pathParameter.ReplaceAllString(route.Path, "{$1}")).GetOperation(route.Method).Security != nil, route.Open)
+		Equal(t, doc.Paths.Value(pathParameter.ReplaceAllString(route.Path, "{$1}")).GetOperation(route.Method).Security != nil, (route.Credential <= op.Optional))
 	}
 	Equal(t, doc.Paths.Value("/v1/invoke").Post.Parameters.GetByInAndName("query", "wait") != nil, true)
 

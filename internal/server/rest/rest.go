@@ -1,32 +1,32 @@
-// Package rest owns the REST API: ChakraMCP's routes, and Parley's additions to them.
+// Package rest owns the REST API. Package op declares its operations, and this one binds each
+// to the function of the domain that does it.
 package rest
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/registry"
 )
 
-// Route describes one operation of the API.
+// Route is an operation that is being served.
 type Route struct {
-	Method, Path, Summary string
-	In, Out               reflect.Type // In is the query of a GET, and otherwise the body
-	Status                int
-	Open                  bool // it needs no credential
+	op.Spec
+	In, Out reflect.Type
 
-	query     reflect.Type // the parameters that go with a body, which the handler reads
-	bodyLimit int64
-	guard     guard
-	handler   echo.HandlerFunc
+	// Call runs the operation for another door, on the JSON of its In. It is nil if the
+	// operation needs its HTTP request.
+	Call func(v *door.Visit, id string, in []byte) (any, error)
+
+	// guard refuses an actor who may not act on the id in the path, before a large body is read.
+	guard func(ctx context.Context, actor registry.Actor, id string) error
 }
 
 // API is the REST door.
@@ -45,140 +45,92 @@ func Mount(e, socket *echo.Echo, house *door.House) *API {
 	a.mountUsers()
 	a.mountOrgs()
 	a.mountAgents()
+	a.mountDiscovery()
+	a.mountNotices()
 	a.mountGrants()
+	a.mountAccessRequests()
+	a.mountShares()
 	a.mountInvocations()
 	a.mountApprovals()
 	a.mountDelegation()
-	a.mountSharing()
 	a.mountAdmin()
 	a.mountConnections()
+
+	var carried []string
+	for _, route := range a.Routes {
+		if route.OnSocket {
+			carried = append(carried, route.Method+" "+route.Path)
+		}
+	}
+	socket.RouteNotFound("/*", func(echo.Context) error {
+		return api.Errorf(api.NotFound, "a socket carries only %s", strings.Join(carried, ", ")).WithHint("send this request by HTTP")
+	})
 	return a
 }
 
-// nothing is the type of an absent request or answer.
-type nothing struct{}
-
-// file is the type of a body that the domain parses, since it need not be JSON.
-type file []byte
-
-// handle adds a route, given as "METHOD /path". The handler's result is sent as JSON,
-// unless the handler has answered by itself.
-func handle[In, Out any](a *API, pattern, summary string, fn func(*door.Visit, In) (Out, error)) *Route {
-	route := &Route{Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Status: http.StatusOK, bodyLimit: door.UsualBody}
-	route.query = reflect.TypeFor[nothing]()
-	route.Method, route.Path, _ = strings.Cut(pattern, " ")
-	a.Routes = append(a.Routes, route)
-	route.handler = func(c echo.Context) error {
-		v := a.Visit(c)
+// ServeAt binds an operation to a function that takes the id in its path, and its request.
+func (a *API) ServeAt[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, string, In) (Out, error)) *Route {
+	_, param, _ := strings.Cut(o.Path, ":")
+	param, _, _ = strings.Cut(param, "/")
+	route := a.Handle(o, func(v *door.Visit, in In) (Out, error) { return fn(v.Ctx, v.Actor, v.PathValue(param), in) })
+	route.Call = func(v *door.Visit, id string, data []byte) (any, error) {
 		var in In
-		if err := route.read(v, &in); err != nil {
-			return err
+		if err := wire.Unmarshal(data, &in); err != nil {
+			return nil, errBadBody(err)
 		}
-		out, err := fn(v, in)
-		switch {
-		case err != nil || c.Response().Committed:
-			return err
-		case route.Status == http.StatusNoContent:
-			return c.NoContent(route.Status)
-		}
-		return door.WriteJSON(c, route.Status, out)
+		return fn(v.Ctx, v.Actor, id, in)
 	}
-	a.echo.Add(route.Method, route.Path, route.handler)
 	return route
 }
 
-// onSocket lets sockets carry the routes too, and no others.
-func (a *API) onSocket(routes ...*Route) {
-	var names []string
-	for _, route := range routes {
-		a.socket.Add(route.Method, route.Path, route.handler)
-		names = append(names, route.Method+" "+route.Path)
-	}
-	a.socket.RouteNotFound("/*", func(echo.Context) error {
-		return api.Errorf(api.NotFound, "a socket carries only %s", strings.Join(names, ", ")).WithHint("send this request by HTTP")
+// Serve is ServeAt for an operation with no id.
+func (a *API) Serve[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, In) (Out, error)) {
+	a.ServeAt(o, func(ctx context.Context, actor registry.Actor, _ string, in In) (Out, error) {
+		return fn(ctx, actor, in)
 	})
 }
 
-// list adds a route that answers with an array, and names its next page in a Link header.
-func list[In, T any](a *API, pattern, summary string, fn func(*door.Visit, In) (api.List[T], error)) {
-	handle(a, pattern, summary, func(v *door.Visit, in In) ([]T, error) {
-		page, err := fn(v, in)
-		a.linkNext(v, page.Next)
-		return page.Items, err
+// ServeID is ServeAt for a function that takes only the id.
+func (a *API) ServeID[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, string) (Out, error)) {
+	a.ServeAt(o, func(ctx context.Context, actor registry.Actor, id string, _ In) (Out, error) {
+		return fn(ctx, actor, id)
 	})
 }
 
-func (a *API) linkNext(v *door.Visit, cursor string) {
-	if cursor != "" {
-		query := v.Request().URL.Query()
-		query.Set("cursor", cursor)
-		v.Response().Header().Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, a.Registry.PublicURL, v.Request().URL.EscapedPath(), query.Encode()))
+// Remove is ServeID for an operation with no answer.
+func (a *API) Remove(o op.Op[op.None, op.None], fn func(context.Context, registry.Actor, string) error) {
+	a.ServeID(o, func(ctx context.Context, actor registry.Actor, id string) (op.None, error) {
+		return op.None{}, fn(ctx, actor, id)
+	})
+}
+
+// Handle binds an operation to a function that needs the HTTP request. Its result is sent
+// as JSON, unless it has answered by itself.
+func (a *API) Handle[In, Out any](o op.Op[In, Out], fn func(*door.Visit, In) (Out, error)) *Route {
+	route := &Route{Spec: o.Spec, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out]()}
+	if list, paged := any(new(Out)).(api.Paged); paged {
+		items, _ := list.Parts()
+		route.Out = reflect.TypeOf(items).Elem()
 	}
-}
-
-// remove adds a route that has no answer but its status.
-func remove(a *API, pattern, summary string, fn func(*door.Visit) error) {
-	handle(a, pattern, summary, func(v *door.Visit, _ nothing) (nothing, error) { return nothing{}, fn(v) }).Status = http.StatusNoContent
-}
-
-func (r *Route) open() { r.Open, r.bodyLimit = true, door.SmallBody }
-
-func (r *Route) withPayload() *Route {
-	r.bodyLimit = door.PayloadBody
-	return r
-}
-
-// guard refuses an actor who may not act on the call with an id.
-type guard func(ctx context.Context, actor registry.Actor, id string) error
-
-// withPayloadFor is withPayload for a route that acts on the call in its path.
-func (r *Route) withPayloadFor(who guard) *Route {
-	r.guard = who
-	return r.withPayload()
-}
-
-func (r *Route) body(v *door.Visit) ([]byte, error) {
-	if r.guard == nil {
-		return v.Body(r.bodyLimit)
-	}
-	return v.GuardedBody(r.bodyLimit, func() error { return r.guard(v.Ctx, v.Actor, v.PathValue("id")) })
-}
-
-// withWait lets a route that takes a body also take ?wait.
-func (r *Route) withWait() *Route {
-	r.query = reflect.TypeFor[api.Wait]()
-	return r
-}
-
-// read refuses any field or query parameter that the route does not have.
-func (r *Route) read(v *door.Visit, in any) error {
-	if !r.Open {
-		if err := v.Authenticate(); err != nil {
+	a.add(route, func(c echo.Context) error {
+		v := a.Visit(c)
+		var in In
+		if err := a.read(v, route, &in); err != nil {
 			return err
 		}
-	}
-	if r.Method == http.MethodGet {
-		if r.Open && r.In == reflect.TypeFor[nothing]() { // probes, caches and mail programs add parameters of their own
-			return nil
+		out, err := fn(v, in)
+		if err != nil || c.Response().Committed {
+			return err
 		}
-		return v.Query(in)
+		return a.write(v, route, &out)
+	})
+	return route
+}
+
+func (a *API) add(route *Route, handler echo.HandlerFunc) {
+	a.Routes = append(a.Routes, route)
+	a.echo.Add(route.Method, route.Path, handler)
+	if route.OnSocket {
+		a.socket.Add(route.Method, route.Path, handler)
 	}
-	if err := v.CheckQuery(r.query); err != nil {
-		return err
-	}
-	body, err := r.body(v)
-	if err != nil || len(body) == 0 {
-		return err
-	}
-	if raw, isFile := in.(*file); isFile {
-		*raw = body
-	} else if r.bodyLimit == door.PayloadBody {
-		err = wire.UnmarshalRequest(wire.FileText(body), in)
-	} else {
-		err = wire.UnmarshalExactly(wire.FileText(body), in)
-	}
-	if err != nil {
-		return api.Errorf(api.InvalidRequest, "the request's body cannot be used: %.500v", err)
-	}
-	return nil
 }

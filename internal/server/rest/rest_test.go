@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/api/op"
 	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/store/storetest"
@@ -75,7 +76,7 @@ func TestChakraMCPConversation(t *testing.T) {
 func TestEveryRouteThatIsNotOpenWantsACredential(t *testing.T) {
 	w := New(t, storetest.Bolt)
 	for _, route := range w.Server.REST.Routes {
-		if request := route.Method + " " + route.Path; !route.Open {
+		if request := route.Method + " " + route.Path; !(route.Credential <= op.Optional) {
 			Equal(t, []any{request, w.HTTP("", request, "").Status, w.HTTP("ck_wrong", request, "").Status}, []any{request, 401, 401})
 		}
 	}
