@@ -32,7 +32,7 @@ linters:
       require-explanation: true
       require-specific: true
     staticcheck:
-      dot-import-whitelist: [github.com/parley-relay/parley/internal/relaytest]
+      dot-import-whitelist: [github.com/parley-relay/parley/internal/testing/relaytest]
   exclusions:
     rules:
       # Tests read as stories when their vocabulary needs no prefix.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Update is one event of a stream: the whole task, one of its artifacts, or else its status.
@@ -95,7 +95,10 @@ func (u Update) encode(d Dialect) any {
 	if a := u.Artifact; a != nil {
 		name, kind = "artifactUpdate", "artifact-update"
 		e.Artifact, e.Append, e.LastChunk = new(encodeArtifact(*a, d)), a.Append, a.LastChunk
-	} else if e.Status, e.Metadata = u.Task.encodeStatus(d), u.Task.Metadata; d.tagged() {
+	} else {
+		e.Status, e.Metadata = u.Task.encodeStatus(d), u.Task.Metadata
+	}
+	if d.tagged() && u.Artifact == nil {
 		e.Final = new(!u.Task.State.Running())
 	}
 	if d.tagged() {
@@ -136,7 +139,8 @@ func (in *Inbound) Update(u Update) any { return u.encode(in.Dialect) }
 func (in *Inbound) Tasks(page TaskPage) any {
 	tasks := make([]outboundEvent, len(page.Tasks))
 	for i, t := range page.Tasks {
-		if tasks[i] = t.encode(in.Dialect); in.Query.Artifacts && tasks[i].Artifacts == nil {
+		tasks[i] = t.encode(in.Dialect)
+		if in.Query.Artifacts && tasks[i].Artifacts == nil {
 			tasks[i].Artifacts = []wireArtifact{}
 		}
 	}

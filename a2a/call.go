@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Call is one turn of an invocation on its way to an A2A server, from the relay or from a forwarder.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // MaxCard is the largest card that is read, in bytes.
@@ -154,7 +154,8 @@ func dialectOf(version string) Dialect {
 }
 
 func bindingOf(name string) Binding {
-	switch name = strings.ToUpper(name); name {
+	name = strings.ToUpper(name)
+	switch name {
 	case "", "JSON-RPC":
 		return JSONRPC
 	case "REST":

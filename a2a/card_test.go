@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/a2a"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 func TestPublicCardsAreReadAsExpected(t *testing.T) {

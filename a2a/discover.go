@@ -101,7 +101,8 @@ func Fetch(ctx context.Context, client *http.Client, cardURL, etag string) (Fetc
 	if err != nil {
 		return Fetched{}, fetchFailure(err)
 	}
-	if fetched.Card, err = ParseCard(data); err != nil {
+	fetched.Card, err = ParseCard(data)
+	if err != nil {
 		return Fetched{}, err
 	}
 	fetched.localize(resp.Request.URL)
@@ -141,7 +142,8 @@ func (f *Fetched) localize(source *url.URL) {
 func (f *Fetched) PinTo(rawURL string) error {
 	to, err := ParseURL(rawURL)
 	endpoint, badEndpoint := ParseURL(f.Endpoint)
-	if err = errors.Join(err, badEndpoint); err == nil {
+	err = errors.Join(err, badEndpoint)
+	if err == nil {
 		endpoint.Scheme, endpoint.Host = to.Scheme, to.Host
 		f.Endpoint = endpoint.String()
 	}

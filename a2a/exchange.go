@@ -60,7 +60,8 @@ func (g *Gateway) exchange(ctx context.Context, to Interface, r request, take fu
 		var data bytes.Buffer
 		data.Grow(int(min(max(resp.ContentLength, 0), believedLength)) + bytes.MinRead)
 		_, err := data.ReadFrom(body)
-		if err = cut(err); err == nil {
+		err = cut(err)
+		if err == nil {
 			_, err = deliver(data.Bytes())
 		}
 		return err

@@ -109,7 +109,10 @@ func (g *Gateway) Follow(ctx context.Context, task *Task, progress func(*Task)) 
 		cancel()
 		if err == nil || FailureOf(err).Fate != Answered {
 			refusals = 0
-		} else if refusals++; refusals == maxRefusals {
+			continue
+		}
+		refusals++
+		if refusals == maxRefusals {
 			return &Failure{Reason: "the gateway no longer reports on its task: " + FailureOf(err).Reason}
 		}
 	}

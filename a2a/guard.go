@@ -9,7 +9,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Guard returns a proxy for a gateway that cannot check the relay's JWTs. Only its card

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // The headers that a request may carry. ChakraMCP's mark it as the hybrid.
@@ -50,7 +50,8 @@ func ReadJSONRPC(r *http.Request, body []byte) (*Inbound, error) {
 	badParams := wire.UnmarshalAnyCase(body, &request)
 	if badParams != nil { // so read it again, to tell whose fault that is
 		var err error
-		if request.rpcEnvelope, err = readEnvelope(body); err != nil {
+		request.rpcEnvelope, err = readEnvelope(body)
+		if err != nil {
 			return in, err
 		}
 	}
@@ -146,7 +147,8 @@ func ReadHTTPJSON(r *http.Request, path string, body []byte) (*Inbound, error) {
 	for _, op := range operations {
 		// The specification's prose and its proto disagree on the verb that subscribes.
 		if r.Method == op.verb || (op == OpSubscribe && r.Method == http.MethodGet) {
-			if named = routes[op].FindStringSubmatch(path); named != nil {
+			named = routes[op].FindStringSubmatch(path)
+			if named != nil {
 				in.Op = op
 				break
 			}

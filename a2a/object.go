@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // fields is a JSON object that is being written.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Sizes of a page of tasks.
@@ -85,7 +85,8 @@ func (in *Inbound) read(p inboundParams, header http.Header) error {
 	if in.Op == OpList || in.Op == OpSend || in.Op == OpStream { // a sender has its own message
 		usual = 0
 	}
-	if in.HistoryLength = *cmp.Or(p.HistoryLength, p.Configuration.HistoryLength, &usual); in.HistoryLength < 0 {
+	in.HistoryLength = *cmp.Or(p.HistoryLength, p.Configuration.HistoryLength, &usual)
+	if in.HistoryLength < 0 {
 		return Errorf(CodeInvalidParams, "historyLength cannot be negative")
 	}
 	switch in.Op {
@@ -162,7 +163,8 @@ func (in *Inbound) readQuery(p inboundParams) (err error) {
 		return Errorf(CodeInvalidParams, "pageSize must be from 1 to %d", maxPage)
 	}
 	if p.Status != "" && p.Status != "TASK_STATE_UNSPECIFIED" {
-		if in.Query.State, err = parseState(p.Status); err != nil {
+		in.Query.State, err = parseState(p.Status)
+		if err != nil {
 			return Errorf(CodeInvalidParams, "status %.40q is not the state of a task", p.Status)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Output returns the task's result as one JSON value.

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // request is an operation and its arguments, in no dialect.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/suggest"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/suggest"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Result returns a task that is no longer running as the result of its call, or as its

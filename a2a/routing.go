@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Routing is what a caller tells the relay in metadata.parley. An agent that is serving
@@ -51,7 +51,8 @@ func (in *Inbound) readRouting(ofRequest json.RawMessage) error {
 	for _, routing := range []string{"parley", "agentId", "agent_id"} {
 		delete(rest, routing)
 	}
-	if in.Message.Metadata = nil; len(rest) > 0 {
+	in.Message.Metadata = nil
+	if len(rest) > 0 {
 		in.Message.Metadata = wire.MustMarshal(rest)
 	}
 	return nil

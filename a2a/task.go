@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Task is all that an agent has said about one call.
@@ -135,12 +135,14 @@ func (t *Task) merge(outer *wireEvent) (whole bool, err error) {
 }
 
 func (t *Task) setStatus(status wireStatus) (err error) {
-	if t.State, err = parseState(status.State); err != nil {
+	t.State, err = parseState(status.State)
+	if err != nil {
 		return err
 	}
 	var message wireMessage
 	before := t.Message
-	switch t.Message = nil; {
+	t.Message = nil
+	switch {
 	case wire.IsNull(status.Message):
 		return nil
 	case status.Message[0] == '"':
@@ -193,7 +195,8 @@ func (t *Task) Add(chunk Artifact) Artifact {
 		if artifact.ID != chunk.ID && (chunk.ID != "" || !chunk.Append) {
 			continue
 		}
-		if chunk.ID = artifact.ID; chunk.Append {
+		chunk.ID = artifact.ID
+		if chunk.Append {
 			t.Artifacts[i].Parts = append(t.Artifacts[i].Parts, chunk.Parts...)
 		} else {
 			t.Artifacts[i] = owning(chunk)

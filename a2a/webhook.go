@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Webhook is where a caller wants news of a task. A2A calls it a push notification config.
@@ -57,7 +57,8 @@ func (w Webhook) Notification(u Update) ([]byte, http.Header) {
 func (in *Inbound) OneWebhook(w Webhook) any {
 	encoded := wireWebhook{ID: w.ID, URL: w.URL, Token: w.Token}
 	if in.Dialect == V10 {
-		if encoded.TaskID = in.TaskID; w.Scheme != "" {
+		encoded.TaskID = in.TaskID
+		if w.Scheme != "" {
 			encoded.Authentication = &wireAuthentication{Scheme: w.Scheme}
 		}
 		return encoded

@@ -8,7 +8,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // doors makes the same pull round trip through each interface of one relay.

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // breath is the pause between one loop's requests, and between the bystander's calls.

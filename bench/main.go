@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // heapFloor spares the callers and the proxy as much garbage collection as Parley spares itself.

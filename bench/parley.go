@@ -14,8 +14,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 const capability = "echo"

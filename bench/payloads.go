@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // payloadSizes times one caller's round trip through each interface, at each size.

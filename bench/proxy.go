@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 type dataParts struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 	"github.com/parley-relay/parley/store"
 )
 

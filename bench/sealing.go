@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/testenv"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // sealing measures what the audit log's Merkle tree costs the fastest door, and how far it falls behind.
@@ -39,7 +39,7 @@ func sealing(l *lab, o options, r *relay) ([]figure, error) {
 
 // startWithoutSealer builds a relay whose sealer sleeps, since no flag may turn that off.
 func startWithoutSealer(l *lab) (*relay, error) {
-	source, dir := filepath.Join(testenv.Root(), "internal", "audit", "log.go"), filepath.Join(l.dir, "unsealed")
+	source, dir := filepath.Join(testenv.Root(), "internal", "proof", "audit", "log.go"), filepath.Join(l.dir, "unsealed")
 	text, err := os.ReadFile(source)
 	const interval = "sealEvery = "
 	if err != nil || !bytes.Contains(text, []byte(interval)) {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Client speaks to one relay with one credential. It is safe for concurrent use.
@@ -69,7 +69,8 @@ func (c *Client) overHTTP(ctx context.Context, r request, path string, body []by
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "the relay's URL must be like https://relay.example.com: %v", err)
 	}
-	if req.Header = c.authorize(r.headers).HTTP(); body != nil {
+	req.Header = c.authorize(r.headers).HTTP()
+	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	resp, err := c.HTTP.Do(req)

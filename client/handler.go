@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Handler serves one call. An error fails the call, and its text goes to the caller,

@@ -52,7 +52,8 @@ func (c *Client) Call(ctx context.Context, req api.InvokeRequest) (json.RawMessa
 	}
 	inv := api.Invocation{Status: answer.Status, Output: answer.Output, ErrorCode: answer.ErrorCode, ErrorMessage: answer.Error, WaitingFor: answer.WaitingFor, PayloadsExpired: answer.PayloadsExpired}
 	if !inv.Stopped() {
-		if inv, err = c.Wait(ctx, answer.InvocationID); err != nil {
+		inv, err = c.Wait(ctx, answer.InvocationID)
+		if err != nil {
 			return nil, fmt.Errorf("wait for call %s: %w", answer.InvocationID, err)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // The bounds on the results that a worker keeps because the relay has not taken them.

@@ -10,7 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/mux"
+	"github.com/parley-relay/parley/internal/format/mux"
 )
 
 // pingEvery is also how long a pong may take. A dead line is then given up before the
@@ -92,7 +92,8 @@ func (l *line) keepAlive() error {
 		received := l.reader.Received.Load()
 		ctx, cancel := context.WithTimeout(l.ctx, pingEvery)
 		err := l.reader.Conn.Ping(ctx)
-		if cancel(); err != nil && l.reader.Received.Load() == received { // a pong can be stuck behind a long answer
+		cancel()
+		if err != nil && l.reader.Received.Load() == received { // a pong can be stuck behind a long answer
 			return fmt.Errorf("the socket went silent: %w", err)
 		}
 	}

@@ -10,12 +10,13 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 func encodeQuery(query reflect.Value) string {
 	values := url.Values{}
-	if addQuery(values, query); len(values) == 0 {
+	addQuery(values, query)
+	if len(values) == 0 {
 		return ""
 	}
 	return "?" + values.Encode()
@@ -67,7 +68,8 @@ func (r request) encode() (path string, body []byte, err error) {
 	}
 	body, verbatim := r.body.(op.File)
 	if r.body != nil && !verbatim {
-		if body, err = wire.MarshalExactly(r.body); err != nil {
+		body, err = wire.MarshalExactly(r.body)
+		if err != nil {
 			return "", nil, api.Errorf(api.InvalidRequest, "the request is not valid JSON: %v", err)
 		}
 	}

@@ -24,7 +24,8 @@ func Retry[T any](ctx context.Context, onError func(error), request func() (T, e
 		}
 		wait := pause.NextBackOff()
 		if refusal, ok := errors.AsType[*api.Error](err); ok {
-			if wait = max(wait, time.Duration(refusal.RetryAfterSecs)*time.Second); !refusal.Retryable || wait > longestRetry {
+			wait = max(wait, time.Duration(refusal.RetryAfterSecs)*time.Second)
+			if !refusal.Retryable || wait > longestRetry {
 				return result, err
 			}
 		}

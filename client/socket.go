@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/mux"
+	"github.com/parley-relay/parley/internal/format/mux"
 )
 
 var errSocketClosed = errors.New("the socket was closed")
@@ -90,14 +90,16 @@ func (s *Socket) reserve(ctx context.Context, c *Client, head *api.SocketRequest
 	}
 	for {
 		if s.line != nil {
-			if head.ID, answered = s.line.expect(); answered != nil {
+			head.ID, answered = s.line.expect()
+			if answered != nil {
 				return s.line, answered, nil
 			}
 		}
 		s.mu.Lock()
 		life := s.life
 		s.mu.Unlock()
-		if s.line, err = dial(ctx, life, c); err != nil {
+		s.line, err = dial(ctx, life, c)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

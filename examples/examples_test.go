@@ -14,11 +14,11 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
@@ -57,7 +57,7 @@ func startNodeGateway(t *testing.T, args ...string) string {
 	for _, name := range []string{"gateway.js", "package.json"} {
 		OK(t, os.WriteFile(filepath.Join(dir, name), Must(os.ReadFile(filepath.Join("node-gateway", name)))(t), 0o600))
 	}
-	OK(t, os.Symlink(filepath.Join(testenv.Root(), "internal", "testenv", "node", "node_modules"), filepath.Join(dir, "node_modules")))
+	OK(t, os.Symlink(filepath.Join(testenv.Root(), "internal", "testing", "testenv", "node", "node_modules"), filepath.Join(dir, "node_modules")))
 	return testenv.NodeServer(t, filepath.Join(dir, "gateway.js"), args...)
 }
 

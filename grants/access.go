@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -14,9 +14,9 @@ func Changes(agentID string) store.Topic { return store.Topic("grants/" + agentI
 
 // Access says how far one of the actor's agents is from being able to call a capability.
 // With a wait, it holds its answer while the stage is still q.While.
-func (g *Grants) Access(ctx context.Context, actor registry.Actor, q api.AccessQuery) (access api.Access, err error) {
+func (g *Grants) Access(ctx context.Context, actor txn.Actor, q api.AccessQuery) (access api.Access, err error) {
 	read := func(bool) (done bool, err error) {
-		access, err = registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.Access, error) { return accessOf(v, q) })
+		access, err = g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.Access, error) { return accessOf(v, q) })
 		return access.Stage != q.While, err
 	}
 	if done, err := read(false); done || err != nil {
@@ -26,7 +26,7 @@ func (g *Grants) Access(ctx context.Context, actor registry.Actor, q api.AccessQ
 	return access, err
 }
 
-func accessOf(v *registry.Viewer, q api.AccessQuery) (api.Access, error) {
+func accessOf(v *txn.Viewer, q api.AccessQuery) (api.Access, error) {
 	caller, err := v.OwnAgent(q.From)
 	if err != nil {
 		return api.Access{}, err
@@ -43,7 +43,7 @@ func accessOf(v *registry.Viewer, q api.AccessQuery) (api.Access, error) {
 			access.Stage = api.AwaitingGrant
 		}
 	}
-	capability, _ := registry.FindCapability(v, target, q.Capability)
+	capability, _ := txn.FindCapability(v, target, q.Capability)
 	access.Listed = v.SeesCapability(target, capability)
 	if grant, granted := v.ActiveGrant(capability.ID, caller.ID); granted {
 		access.Stage, access.Grant = api.Granted, new(showGrant(v, grant))

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -20,7 +20,7 @@ type Call struct {
 
 // Resolve finds the parties that a request names. It fails if the actor cannot act as the
 // caller, or could not know that the target exists. It does not judge the call.
-func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
+func Resolve(v *txn.Viewer, req api.InvokeRequest) (call Call, err error) {
 	named := slices.DeleteFunc([]string{req.GrantID, req.CapabilityID, req.Agent}, func(s string) bool { return s == "" })
 	if len(named) != 1 || (req.Agent == "") != (req.Capability == "") {
 		return call, api.Errorf(api.InvalidRequest, "say what to call in one way: agent and capability, or grant_id, or capability_id")
@@ -28,7 +28,8 @@ func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
 	if req.GrantID != "" {
 		return resolveGrant(v, req)
 	}
-	if call.Caller, err = v.OwnAgent(req.From); err != nil {
+	call.Caller, err = v.OwnAgent(req.From)
+	if err != nil {
 		return call, err
 	}
 	targetRef, capabilityRef := req.Agent, req.Capability
@@ -38,7 +39,7 @@ func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
 	call.Target, err = v.Peer(call.Caller, targetRef)
 	var found, granted bool
 	if err == nil {
-		call.Capability, found = registry.FindCapability(v, call.Target, capabilityRef)
+		call.Capability, found = txn.FindCapability(v, call.Target, capabilityRef)
 		call.Grant, granted = store.LatestGrants.One(v, store.Pair(call.Capability.ID, call.Caller.ID))
 	}
 	hasGrant := granted && call.Grant.Status(v.Now) == api.GrantStatusActive
@@ -51,11 +52,12 @@ func Resolve(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
 	case req.CapabilityID != "":
 		return call, api.Errorf(api.NotFound, "there is no capability %.80q that you can see", req.CapabilityID)
 	}
-	return call, cmp.Or(err, registry.NoSuchCapability(call.Target, capabilityRef))
+	return call, cmp.Or(err, txn.NoSuchCapability(call.Target, capabilityRef))
 }
 
-func resolveGrant(v *registry.Viewer, req api.InvokeRequest) (call Call, err error) {
-	if call.Grant, err = Find(v, req.GrantID); err != nil {
+func resolveGrant(v *txn.Viewer, req api.InvokeRequest) (call Call, err error) {
+	call.Grant, err = Find(v, req.GrantID)
+	if err != nil {
 		return call, err
 	}
 	call.Target, call.Capability = store.Agents.Ref(v, call.Grant.Granter), store.Capabilities.Ref(v, call.Grant.CapabilityID)
@@ -66,7 +68,7 @@ func resolveGrant(v *registry.Viewer, req api.InvokeRequest) (call Call, err err
 // Authorize decides whether a call may be made: its caller must have standing, its input
 // must fit, and its budget must have room. It runs in the transaction that records the
 // call. If the caller has standing, the inspection must cover the call.
-func Authorize(v *registry.Viewer, call Call, input *Inspection) *api.Error {
+func Authorize(v *txn.Viewer, call Call, input *Inspection) *api.Error {
 	if refusal := Standing(v, call); refusal != nil {
 		return refusal
 	}
@@ -75,7 +77,7 @@ func Authorize(v *registry.Viewer, call Call, input *Inspection) *api.Error {
 
 // Standing is the part of [Authorize] that holds for as long as a call is open:
 // a friendship and a live grant, or a public capability, between agents that have not been stopped.
-func Standing(v *registry.Viewer, call Call) *api.Error {
+func Standing(v *txn.Viewer, call Call) *api.Error {
 	if refusal := checkAccess(v, call); refusal != nil {
 		return refusal
 	}
@@ -83,9 +85,9 @@ func Standing(v *registry.Viewer, call Call) *api.Error {
 }
 
 // Stopped refuses a call from or to an agent that lost its right to calls along with a user.
-func Stopped(v *registry.Viewer, caller, target store.Agent) *api.Error {
+func Stopped(v *txn.Viewer, caller, target store.Agent) *api.Error {
 	switch {
-	case !registry.MayCall(v, caller):
+	case !txn.MayCall(v, caller):
 		return api.Errorf(api.Forbidden, "%s cannot make calls at present", caller.Ref()).WithHint("ask an admin of this relay")
 	case !v.MayServe(target):
 		return api.Errorf(api.Forbidden, "%s is not taking calls at present", target.Ref()).WithHint("ask its owner, or an admin of this relay")
@@ -93,12 +95,12 @@ func Stopped(v *registry.Viewer, caller, target store.Agent) *api.Error {
 	return nil
 }
 
-func checkAccess(v *registry.Viewer, call Call) *api.Error {
+func checkAccess(v *txn.Viewer, call Call) *api.Error {
 	caller, target, grant := call.Caller, call.Target, call.Grant
 	askForGrant := func(refusal *api.Error) *api.Error {
 		return refusal.WithStep(api.GrantCapability, target.Ref(), caller.Ref(), call.Capability.Name)
 	}
-	_, friends := friendshipOf(v, caller, target)
+	_, friends := FriendshipOf(v, caller, target)
 	switch status := grant.Status(v.Now); {
 	case call.Public && caller.ID == target.ID:
 		return api.Errorf(api.InvalidRequest, "an agent cannot call itself")
@@ -114,14 +116,14 @@ func checkAccess(v *registry.Viewer, call Call) *api.Error {
 	case status == api.GrantStatusExpired:
 		return askForGrant(api.Errorf(api.GrantExpired, "the grant of %s from %s has expired", call.Capability.Name, target.Ref()))
 	case !friends:
-		return notFriends(api.NotFriends, caller, target)
+		return NotFriends(api.NotFriends, caller, target)
 	case grant.ID == "":
 		return askForGrant(api.Errorf(api.GrantRequired, "%s has not granted %s to %s", target.Ref(), call.Capability.Name, caller.Ref()))
 	}
 	return nil
 }
 
-func friendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
+func FriendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
 	for _, f := range store.FriendshipsBetween(r, a.ID, b.ID) {
 		if f.Accepted() {
 			return f, true
@@ -130,7 +132,7 @@ func friendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
 	return store.Friendship{}, false
 }
 
-func notFriends(code api.Code, own, other store.Agent) *api.Error {
+func NotFriends(code api.Code, own, other store.Agent) *api.Error {
 	return api.Errorf(code, "%s and %s are not friends", own.Ref(), other.Ref()).
 		WithStep(api.ProposeFriendship, own.Ref(), other.Ref())
 }

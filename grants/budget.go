@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -19,7 +19,7 @@ type budget struct {
 }
 
 // budgetOf returns false for a call that nothing counts.
-func budgetOf(v *registry.Viewer, call Call) (budget, bool) {
+func budgetOf(v *txn.Viewer, call Call) (budget, bool) {
 	b, key := budget{Limits: call.Grant.Limits}, call.Grant.ID
 	if call.Public {
 		b.MaxCalls, b.Per, key = api.Ceiling(call.Capability.PublicQuota), api.PerMonth, store.Pair(call.Capability.ID, call.Caller.ID)
@@ -51,7 +51,7 @@ func periodAround(per api.Period, now time.Time) (start, end time.Time) {
 	return start, end
 }
 
-func checkBudget(v *registry.Viewer, call Call) *api.Error {
+func checkBudget(v *txn.Viewer, call Call) *api.Error {
 	b, counted := budgetOf(v, call)
 	spent := b.MaxCalls > 0 && b.tally.Calls >= int(b.MaxCalls)
 	switch {
@@ -77,9 +77,10 @@ func checkBudget(v *registry.Viewer, call Call) *api.Error {
 }
 
 // Spend counts a call, in the transaction that accepts it. It stays counted however it ends.
-func Spend(e *registry.Editor, call Call) {
+func Spend(e *txn.Editor, call Call) {
 	if b, counted := budgetOf(e.Viewer, call); counted {
-		if b.tally.Calls++; b.MaxConcurrent > 0 {
+		b.tally.Calls++
+		if b.MaxConcurrent > 0 {
 			b.tally.Open++
 		}
 		store.Tallies.Put(e.Tx, b.tally)
@@ -87,7 +88,7 @@ func Spend(e *registry.Editor, call Call) {
 }
 
 // Vacate frees the place of a call under a grant, in the transaction that ends it.
-func Vacate(e *registry.Editor, grantID string) {
+func Vacate(e *txn.Editor, grantID string) {
 	if store.Grants.Ref(e, grantID).MaxConcurrent > 0 {
 		tally := store.Tallies.Ref(e, grantID)
 		tally.Open--

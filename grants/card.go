@@ -8,7 +8,8 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -27,16 +28,16 @@ type CardQuery struct {
 }
 
 // Card returns an agent's card as the actor may see it.
-func (g *Grants) Card(ctx context.Context, actor registry.Actor, q CardQuery) (Card, error) {
-	return g.card(ctx, actor, func(v *registry.Viewer) (listing a2a.Listing, err error) {
+func (g *Grants) Card(ctx context.Context, actor txn.Actor, q CardQuery) (Card, error) {
+	return g.card(ctx, actor, func(v *txn.Viewer) (listing a2a.Listing, err error) {
 		agent, err := v.Agent(q.Agent)
 		if err != nil {
 			return listing, api.Errorf(api.NotFound, "there is no agent %.80q that you can see", q.Agent).
 				WithHint("for a private agent, send a credential, or use the card_url of your grant")
 		}
-		capabilities := slices.DeleteFunc(v.Capabilities(agent), func(c store.Capability) bool { return q.Capability != "" && c.Name != q.Capability })
+		capabilities := slices.DeleteFunc(registry.Capabilities(v, agent), func(c store.Capability) bool { return q.Capability != "" && c.Name != q.Capability })
 		if q.Capability != "" && len(capabilities) == 0 {
-			return listing, registry.NoSuchCapability(agent, q.Capability)
+			return listing, txn.NoSuchCapability(agent, q.Capability)
 		}
 		if q.Extended {
 			offer := Offer{Target: agent, Callers: v.LiveAgents()}
@@ -52,8 +53,8 @@ func (g *Grants) Card(ctx context.Context, actor registry.Actor, q CardQuery) (C
 // CardOfGrant returns the card at a grant's card_url. Knowing its token is enough to read
 // the card, though not to call.
 func (g *Grants) CardOfGrant(ctx context.Context, token string) (Card, error) {
-	return g.card(ctx, registry.Nobody, func(v *registry.Viewer) (a2a.Listing, error) {
-		grant, live := v.GrantOfCard(token)
+	return g.card(ctx, txn.Nobody, func(v *txn.Viewer) (a2a.Listing, error) {
+		grant, live := registry.GrantOfCard(v, token)
 		if !live {
 			return a2a.Listing{}, api.Errorf(api.NotFound, "there is no such card, or its grant has ended").WithStep(api.FindCardURL)
 		}
@@ -62,9 +63,10 @@ func (g *Grants) CardOfGrant(ctx context.Context, token string) (Card, error) {
 	})
 }
 
-func (g *Grants) card(ctx context.Context, actor registry.Actor, find func(*registry.Viewer) (a2a.Listing, error)) (card Card, err error) {
-	key, err := registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (key a2a.SigningKey, err error) {
-		if card.Listing, err = find(v); err != nil {
+func (g *Grants) card(ctx context.Context, actor txn.Actor, find func(*txn.Viewer) (a2a.Listing, error)) (card Card, err error) {
+	key, err := g.reg.Read(ctx, actor, func(v *txn.Viewer) (key a2a.SigningKey, err error) {
+		card.Listing, err = find(v)
+		if err != nil {
 			return key, err
 		}
 		return g.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)

@@ -6,8 +6,9 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -28,13 +29,13 @@ func (c Call) CheckConstraints(input json.RawMessage) error {
 // others into the form to store. granted must find the capabilities that they are for, or
 // fail if the actor may not grant those: nothing is compiled until it has passed.
 func (g *Grants) vetConstraints(
-	ctx context.Context, actor registry.Actor, terms *api.Terms, granted func(*registry.Viewer) ([]store.Capability, error),
+	ctx context.Context, actor txn.Actor, terms *api.Terms, granted func(*txn.Viewer) ([]store.Capability, error),
 ) error {
 	if wire.IsNull(terms.Constraints) {
 		terms.Constraints = nil
 		return nil
 	}
-	capabilities, err := registry.Read(ctx, g.reg, actor, granted)
+	capabilities, err := g.reg.Read(ctx, actor, granted)
 	if err != nil {
 		return err
 	}
@@ -50,12 +51,12 @@ func (g *Grants) vetConstraints(
 }
 
 // grantable finds a capability that the actor may grant.
-func grantable(v *registry.Viewer, granterRef, capabilityRef string) ([]store.Capability, error) {
+func grantable(v *txn.Viewer, granterRef, capabilityRef string) ([]store.Capability, error) {
 	granter, err := v.OwnAgent(granterRef)
 	if err != nil {
 		return nil, err
 	}
-	capability, found := registry.FindCapability(v, granter, capabilityRef)
+	capability, found := txn.FindCapability(v, granter, capabilityRef)
 	if !found {
 		return nil, noCapabilityToGrant(granter, capabilityRef)
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
-	"github.com/parley-relay/parley/grants"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/store/storetest"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/format/wire"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 type assistants struct {
@@ -83,9 +83,9 @@ func TestManifestsFormASignedChain(t *testing.T) {
 
 		keys := Must(a2a.ParseJWKS([]byte(w.HTTP("", "GET "+a2a.JWKSPath, "").Body)))(t)
 		document := w.HTTP(ann.Key, "GET /v1/agents/ann-bot/manifest?version=1", "").Body
-		_, hash, err := grants.VerifyDocument(JSON(document), keys)
+		_, hash, err := delegation.VerifyDocument(JSON(document), keys)
 		Equal(t, []any{hash, err}, []any{*second.Prev, nil})
-		if _, _, err := grants.VerifyDocument(JSON(strings.Replace(document, ":60", ":90", 1)), keys); err == nil {
+		if _, _, err := delegation.VerifyDocument(JSON(strings.Replace(document, ":60", ":90", 1)), keys); err == nil {
 			t.Error("a changed manifest verifies")
 		}
 	})
@@ -242,7 +242,7 @@ func TestKeptCommitmentsRelaxLimitsUntilOneIsBroken(t *testing.T) {
 		keys := Must(a2a.ParseJWKS([]byte(w.HTTP("", "GET "+a2a.JWKSPath, "").Body)))(t)
 		log, prev := Must(s.ann.Reputation(t.Context(), s.contract.ID, api.Page{}))(t).Items, ""
 		for i, entry := range log {
-			_, hash, err := grants.VerifyDocument(wire.MustMarshal(entry), keys)
+			_, hash, err := delegation.VerifyDocument(wire.MustMarshal(entry), keys)
 			Equal(t, []any{entry.Seq, api.OrZero(entry.Prev), err}, []any{i + 1, prev, nil})
 			prev = hash
 		}

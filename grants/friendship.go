@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -27,8 +28,8 @@ var (
 )
 
 // Propose asks another agent for friendship. An agent credential may do this.
-func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.FriendshipRequest) (api.Friendship, error) {
-	draft := func(v *registry.Viewer) (store.Friendship, error) {
+func (g *Grants) Propose(ctx context.Context, actor txn.Actor, req api.FriendshipRequest) (api.Friendship, error) {
+	draft := func(v *txn.Viewer) (store.Friendship, error) {
 		proposer, err := v.OwnAgent(req.Proposer)
 		if err != nil {
 			return store.Friendship{}, err
@@ -37,13 +38,13 @@ func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.Frie
 		f := store.Friendship{Proposer: proposer.ID, Target: target.ID, Message: req.Message}
 		return f, cmp.Or(err, checkProposal(v, f))
 	}
-	return registry.Change(ctx, g.reg, actor, draft, func(e *registry.Editor, f store.Friendship) (api.Friendship, error) {
+	return g.reg.Change(ctx, actor, draft, func(e *txn.Editor, f store.Friendship) (api.Friendship, error) {
 		if err := e.SpendAsk(f.Proposer); err != nil {
 			return api.Friendship{}, err
 		}
 		f = initiate(e, f)
 		if !f.Accepted() {
-			e.Tell(store.Agents.Ref(e, f.Target), api.FriendshipProposal, f.ID)
+			outbox.Tell(e, store.Agents.Ref(e, f.Target), api.FriendshipProposal, f.ID)
 		}
 		return showFriendship(e.Viewer, f), nil
 	})
@@ -51,8 +52,8 @@ func (g *Grants) Propose(ctx context.Context, actor registry.Actor, req api.Frie
 
 // Befriend makes two agents friends, accepting a proposal between them if there is one.
 // Its caller has established that both owners want it.
-func Befriend(e *registry.Editor, a, b store.Agent) store.Friendship {
-	if f, friends := friendshipOf(e, a, b); friends {
+func Befriend(e *txn.Editor, a, b store.Agent) store.Friendship {
+	if f, friends := FriendshipOf(e, a, b); friends {
 		return f
 	}
 	live := store.FriendshipsBetween(e, a.ID, b.ID)
@@ -64,17 +65,17 @@ func Befriend(e *registry.Editor, a, b store.Agent) store.Friendship {
 
 // Introduce proposes a friendship between two agents that have met elsewhere, unless they
 // have one. The target's owner still decides. It needs the Authority scope.
-func Introduce(e *registry.Editor, proposer, target store.Agent, message string) store.Friendship {
+func Introduce(e *txn.Editor, proposer, target store.Agent, message string) store.Friendship {
 	if live := store.FriendshipsBetween(e, proposer.ID, target.ID); len(live) > 0 {
 		return live[0]
 	}
 	f := propose(e, store.Friendship{Proposer: proposer.ID, Target: target.ID, Message: message})
-	e.Tell(target, api.FriendshipProposal, f.ID)
+	outbox.Tell(e, target, api.FriendshipProposal, f.ID)
 	return f
 }
 
 // initiate proposes a friendship, which is accepted at once within an account that has asked for that.
-func initiate(e *registry.Editor, f store.Friendship) store.Friendship {
+func initiate(e *txn.Editor, f store.Friendship) store.Friendship {
 	f = propose(e, f)
 	if accountID := store.Agents.Ref(e, f.Target).AccountID; accountID == store.Agents.Ref(e, f.Proposer).AccountID && store.Accounts.Ref(e, accountID).AutoFriendship {
 		return decide(e, f, api.FriendshipAccepted, "")
@@ -82,34 +83,34 @@ func initiate(e *registry.Editor, f store.Friendship) store.Friendship {
 	return f
 }
 
-func checkProposal(v *registry.Viewer, f store.Friendship) error {
+func checkProposal(v *txn.Viewer, f store.Friendship) error {
 	if f.Proposer == f.Target {
 		return api.Errorf(api.InvalidRequest, "an agent cannot befriend itself")
 	}
 	if live, found := store.LiveFriendships.One(v, store.Pair(f.Proposer, f.Target)); found {
 		return api.Errorf(api.Conflict, "there is already a friendship, %s, and it is %s", live.ID, live.Status)
 	}
-	return cmp.Or(registry.CheckText("proposer_message", f.Message, maxMessage), v.AffordAsk(f.Proposer))
+	return cmp.Or(txn.CheckText("proposer_message", f.Message, maxMessage), v.AffordAsk(f.Proposer))
 }
 
-func propose(e *registry.Editor, f store.Friendship) store.Friendship {
+func propose(e *txn.Editor, f store.Friendship) store.Friendship {
 	f.ID, f.Status, f.CreatedAt = store.NewID(), api.FriendshipProposed, e.Now
 	return saveFriendship(e, f)
 }
 
-func decide(e *registry.Editor, f store.Friendship, status api.FriendshipStatus, response string) store.Friendship {
+func decide(e *txn.Editor, f store.Friendship, status api.FriendshipStatus, response string) store.Friendship {
 	f.Status, f.Response, f.DecidedAt = status, response, e.Now
 	return saveFriendship(e, f)
 }
 
-func saveFriendship(e *registry.Editor, f store.Friendship) store.Friendship {
+func saveFriendship(e *txn.Editor, f store.Friendship) store.Friendship {
 	f.UpdatedAt = e.Now
 	store.Friendships.Put(e.Tx, f)
 	action, state := friendshipActions[f.Status], string(f.Status)
 	if !f.EndedAt.IsZero() {
 		action, state = friendshipEnded, "ended"
 	}
-	audit(e, action, f.ID, f.Proposer, f.Target, func(from, to string) string {
+	Audit(e, action, f.ID, f.Proposer, f.Target, func(from, to string) string {
 		return fmt.Sprintf("the friendship from %s to %s was %s", from, to, state)
 	})
 	if !f.Live() && f.Status != api.FriendshipCountered && len(store.FriendshipsBetween(e, f.Proposer, f.Target)) == 0 {
@@ -123,10 +124,11 @@ func saveFriendship(e *registry.Editor, f store.Friendship) store.Friendship {
 
 // Answer moves a proposal to a status: its target accepts, rejects or counters, and its
 // proposer cancels. A counter returns the new proposal, which has the sides swapped.
-func (g *Grants) Answer(ctx context.Context, actor registry.Actor, id string, status api.FriendshipStatus, reply api.FriendshipReply) (api.Friendship, error) {
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Friendship, error) {
+func (g *Grants) Answer(ctx context.Context, actor txn.Actor, id string, status api.FriendshipStatus, reply api.FriendshipReply) (api.Friendship, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Friendship, error) {
 		f, err := findFriendship(e.Viewer, id)
-		if err = cmp.Or(err, registry.CheckText("response_message", reply.Message, maxMessage)); err != nil {
+		err = cmp.Or(err, txn.CheckText("response_message", reply.Message, maxMessage))
+		if err != nil {
 			return api.Friendship{}, err
 		}
 		side, sideName := f.Target, "target"
@@ -151,14 +153,14 @@ func (g *Grants) Answer(ctx context.Context, actor registry.Actor, id string, st
 		}
 		decide(e, f, status, reply.Message)
 		counter = propose(e, counter)
-		e.Tell(store.Agents.Ref(e, counter.Target), api.FriendshipProposal, counter.ID)
+		outbox.Tell(e, store.Agents.Ref(e, counter.Target), api.FriendshipProposal, counter.ID)
 		return showFriendship(e.Viewer, counter), nil
 	})
 }
 
 // End unfriends two agents, at the wish of either, and revokes every grant between them.
-func (g *Grants) End(ctx context.Context, actor registry.Actor, id string) (api.Friendship, error) {
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Friendship, error) {
+func (g *Grants) End(ctx context.Context, actor txn.Actor, id string) (api.Friendship, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Friendship, error) {
 		f, err := findFriendship(e.Viewer, id)
 		if err != nil {
 			return api.Friendship{}, err
@@ -174,7 +176,7 @@ func (g *Grants) End(ctx context.Context, actor registry.Actor, id string) (api.
 }
 
 // dissolve cancels a live friendship, and revokes the grants that were issued under it.
-func (g *Grants) dissolve(e *registry.Editor, f store.Friendship, reason string) {
+func (g *Grants) dissolve(e *txn.Editor, f store.Friendship, reason string) {
 	if !f.Accepted() {
 		decide(e, f, api.FriendshipCancelled, "")
 		return
@@ -187,9 +189,9 @@ func (g *Grants) dissolve(e *registry.Editor, f store.Friendship, reason string)
 }
 
 // Friendship returns one that the actor is a party to, once it is decided or the wait is over.
-func (g *Grants) Friendship(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.Friendship, err error) {
+func (g *Grants) Friendship(ctx context.Context, actor txn.Actor, id string, wait time.Duration) (shown api.Friendship, err error) {
 	err = g.reg.Await(ctx, friendshipTopic(id), wait, func(bool) (done bool, err error) {
-		shown, err = registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.Friendship, error) {
+		shown, err = g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.Friendship, error) {
 			f, err := findFriendship(v, id)
 			return showFriendship(v, f), err
 		})
@@ -202,21 +204,21 @@ func friendshipTopic(id string) store.Topic { return store.Topic("friendship/" +
 
 // Friendships lists the actor's. Pages are newest first, so that a change moves none from one
 // page to another. The whole list has the latest to change first, as ChakraMCP's has.
-func (g *Grants) Friendships(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Friendship], error) {
-	found, err := list[store.Friendship, api.Friendship, api.FriendshipStatus]{
-		outbound: store.FriendshipsByProposer.Having(filter.Status), inbound: store.FriendshipsByTarget.Having(filter.Status),
-		id:       func(f store.Friendship) string { return f.ID },
-		statuses: slices.Sorted(maps.Keys(friendshipActions)),
-		status:   func(_ *registry.Viewer, f store.Friendship) api.FriendshipStatus { return f.Status },
-		show:     showFriendship,
-	}.read(ctx, g.reg, actor, filter)
+func (g *Grants) Friendships(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Friendship], error) {
+	found, err := List[store.Friendship, api.Friendship, api.FriendshipStatus]{
+		Outbound: store.FriendshipsByProposer.Having(filter.Status), Inbound: store.FriendshipsByTarget.Having(filter.Status),
+		ID:       func(f store.Friendship) string { return f.ID },
+		Statuses: slices.Sorted(maps.Keys(friendshipActions)),
+		Status:   func(_ *txn.Viewer, f store.Friendship) api.FriendshipStatus { return f.Status },
+		Show:     showFriendship,
+	}.Read(ctx, g.reg, actor, filter)
 	if filter.Page == (api.Page{}) {
 		slices.SortStableFunc(found.Items, func(a, b api.Friendship) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
 	}
 	return found, err
 }
 
-func findFriendship(v *registry.Viewer, id string) (store.Friendship, error) {
+func findFriendship(v *txn.Viewer, id string) (store.Friendship, error) {
 	f, found := store.Friendships.Get(v, id)
 	if !found || (!v.ActsAsID(f.Proposer) && !v.ActsAsID(f.Target)) {
 		return store.Friendship{}, api.Errorf(api.NotFound, "you have no friendship %.80q", id).WithStep(api.FindID, "friendships")
@@ -224,7 +226,7 @@ func findFriendship(v *registry.Viewer, id string) (store.Friendship, error) {
 	return f, nil
 }
 
-func showFriendship(v *registry.Viewer, f store.Friendship) api.Friendship {
+func showFriendship(v *txn.Viewer, f store.Friendship) api.Friendship {
 	return api.Friendship{
 		ID: f.ID, Status: f.Status, Proposer: v.Summary(f.Proposer), Target: v.Summary(f.Target),
 		ProposerMessage: api.OrNil(f.Message), ResponseMessage: api.OrNil(f.Response), CounterOfID: api.OrNil(f.CounterOf),

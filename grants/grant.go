@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -16,17 +17,17 @@ var (
 )
 
 // Create lets a friend call one capability.
-func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.GrantRequest) (api.Grant, error) {
+func (g *Grants) Create(ctx context.Context, actor txn.Actor, req api.GrantRequest) (api.Grant, error) {
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
 		return api.Grant{}, err
 	}
-	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *txn.Viewer) ([]store.Capability, error) {
 		return grantable(v, req.Granter, req.Capability)
 	})
 	if err != nil {
 		return api.Grant{}, err
 	}
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Grant, error) {
 		granter, err := e.OwnAgent(req.Granter)
 		if err != nil {
 			return api.Grant{}, err
@@ -39,15 +40,15 @@ func (g *Grants) Create(ctx context.Context, actor registry.Actor, req api.Grant
 		if err != nil {
 			return api.Grant{}, err
 		}
-		return grant, e.SetGrantAuth(granter, grant.ID, req.UpstreamAuth)
+		return grant, registry.SetGrantAuth(e, granter, grant.ID, req.UpstreamAuth)
 	})
 }
 
 // Issue makes a grant between friends, on terms that have passed [CheckTerms].
 // Its caller has established that the granter's owner wants it.
-func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef string, terms api.Terms) (api.Grant, error) {
-	capability, found := registry.FindCapability(e, granter, capabilityRef)
-	friendship, friends := friendshipOf(e, granter, grantee)
+func Issue(e *txn.Editor, granter, grantee store.Agent, capabilityRef string, terms api.Terms) (api.Grant, error) {
+	capability, found := txn.FindCapability(e, granter, capabilityRef)
+	friendship, friends := FriendshipOf(e, granter, grantee)
 	old, grantedBefore := store.LatestGrants.One(e, store.Pair(capability.ID, grantee.ID))
 	switch {
 	case granter.ID == grantee.ID:
@@ -57,14 +58,14 @@ func Issue(e *registry.Editor, granter, grantee store.Agent, capabilityRef strin
 	case store.Passed(terms.ExpiresAt, e.Now):
 		return api.Grant{}, api.Errorf(api.InvalidRequest, "expires_at is in the past")
 	case !friends:
-		return api.Grant{}, notFriends(api.Conflict, granter, grantee)
+		return api.Grant{}, NotFriends(api.Conflict, granter, grantee)
 	case grantedBefore && old.Status(e.Now) == api.GrantStatusActive:
 		return api.Grant{}, api.Errorf(api.Conflict, "that is already granted, by %s", old.ID).WithHint("to change its terms, revoke it first")
 	case grantedBefore:
 		old.Superseded = true
 		store.Grants.Put(e.Tx, old)
 	}
-	if err := cmp.Or(e.Spend(registry.NewGrants, 1), e.Spend(registry.NewSchemaBytes, len(terms.Constraints))); err != nil {
+	if err := cmp.Or(e.Spend(txn.NewGrants, 1), e.Spend(txn.NewSchemaBytes, len(terms.Constraints))); err != nil {
 		return api.Grant{}, err
 	}
 	grant := store.Grant{
@@ -82,19 +83,20 @@ func noCapabilityToGrant(granter store.Agent, capabilityRef string) error {
 }
 
 // saveGrant takes a summary with a place each for the granter, the capability and the grantee.
-func saveGrant(e *registry.Editor, grant store.Grant, action store.Action, summary string) {
+func saveGrant(e *txn.Editor, grant store.Grant, action store.Action, summary string) {
 	store.Grants.Put(e.Tx, grant)
-	audit(e, action, grant.ID, grant.Granter, grant.Grantee, func(from, to string) string {
+	Audit(e, action, grant.ID, grant.Granter, grant.Grantee, func(from, to string) string {
 		return fmt.Sprintf(summary, from, store.Capabilities.Ref(e, grant.CapabilityID).Name, to)
 	})
 	e.Tx.Notify(Changes(grant.Grantee))
 }
 
 // Revoke ends a grant. Once it returns, no node accepts or delivers a call under it.
-func (g *Grants) Revoke(ctx context.Context, actor registry.Actor, id string, req api.RevokeRequest) (api.Grant, error) {
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Grant, error) {
+func (g *Grants) Revoke(ctx context.Context, actor txn.Actor, id string, req api.RevokeRequest) (api.Grant, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Grant, error) {
 		grant, err := Find(e.Viewer, id)
-		if err = cmp.Or(err, registry.CheckText("reason", req.Reason, maxPurpose)); err != nil {
+		err = cmp.Or(err, txn.CheckText("reason", req.Reason, MaxPurpose))
+		if err != nil {
 			return api.Grant{}, err
 		}
 		if !e.ActsAsID(grant.Granter) {
@@ -107,7 +109,7 @@ func (g *Grants) Revoke(ctx context.Context, actor registry.Actor, id string, re
 	})
 }
 
-func (g *Grants) revoke(e *registry.Editor, grant store.Grant, reason string) store.Grant {
+func (g *Grants) revoke(e *txn.Editor, grant store.Grant, reason string) store.Grant {
 	if grant.Status(e.Now) == api.GrantStatusActive {
 		grant.RevokedAt, grant.RevokeReason = e.Now, reason
 		saveGrant(e, grant, grantRevoked, "%s revoked %s from %s")
@@ -117,31 +119,31 @@ func (g *Grants) revoke(e *registry.Editor, grant store.Grant, reason string) st
 }
 
 // Grant returns one that the actor gave or holds.
-func (g *Grants) Grant(ctx context.Context, actor registry.Actor, id string) (api.Grant, error) {
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.Grant, error) {
+func (g *Grants) Grant(ctx context.Context, actor txn.Actor, id string) (api.Grant, error) {
+	return g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.Grant, error) {
 		grant, err := Find(v, id)
 		return showGrant(v, grant), err
 	})
 }
 
 // List lists the grants that the actor gave or holds, newest first.
-func (g *Grants) List(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Grant], error) {
+func (g *Grants) List(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Grant], error) {
 	written := filter.Status
 	if written == string(api.GrantStatusExpired) { // expiry is never written down
 		written = string(api.GrantStatusActive)
 	}
-	return list[store.Grant, api.Grant, api.GrantStatus]{
-		outbound: store.GrantsByGranter.Having(written), inbound: store.GrantsByGrantee.Having(written),
-		id:       func(grant store.Grant) string { return grant.ID },
-		statuses: []api.GrantStatus{api.GrantStatusActive, api.GrantStatusRevoked, api.GrantStatusExpired},
-		status:   func(v *registry.Viewer, grant store.Grant) api.GrantStatus { return grant.Status(v.Now) },
-		show:     showGrant,
-	}.read(ctx, g.reg, actor, filter)
+	return List[store.Grant, api.Grant, api.GrantStatus]{
+		Outbound: store.GrantsByGranter.Having(written), Inbound: store.GrantsByGrantee.Having(written),
+		ID:       func(grant store.Grant) string { return grant.ID },
+		Statuses: []api.GrantStatus{api.GrantStatusActive, api.GrantStatusRevoked, api.GrantStatusExpired},
+		Status:   func(v *txn.Viewer, grant store.Grant) api.GrantStatus { return grant.Status(v.Now) },
+		Show:     showGrant,
+	}.Read(ctx, g.reg, actor, filter)
 }
 
 // HeldFrom returns the active grants that the actor's agents hold from one agent.
-func (g *Grants) HeldFrom(ctx context.Context, actor registry.Actor, granterID string) ([]api.Grant, error) {
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (held []api.Grant, _ error) {
+func (g *Grants) HeldFrom(ctx context.Context, actor txn.Actor, granterID string) ([]api.Grant, error) {
+	return g.reg.Read(ctx, actor, func(v *txn.Viewer) (held []api.Grant, _ error) {
 		for _, own := range v.LiveAgents() {
 			for _, f := range store.FriendshipsBetween(v, own.ID, granterID) {
 				for _, grant := range store.GrantsByFriendship.All(v, f.ID) {
@@ -156,7 +158,7 @@ func (g *Grants) HeldFrom(ctx context.Context, actor registry.Actor, granterID s
 }
 
 // Find returns a grant that the actor gave or holds.
-func Find(v *registry.Viewer, id string) (store.Grant, error) {
+func Find(v *txn.Viewer, id string) (store.Grant, error) {
 	grant, found := store.Grants.Get(v, id)
 	if !found || (!v.ActsAsID(grant.Grantee) && !v.ActsAsID(grant.Granter)) {
 		return store.Grant{}, api.Errorf(api.NotFound, "you have no grant %.80q", id).WithStep(api.FindID, "grants")
@@ -164,14 +166,14 @@ func Find(v *registry.Viewer, id string) (store.Grant, error) {
 	return grant, nil
 }
 
-func showGrant(v *registry.Viewer, g store.Grant) api.Grant {
+func showGrant(v *txn.Viewer, g store.Grant) api.Grant {
 	capability := store.Capabilities.Ref(v, g.CapabilityID)
 	return api.Grant{
 		ID: g.ID, Status: g.Status(v.Now), Granter: v.Summary(g.Granter), Grantee: v.Summary(g.Grantee),
 		CapabilityID: capability.ID, CapabilityName: capability.Name, CapabilityVisibility: capability.Visibility,
 		Purpose: api.OrNil(g.Purpose), GrantedAt: g.GrantedAt, ExpiresAt: api.OrNil(g.ExpiresAt),
 		RevokedAt: api.OrNil(g.RevokedAt), RevokeReason: api.OrNil(g.RevokeReason),
-		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits, CardURL: v.GrantCardURL(g),
+		IGranted: v.ActsAsID(g.Granter), IReceived: v.ActsAsID(g.Grantee), Limits: g.Limits, CardURL: registry.GrantCardURL(v, g),
 		HeldBecause: heldBecause(v, g, capability),
 	}
 }

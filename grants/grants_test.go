@@ -6,7 +6,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func move(t *testing.T, a *Agent, f api.Friendship, m client.Move) (api.Friendship, error) {

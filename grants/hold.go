@@ -2,8 +2,8 @@ package grants
 
 import (
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/manifest"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation/manifest"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -29,7 +29,7 @@ func (c Call) Holds() []Hold {
 func (c Call) NeedsApproval() bool { return len(c.Holds()) > 0 }
 
 // heldBecause says why the calls under a grant are held. The grantee learns only that they are.
-func heldBecause(v *registry.Viewer, grant store.Grant, capability store.Capability) []string {
+func heldBecause(v *txn.Viewer, grant store.Grant, capability store.Capability) []string {
 	if grant.Status(v.Now) != api.GrantStatusActive {
 		return nil
 	}

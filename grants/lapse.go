@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -16,21 +16,21 @@ const requestDays = 30
 
 // Run cancels the access requests that nobody answers, until ctx ends.
 func (g *Grants) Run(ctx context.Context, log *slog.Logger) {
-	registry.Every(ctx, time.Minute, log, "cancel unanswered requests", g.cancelUnanswered)
+	txn.Every(ctx, time.Minute, log, "cancel unanswered requests", g.cancelUnanswered)
 }
 
 func (g *Grants) cancelUnanswered(ctx context.Context) error {
 	const batch = 100 // calls wait for each update
-	unanswered := func(v *registry.Viewer) []store.AccessRequest {
+	unanswered := func(v *txn.Viewer) []store.AccessRequest {
 		return store.PendingRequestsByAge.Below(v, store.SortableTime(v.Now.AddDate(0, 0, -requestDays)), batch)
 	}
 	for {
 		// Look first, since even an update that changes nothing would pause calls.
-		due, err := registry.Read(ctx, g.reg, registry.Nobody, func(v *registry.Viewer) (bool, error) { return len(unanswered(v)) > 0, ctx.Err() })
+		due, err := g.reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) (bool, error) { return len(unanswered(v)) > 0, ctx.Err() })
 		if !due {
 			return err
 		}
-		err = registry.Do(ctx, g.reg, registry.Nobody, store.Authority, func(e *registry.Editor) error {
+		err = g.reg.Do(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) error {
 			for _, r := range unanswered(e.Viewer) {
 				r = store.AccessRequests.Ref(e, r.ID) // the one before may have handed it a proposal
 				r.Response = fmt.Sprintf("Nobody answered within %d days.", requestDays)

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -18,7 +20,7 @@ var shareAccepted = store.NewAction("share.accept")
 
 // PreviewShare shows the holder of a link what it offers. It changes nothing, since chat apps open links by themselves.
 func (g *Grants) PreviewShare(ctx context.Context, token string) (api.SharePreview, error) {
-	return registry.Read(ctx, g.reg, registry.Nobody, func(v *registry.Viewer) (api.SharePreview, error) {
+	return g.reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) (api.SharePreview, error) {
 		share, err := usableShare(v, token)
 		preview := api.SharePreview{
 			Agent: v.Summary(share.AgentID), Description: store.Agents.Ref(v, share.AgentID).Description, Terms: share.Terms, LinkExpiresAt: share.ExpiresAt,
@@ -31,7 +33,7 @@ func (g *Grants) PreviewShare(ctx context.Context, token string) (api.SharePrevi
 	})
 }
 
-func usableShare(v *registry.Viewer, token string) (store.Share, error) {
+func usableShare(v *txn.Viewer, token string) (store.Share, error) {
 	share, found := store.SharesByHash.One(v, auth.Hash(token))
 	if !found {
 		return share, api.Errorf(api.NotFound, "there is no such share link").WithHint("check that all of it was copied")
@@ -44,11 +46,11 @@ func usableShare(v *registry.Viewer, token string) (store.Share, error) {
 
 // AcceptShare gives one of the actor's agents what a link offers, and a key. If the actor
 // is [registry.Nobody], the agent is that of a new guest.
-func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token string, reply api.ShareReply) (api.ShareWelcome, error) {
+func (g *Grants) AcceptShare(ctx context.Context, actor txn.Actor, token string, reply api.ShareReply) (api.ShareWelcome, error) {
 	if err := actor.RequireOwner(); err != nil {
 		return api.ShareWelcome{}, err
 	}
-	if actor == registry.Nobody && reply.Agent != "" { // or a user whose login had lapsed would spend the link on a guest
+	if actor == txn.Nobody && reply.Agent != "" { // or a user whose login had lapsed would spend the link on a guest
 		return api.ShareWelcome{}, api.Errorf(api.Unauthorized, "accepting as one of your agents takes a credential").
 			WithStep(api.SignInOrBeGuest)
 	}
@@ -57,19 +59,19 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 		return api.ShareWelcome{}, err
 	}
 	var first store.Capability
-	welcome, err := registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (welcome api.ShareWelcome, err error) {
+	welcome, err := g.reg.Manage(ctx, actor, func(e *txn.Editor) (welcome api.ShareWelcome, err error) {
 		share, err := usableShare(e.Viewer, token)
 		if err != nil {
 			return welcome, err
 		}
 		var holder store.Agent
-		if actor == registry.Nobody {
-			if err := e.SpendAs(registry.Actor{UserID: share.CreatedBy}, registry.NewGuests, 1); err != nil {
+		if actor == txn.Nobody {
+			if err := e.SpendAs(txn.Actor{UserID: share.CreatedBy}, txn.NewGuests, 1); err != nil {
 				return welcome, err
 			}
-			holder, err = e.AdmitGuest(reply.Name)
+			holder, err = registry.AdmitGuest(e, reply.Name)
 		} else {
-			holder, err = e.ChooseAgent(reply.Agent)
+			holder, err = registry.ChooseAgent(e, reply.Agent)
 		}
 		if err != nil {
 			return welcome, err
@@ -81,12 +83,12 @@ func (g *Grants) AcceptShare(ctx context.Context, actor registry.Actor, token st
 		return welcome, err
 	}
 	grant := welcome.Grants[0]
-	welcome.Guest, welcome.RelayURL, welcome.CardURL = actor == registry.Nobody, g.reg.PublicURL, grant.CardURL
+	welcome.Guest, welcome.RelayURL, welcome.CardURL = actor == txn.Nobody, g.reg.PublicURL, grant.CardURL
 	welcome.Example = exampleCall(welcome, grant, first)
 	return welcome, nil
 }
 
-func redeem(e *registry.Editor, share store.Share, holder store.Agent) (welcome api.ShareWelcome, err error) {
+func redeem(e *txn.Editor, share store.Share, holder store.Agent) (welcome api.ShareWelcome, err error) {
 	sharer, offered := store.Agents.Ref(e, share.AgentID), stillShared(e, share)
 	isNew := func(c store.Capability) bool {
 		_, held := e.ActiveGrant(c.ID, holder.ID)
@@ -110,9 +112,9 @@ func redeem(e *registry.Editor, share store.Share, holder store.Agent) (welcome 
 	}
 	share.AcceptedBy = append(slices.Clone(share.AcceptedBy), holder.ID)
 	store.Shares.Put(e.Tx, share)
-	audit(e, shareAccepted, share.ID, sharer.ID, holder.ID, func(from, to string) string { return to + " accepted a link to " + from })
-	e.Tell(sharer, api.ShareAccepted, share.ID)
-	welcome.Key, err = e.NewAgentKey(holder, "for "+sharer.Ref())
+	Audit(e, shareAccepted, share.ID, sharer.ID, holder.ID, func(from, to string) string { return to + " accepted a link to " + from })
+	outbox.Tell(e, sharer, api.ShareAccepted, share.ID)
+	welcome.Key, err = registry.NewAgentKey(e, holder, "for "+sharer.Ref())
 	return welcome, err
 }
 

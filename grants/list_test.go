@@ -11,10 +11,10 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/grants"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 // meter counts the records that lists read from a store.
@@ -122,7 +122,8 @@ func TestPagesJoinBothSidesAndPassOverOtherStatuses(t *testing.T) {
 			for filter := (api.Filter{Status: status, Limit: 1}); ; {
 				page := Must(ada.Grants(t.Context(), filter))(t)
 				got[status] = append(got[status], page.Items[0].ID)
-				if filter.Cursor = page.Next; page.Next == "" {
+				filter.Cursor = page.Next
+				if page.Next == "" {
 					break
 				}
 			}

@@ -2,7 +2,7 @@ package grants
 
 import (
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -16,13 +16,14 @@ type Offer struct {
 }
 
 // OfferOf finds what an agent offers to one of the actor's agents or, with no from, to any of them.
-func OfferOf(v *registry.Viewer, from, agentRef string) (offer Offer, err error) {
+func OfferOf(v *txn.Viewer, from, agentRef string) (offer Offer, err error) {
 	if from == "" {
 		offer.Callers = v.LiveAgents()
 		offer.Target, err = v.Agent(agentRef)
 	} else {
 		offer.Callers = make([]store.Agent, 1)
-		if offer.Callers[0], err = v.OwnAgent(from); err == nil {
+		offer.Callers[0], err = v.OwnAgent(from)
+		if err == nil {
 			offer.Target, err = v.Peer(offer.Callers[0], agentRef)
 		}
 	}
@@ -31,7 +32,7 @@ func OfferOf(v *registry.Viewer, from, agentRef string) (offer Offer, err error)
 }
 
 // CallerOf returns the first of the callers that has the [Standing] to call a capability.
-func (o Offer) CallerOf(v *registry.Viewer, c store.Capability) (store.Agent, bool) {
+func (o Offer) CallerOf(v *txn.Viewer, c store.Capability) (store.Agent, bool) {
 	for _, caller := range o.Callers {
 		call, err := Resolve(v, api.InvokeRequest{From: caller.ID, Agent: o.Target.ID, Capability: c.ID})
 		if err == nil && Standing(v, call) == nil {

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -29,16 +30,16 @@ var requestActions = map[api.RequestStatus]store.Action{
 
 // RequestAccess asks an agent's owner for a capability, proposing friendship too if need
 // be. An agent credential may do this. Asking again returns the request that is pending.
-func (g *Grants) RequestAccess(ctx context.Context, actor registry.Actor, ask api.AccessAsk) (api.AccessRequest, error) {
+func (g *Grants) RequestAccess(ctx context.Context, actor txn.Actor, ask api.AccessAsk) (api.AccessRequest, error) {
 	// Agents ask each time that they try, and a repeat should not cost an update of authority.
-	repeat, err := registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.AccessRequest, error) {
+	repeat, err := g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.AccessRequest, error) {
 		r, err := draftRequest(v, ask)
 		return showRequest(v, r), err
 	})
 	if repeat.ID != "" || err != nil {
 		return repeat, err
 	}
-	return registry.Write(ctx, g.reg, actor, store.Authority, func(e *registry.Editor) (api.AccessRequest, error) {
+	return g.reg.Write(ctx, actor, store.Authority, func(e *txn.Editor) (api.AccessRequest, error) {
 		r, err := draftRequest(e.Viewer, ask)
 		if r.ID != "" || err != nil {
 			return showRequest(e.Viewer, r), err
@@ -52,13 +53,13 @@ func (g *Grants) RequestAccess(ctx context.Context, actor registry.Actor, ask ap
 		}
 		r.ID, r.Status, r.CreatedAt = store.NewID(), api.RequestPending, e.Now
 		saveRequest(e, r)
-		e.Tell(store.Agents.Ref(e, r.Target), api.AccessRequested, r.ID)
+		outbox.Tell(e, store.Agents.Ref(e, r.Target), api.AccessRequested, r.ID)
 		return showRequest(e.Viewer, r), nil
 	})
 }
 
 // draftRequest returns the same request if it is pending, and otherwise one with no id.
-func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest, err error) {
+func draftRequest(v *txn.Viewer, ask api.AccessAsk) (r store.AccessRequest, err error) {
 	if ask.Agent == "" {
 		return r, api.Errorf(api.InvalidRequest, "agent is required").WithHint("name the agent to ask, as account/slug")
 	}
@@ -71,7 +72,7 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 		return r, err
 	}
 	r = store.AccessRequest{Requester: requester.ID, Target: target.ID, Capability: ask.Capability, Reason: strings.TrimSpace(ask.Reason)}
-	capability, _ := registry.FindCapability(v, target, ask.Capability)
+	capability, _ := txn.FindCapability(v, target, ask.Capability)
 	if v.SeesCapability(target, capability) {
 		r.Capability = capability.Name
 	}
@@ -82,7 +83,7 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 	switch grant, granted := v.ActiveGrant(capability.ID, requester.ID); {
 	case requester.ID == target.ID:
 		return r, api.Errorf(api.InvalidRequest, "an agent cannot ask itself for access")
-	case !registry.IsCapabilityName(r.Capability):
+	case !txn.IsCapabilityName(r.Capability):
 		return r, api.Errorf(api.InvalidRequest, "%.80q is not the name of a capability", r.Capability).
 			WithStep(api.ListCapabilities, target.Ref())
 	case granted:
@@ -91,16 +92,16 @@ func draftRequest(v *registry.Viewer, ask api.AccessAsk) (r store.AccessRequest,
 		return r, api.Errorf(api.Conflict, "an agent can have %d requests pending, and %d with any one agent", maxAsks, maxAsksOfOne).
 			WithStep(api.CancelRequests)
 	}
-	return r, cmp.Or(registry.CheckText("reason", r.Reason, maxMessage), v.AffordAsk(requester.ID))
+	return r, cmp.Or(txn.CheckText("reason", r.Reason, maxMessage), v.AffordAsk(requester.ID))
 }
 
 func pendingBetween(r store.Reader, requester, target string) []store.AccessRequest {
 	return slices.DeleteFunc(store.PendingRequests(r, requester), func(p store.AccessRequest) bool { return p.Target != target })
 }
 
-func saveRequest(e *registry.Editor, r store.AccessRequest) {
+func saveRequest(e *txn.Editor, r store.AccessRequest) {
 	store.AccessRequests.Put(e.Tx, r)
-	audit(e, requestActions[r.Status], r.ID, r.Requester, r.Target, func(from, to string) string {
+	Audit(e, requestActions[r.Status], r.ID, r.Requester, r.Target, func(from, to string) string {
 		return fmt.Sprintf("the request from %s for %s of %s is %s", from, r.Capability, to, r.Status)
 	})
 	e.Tx.Notify(requestTopic(r.ID))
@@ -108,19 +109,19 @@ func saveRequest(e *registry.Editor, r store.AccessRequest) {
 
 func requestTopic(id string) store.Topic { return store.Topic("request/" + id) }
 
-func closeRequest(e *registry.Editor, r store.AccessRequest, status api.RequestStatus) {
+func closeRequest(e *txn.Editor, r store.AccessRequest, status api.RequestStatus) {
 	r.Status, r.DecidedAt = status, e.Now
 	saveRequest(e, r)
 	switch requester := store.Agents.Ref(e, r.Requester); status {
 	case api.RequestAccepted:
-		e.Tell(requester, api.AccessGranted, r.ID)
+		outbox.Tell(e, requester, api.AccessGranted, r.ID)
 	case api.RequestDenied:
-		e.Tell(requester, api.AccessDenied, r.ID)
+		outbox.Tell(e, requester, api.AccessDenied, r.ID)
 	}
 }
 
 // settleRequest accepts the request that a new grant answers, if there is one.
-func settleRequest(e *registry.Editor, grant store.Grant) {
+func settleRequest(e *txn.Editor, grant store.Grant) {
 	for _, r := range pendingBetween(e, grant.Grantee, grant.Granter) {
 		if r.Capability == grant.CapabilityID || r.Capability == store.Capabilities.Ref(e, grant.CapabilityID).Name {
 			r.GrantID = grant.ID
@@ -130,7 +131,7 @@ func settleRequest(e *registry.Editor, grant store.Grant) {
 }
 
 // dropRequests closes the requests between two agents whose last friendship has just failed or ended.
-func dropRequests(e *registry.Editor, f store.Friendship) {
+func dropRequests(e *txn.Editor, f store.Friendship) {
 	for _, r := range append(pendingBetween(e, f.Proposer, f.Target), pendingBetween(e, f.Target, f.Proposer)...) {
 		status := api.RequestCancelled
 		if f.Status == api.FriendshipRejected && f.Target == r.Target {
@@ -141,11 +142,11 @@ func dropRequests(e *registry.Editor, f store.Friendship) {
 }
 
 // AcceptRequest makes the friendship and the grant that a request asks for, on the reply's terms.
-func (g *Grants) AcceptRequest(ctx context.Context, actor registry.Actor, id string, reply api.AccessReply) (api.AccessRequest, error) {
+func (g *Grants) AcceptRequest(ctx context.Context, actor txn.Actor, id string, reply api.AccessReply) (api.AccessRequest, error) {
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&reply.Terms)); err != nil {
 		return api.AccessRequest{}, err
 	}
-	err := g.vetConstraints(ctx, actor, &reply.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+	err := g.vetConstraints(ctx, actor, &reply.Terms, func(v *txn.Viewer) ([]store.Capability, error) {
 		r, err := answerable(v, id, api.RequestAccepted, reply.Message)
 		if err != nil {
 			return nil, err
@@ -155,7 +156,7 @@ func (g *Grants) AcceptRequest(ctx context.Context, actor registry.Actor, id str
 	if err != nil {
 		return api.AccessRequest{}, err
 	}
-	return g.answerRequest(ctx, actor, id, api.RequestAccepted, reply.Message, func(e *registry.Editor, r store.AccessRequest) error {
+	return g.answerRequest(ctx, actor, id, api.RequestAccepted, reply.Message, func(e *txn.Editor, r store.AccessRequest) error {
 		requester, target := store.Agents.Ref(e, r.Requester), store.Agents.Ref(e, r.Target)
 		store.AccessRequests.Put(e.Tx, r) // with the response, for the grant to settle
 		Befriend(e, requester, target)
@@ -165,19 +166,19 @@ func (g *Grants) AcceptRequest(ctx context.Context, actor registry.Actor, id str
 }
 
 // DenyRequest refuses a request, and the friendship too if that was proposed only for it.
-func (g *Grants) DenyRequest(ctx context.Context, actor registry.Actor, id, message string) (api.AccessRequest, error) {
+func (g *Grants) DenyRequest(ctx context.Context, actor txn.Actor, id, message string) (api.AccessRequest, error) {
 	if err := actor.RequireOwner(); err != nil {
 		return api.AccessRequest{}, err
 	}
-	return g.answerRequest(ctx, actor, id, api.RequestDenied, message, func(e *registry.Editor, r store.AccessRequest) error {
+	return g.answerRequest(ctx, actor, id, api.RequestDenied, message, func(e *txn.Editor, r store.AccessRequest) error {
 		abandon(e, r, api.RequestDenied, api.FriendshipRejected)
 		return nil
 	})
 }
 
 // CancelRequest withdraws a request, and the friendship too if that was proposed only for it.
-func (g *Grants) CancelRequest(ctx context.Context, actor registry.Actor, id string) (api.AccessRequest, error) {
-	return g.answerRequest(ctx, actor, id, api.RequestCancelled, "", func(e *registry.Editor, r store.AccessRequest) error {
+func (g *Grants) CancelRequest(ctx context.Context, actor txn.Actor, id string) (api.AccessRequest, error) {
+	return g.answerRequest(ctx, actor, id, api.RequestCancelled, "", func(e *txn.Editor, r store.AccessRequest) error {
 		abandon(e, r, api.RequestCancelled, api.FriendshipCancelled)
 		return nil
 	})
@@ -185,7 +186,7 @@ func (g *Grants) CancelRequest(ctx context.Context, actor registry.Actor, id str
 
 // abandon closes a request that gets no grant. Its proposal of friendship passes to another
 // request that needs it, or else closes too.
-func abandon(e *registry.Editor, r store.AccessRequest, status api.RequestStatus, friendshipStatus api.FriendshipStatus) {
+func abandon(e *txn.Editor, r store.AccessRequest, status api.RequestStatus, friendshipStatus api.FriendshipStatus) {
 	closeRequest(e, r, status)
 	f := store.Friendships.Ref(e, r.FriendshipID)
 	if f.Status != api.FriendshipProposed {
@@ -200,12 +201,12 @@ func abandon(e *registry.Editor, r store.AccessRequest, status api.RequestStatus
 }
 
 func (g *Grants) answerRequest(
-	ctx context.Context, actor registry.Actor, id string, status api.RequestStatus, response string, apply func(*registry.Editor, store.AccessRequest) error,
+	ctx context.Context, actor txn.Actor, id string, status api.RequestStatus, response string, apply func(*txn.Editor, store.AccessRequest) error,
 ) (api.AccessRequest, error) {
-	check := func(v *registry.Viewer) (store.AccessRequest, error) {
+	check := func(v *txn.Viewer) (store.AccessRequest, error) {
 		return answerable(v, id, status, response)
 	}
-	return registry.Change(ctx, g.reg, actor, check, func(e *registry.Editor, r store.AccessRequest) (api.AccessRequest, error) {
+	return g.reg.Change(ctx, actor, check, func(e *txn.Editor, r store.AccessRequest) (api.AccessRequest, error) {
 		r.Response = response
 		err := apply(e, r)
 		return showRequest(e.Viewer, store.AccessRequests.Ref(e, id)), err
@@ -213,9 +214,10 @@ func (g *Grants) answerRequest(
 }
 
 // answerable returns a pending request, if the actor may give it this status and response.
-func answerable(v *registry.Viewer, id string, status api.RequestStatus, response string) (store.AccessRequest, error) {
+func answerable(v *txn.Viewer, id string, status api.RequestStatus, response string) (store.AccessRequest, error) {
 	r, err := findRequest(v, id)
-	if err = cmp.Or(err, registry.CheckText("response_message", response, maxMessage)); err != nil {
+	err = cmp.Or(err, txn.CheckText("response_message", response, maxMessage))
+	if err != nil {
 		return r, err
 	}
 	side, sideName := r.Target, "target's owner"
@@ -232,9 +234,9 @@ func answerable(v *registry.Viewer, id string, status api.RequestStatus, respons
 }
 
 // AccessRequest returns one that the actor made or received, once it is decided or the wait is over.
-func (g *Grants) AccessRequest(ctx context.Context, actor registry.Actor, id string, wait time.Duration) (shown api.AccessRequest, err error) {
+func (g *Grants) AccessRequest(ctx context.Context, actor txn.Actor, id string, wait time.Duration) (shown api.AccessRequest, err error) {
 	err = g.reg.Await(ctx, requestTopic(id), wait, func(bool) (done bool, err error) {
-		shown, err = registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.AccessRequest, error) {
+		shown, err = g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.AccessRequest, error) {
 			r, err := findRequest(v, id)
 			return showRequest(v, r), err
 		})
@@ -244,17 +246,17 @@ func (g *Grants) AccessRequest(ctx context.Context, actor registry.Actor, id str
 }
 
 // AccessRequests lists the requests that the actor made or received, newest first.
-func (g *Grants) AccessRequests(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.AccessRequest], error) {
-	return list[store.AccessRequest, api.AccessRequest, api.RequestStatus]{
-		outbound: store.RequestsByRequester.Having(filter.Status), inbound: store.RequestsByTarget.Having(filter.Status),
-		id:       func(r store.AccessRequest) string { return r.ID },
-		statuses: slices.Sorted(maps.Keys(requestActions)),
-		status:   func(_ *registry.Viewer, r store.AccessRequest) api.RequestStatus { return r.Status },
-		show:     showRequest,
-	}.read(ctx, g.reg, actor, filter)
+func (g *Grants) AccessRequests(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.AccessRequest], error) {
+	return List[store.AccessRequest, api.AccessRequest, api.RequestStatus]{
+		Outbound: store.RequestsByRequester.Having(filter.Status), Inbound: store.RequestsByTarget.Having(filter.Status),
+		ID:       func(r store.AccessRequest) string { return r.ID },
+		Statuses: slices.Sorted(maps.Keys(requestActions)),
+		Status:   func(_ *txn.Viewer, r store.AccessRequest) api.RequestStatus { return r.Status },
+		Show:     showRequest,
+	}.Read(ctx, g.reg, actor, filter)
 }
 
-func findRequest(v *registry.Viewer, id string) (store.AccessRequest, error) {
+func findRequest(v *txn.Viewer, id string) (store.AccessRequest, error) {
 	r, found := store.AccessRequests.Get(v, id)
 	if !found || (!v.ActsAsID(r.Requester) && !v.ActsAsID(r.Target)) {
 		return store.AccessRequest{}, api.Errorf(api.NotFound, "you have no access request %.80q", id).WithStep(api.FindID, "requests")
@@ -262,14 +264,14 @@ func findRequest(v *registry.Viewer, id string) (store.AccessRequest, error) {
 	return r, nil
 }
 
-func showRequest(v *registry.Viewer, r store.AccessRequest) api.AccessRequest {
+func showRequest(v *txn.Viewer, r store.AccessRequest) api.AccessRequest {
 	shown := api.AccessRequest{
 		ID: r.ID, Status: r.Status, Requester: v.Summary(r.Requester), Target: v.Summary(r.Target), CapabilityName: r.Capability,
 		Reason: r.Reason, ResponseMessage: api.OrNil(r.Response), FriendshipID: api.OrNil(r.FriendshipID), GrantID: api.OrNil(r.GrantID),
 		CreatedAt: r.CreatedAt, DecidedAt: api.OrNil(r.DecidedAt), IRequested: v.ActsAsID(r.Requester), IReceived: v.ActsAsID(r.Target),
 	}
 	target := store.Agents.Ref(v, r.Target)
-	if c, _ := registry.FindCapability(v, target, r.Capability); v.SeesCapability(target, c) {
+	if c, _ := txn.FindCapability(v, target, r.Capability); v.SeesCapability(target, c) {
 		shown.CapabilityID, shown.CapabilityName = &c.ID, c.Name
 	}
 	return shown

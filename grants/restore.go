@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -26,17 +27,17 @@ func (c Call) restored() bool { return c.Grant.Restored || (c.Public && c.Capabi
 // marks its grants and public capabilities, so that their calls are held.
 func DistrustRestored(ctx context.Context, reg *registry.Registry) error {
 	return errors.Join(
-		registry.EditAll(ctx, reg, store.Shares, func(e *registry.Editor, share store.Share) {
+		registry.EditAll(ctx, reg, store.Shares, func(e *txn.Editor, share store.Share) {
 			if share.RevokedAt.IsZero() {
 				share.RevokedAt = e.Now
 				store.Shares.Put(e.Tx, share)
 			}
 		}),
-		registry.EditAll(ctx, reg, store.Agents, func(e *registry.Editor, agent store.Agent) { markRestored(e, agent, true) }),
+		registry.EditAll(ctx, reg, store.Agents, func(e *txn.Editor, agent store.Agent) { markRestored(e, agent, true) }),
 	)
 }
 
-func markRestored(e *registry.Editor, agent store.Agent, restored bool) {
+func markRestored(e *txn.Editor, agent store.Agent, restored bool) {
 	for _, grant := range unrevokedGrants(e, agent) {
 		if grant.Restored != restored {
 			grant.Restored = restored
@@ -57,17 +58,17 @@ func unrevokedGrants(r store.Reader, granter store.Agent) []store.Grant {
 }
 
 // RestoreReview lists what is live in each restored account that the actor can confirm.
-func (g *Grants) RestoreReview(ctx context.Context, actor registry.Actor) (api.RestoreReview, error) {
+func (g *Grants) RestoreReview(ctx context.Context, actor txn.Actor) (api.RestoreReview, error) {
 	if err := actor.RequireOwner(); err != nil {
 		return api.RestoreReview{}, err
 	}
-	return registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (api.RestoreReview, error) { return review(v), nil })
+	return g.reg.Read(ctx, actor, func(v *txn.Viewer) (api.RestoreReview, error) { return review(v), nil })
 }
 
-func review(v *registry.Viewer) api.RestoreReview {
+func review(v *txn.Viewer) api.RestoreReview {
 	var accounts []api.RestoredAccount
-	for _, restoration := range v.Unconfirmed() {
-		live := v.LiveAccess(restoration.AccountID)
+	for _, restoration := range registry.Unconfirmed(v) {
+		live := registry.LiveAccess(v, restoration.AccountID)
 		for _, agent := range store.LiveAgentsByAccount.All(v, restoration.AccountID) {
 			live = slices.Concat(live, liveCallers(v, agent), liveRelationships(v, agent))
 		}
@@ -80,7 +81,7 @@ func review(v *registry.Viewer) api.RestoreReview {
 }
 
 // liveCallers lists who may call an agent.
-func liveCallers(v *registry.Viewer, agent store.Agent) []api.LiveAccess {
+func liveCallers(v *txn.Viewer, agent store.Agent) []api.LiveAccess {
 	var live []api.LiveAccess
 	for _, grant := range unrevokedGrants(v, agent) {
 		if grant.Status(v.Now) != api.GrantStatusActive {
@@ -110,7 +111,7 @@ func shorten(terms string) string {
 }
 
 // liveRelationships lists an agent's friends, and what lets it commit its owner.
-func liveRelationships(v *registry.Viewer, agent store.Agent) []api.LiveAccess {
+func liveRelationships(v *txn.Viewer, agent store.Agent) []api.LiveAccess {
 	var live []api.LiveAccess
 	both := func(a, b string) string { return store.Agents.Ref(v, a).Ref() + " and " + store.Agents.Ref(v, b).Ref() }
 	for _, f := range store.FriendshipsOf(v, agent.ID) {
@@ -120,12 +121,12 @@ func liveRelationships(v *registry.Viewer, agent store.Agent) []api.LiveAccess {
 			live = append(live, api.LiveAccess{Kind: "friendship", ID: f.ID, Description: both(f.Proposer, f.Target) + " are friends"})
 		}
 	}
-	if m, _ := store.LatestManifests.One(v, agent.ID); isLive(m, v) {
+	if m, _ := store.LatestManifests.One(v, agent.ID); m.InForce(v.Now) {
 		description := fmt.Sprintf("%s may commit you under version %d of its manifest", agent.Ref(), m.Document.Version)
 		live = append(live, api.LiveAccess{Kind: "manifest", ID: agent.ID, Description: description})
 	}
 	for _, c := range slices.Concat(store.ContractsByProposer.All(v, agent.ID), store.ContractsByTarget.All(v, agent.ID)) {
-		if status := contractStatus(v, c); status == api.ContractActive || status == api.ContractProposed {
+		if status := c.StatusAt(v, v.Now); status == api.ContractActive || status == api.ContractProposed {
 			description := fmt.Sprintf("the contract between %s is %s", both(c.Agent(0), c.Agent(1)), status)
 			live = append(live, api.LiveAccess{Kind: "contract", ID: c.Document.ID, Description: description})
 		}
@@ -135,8 +136,8 @@ func liveRelationships(v *registry.Viewer, agent store.Agent) []api.LiveAccess {
 
 // ConfirmRestore lifts the hold from the actor's restored accounts, and returns their ids.
 // It refuses unless hash is that of the review as it is now.
-func ConfirmRestore(e *registry.Editor, hash string) (accountIDs []string, err error) {
-	unconfirmed := e.Unconfirmed()
+func ConfirmRestore(e *txn.Editor, hash string) (accountIDs []string, err error) {
+	unconfirmed := registry.Unconfirmed(e.Viewer)
 	if len(unconfirmed) > 0 && hash != review(e.Viewer).Hash {
 		return nil, api.Errorf(api.Conflict, "what is live differs from the list that you confirmed").WithHint("read the list again, and confirm that")
 	}
@@ -144,7 +145,7 @@ func ConfirmRestore(e *registry.Editor, hash string) (accountIDs []string, err e
 		for _, agent := range store.LiveAgentsByAccount.All(e, restoration.AccountID) {
 			markRestored(e, agent, false)
 		}
-		e.ConfirmRestored(restoration.AccountID)
+		registry.ConfirmRestored(e, restoration.AccountID)
 		accountIDs = append(accountIDs, restoration.AccountID)
 	}
 	return accountIDs, nil

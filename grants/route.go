@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -18,7 +18,7 @@ type Wish struct {
 }
 
 // Choose finds who is calling what. A sender need name neither, if they have only one choice.
-func Choose(v *registry.Viewer, wish Wish) (Call, error) {
+func Choose(v *txn.Viewer, wish Wish) (Call, error) {
 	from := cmp.Or(wish.From, v.Actor.AgentID)
 	if from != "" && wish.Capability != "" {
 		return Resolve(v, api.InvokeRequest{From: from, Agent: wish.Agent, Capability: wish.Capability})
@@ -50,8 +50,8 @@ func likeliest(choices []Call) Call {
 
 // MayCall refuses an actor who can call nothing at an agent, or not the capability if one is named.
 // A door asks this before it reads a large body, so that a stranger's costs nothing.
-func (g *Grants) MayCall(ctx context.Context, actor registry.Actor, agent, capability string) error {
-	_, err := registry.Read(ctx, g.reg, actor, func(v *registry.Viewer) (struct{}, error) {
+func (g *Grants) MayCall(ctx context.Context, actor txn.Actor, agent, capability string) error {
+	_, err := g.reg.Read(ctx, actor, func(v *txn.Viewer) (struct{}, error) {
 		choices, err := choicesOf(v, agent, actor.AgentID, capability)
 		if err == nil && !slices.ContainsFunc(choices, func(c Call) bool { return Standing(v, c) == nil }) {
 			err = Standing(v, likeliest(choices))
@@ -68,7 +68,7 @@ func callsWhere(calls []Call, holds func(Call) bool) []Call {
 func isNamed(c store.Capability, ref string) bool { return ref == c.Name || ref == c.ID }
 
 // choicesOf returns at least one call that the actor could mean, allowed or not.
-func choicesOf(v *registry.Viewer, agent, from, capability string) (choices []Call, err error) {
+func choicesOf(v *txn.Viewer, agent, from, capability string) (choices []Call, err error) {
 	callers := v.OwnAgents()
 	if from != "" {
 		caller, err := v.OwnAgent(from)
@@ -95,7 +95,7 @@ func choicesOf(v *registry.Viewer, agent, from, capability string) (choices []Ca
 	case len(choices) > 0:
 		return choices, nil
 	case capability != "":
-		return nil, registry.NoSuchCapability(target, capability)
+		return nil, txn.NoSuchCapability(target, capability)
 	}
 	return nil, api.Errorf(api.GrantRequired, "%s has granted you nothing", target.Ref()).WithStep(api.GrantSomething)
 }
@@ -106,7 +106,8 @@ func ambiguous(choices []Call) error {
 		capabilities, callers = append(capabilities, c.Capability.Name), append(callers, c.Caller.Ref())
 	}
 	slices.Sort(capabilities)
-	if capabilities = slices.Compact(capabilities); len(capabilities) > 1 {
+	capabilities = slices.Compact(capabilities)
+	if len(capabilities) > 1 {
 		return api.Errorf(api.InvalidRequest, "the message could be for any of these capabilities: %s", strings.Join(capabilities, ", ")).
 			WithHint("name one in metadata.parley.capability, or use the card_url of its grant")
 	}

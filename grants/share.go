@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -27,23 +28,23 @@ var (
 )
 
 // CreateShare makes a link that gives whoever accepts it a friendship and grants.
-func (g *Grants) CreateShare(ctx context.Context, actor registry.Actor, req api.ShareRequest) (api.Share, error) {
+func (g *Grants) CreateShare(ctx context.Context, actor txn.Actor, req api.ShareRequest) (api.Share, error) {
 	if err := cmp.Or(actor.RequireOwner(), CheckTerms(&req.Terms)); err != nil {
 		return api.Share{}, err
 	}
-	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *registry.Viewer) ([]store.Capability, error) {
+	err := g.vetConstraints(ctx, actor, &req.Terms, func(v *txn.Viewer) ([]store.Capability, error) {
 		share, err := draftShare(v, req)
 		return stillShared(v, share), err
 	})
 	if err != nil {
 		return api.Share{}, err
 	}
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Share, error) {
 		share, err := draftShare(e.Viewer, req)
 		if err != nil {
 			return api.Share{}, err
 		}
-		if err := cmp.Or(e.Spend(registry.NewShares, 1), e.Spend(registry.NewSchemaBytes, len(share.Terms.Constraints))); err != nil {
+		if err := cmp.Or(e.Spend(txn.NewShares, 1), e.Spend(txn.NewSchemaBytes, len(share.Terms.Constraints))); err != nil {
 			return api.Share{}, err
 		}
 		token := auth.NewSecret(sharePrefix)
@@ -55,7 +56,7 @@ func (g *Grants) CreateShare(ctx context.Context, actor registry.Actor, req api.
 	})
 }
 
-func draftShare(v *registry.Viewer, req api.ShareRequest) (share store.Share, err error) {
+func draftShare(v *txn.Viewer, req api.ShareRequest) (share store.Share, err error) {
 	agent, err := v.OwnAgent(req.Agent)
 	if err != nil {
 		return share, err
@@ -77,7 +78,7 @@ func draftShare(v *registry.Viewer, req api.ShareRequest) (share store.Share, er
 		share.ExpiresAt = share.Terms.ExpiresAt
 	}
 	for _, ref := range req.Capabilities {
-		c, err := v.OwnCapability(agent, ref)
+		c, err := registry.OwnCapability(v, agent, ref)
 		if err != nil {
 			return share, err
 		}
@@ -88,16 +89,16 @@ func draftShare(v *registry.Viewer, req api.ShareRequest) (share store.Share, er
 	return share, nil
 }
 
-func saveShare(e *registry.Editor, share store.Share, action store.Action, verb string) {
+func saveShare(e *txn.Editor, share store.Share, action store.Action, verb string) {
 	store.Shares.Put(e.Tx, share)
-	audit(e, action, share.ID, share.AgentID, share.AgentID, func(agent, _ string) string {
+	Audit(e, action, share.ID, share.AgentID, share.AgentID, func(agent, _ string) string {
 		return verb + " a link to " + strings.Join(sharedNames(e, share), ", ") + " of " + agent
 	})
 }
 
 // RevokeShare stops a link from being accepted. The grants that it has given stay.
-func (g *Grants) RevokeShare(ctx context.Context, actor registry.Actor, id string) (api.Share, error) {
-	return registry.Manage(ctx, g.reg, actor, func(e *registry.Editor) (api.Share, error) {
+func (g *Grants) RevokeShare(ctx context.Context, actor txn.Actor, id string) (api.Share, error) {
+	return g.reg.Manage(ctx, actor, func(e *txn.Editor) (api.Share, error) {
 		share, found := store.Shares.Get(e, id)
 		if !found || !e.ActsAsID(share.AgentID) {
 			return api.Share{}, api.Errorf(api.NotFound, "you have no share link %.80q", id).WithStep(api.FindID, "shares")
@@ -111,27 +112,27 @@ func (g *Grants) RevokeShare(ctx context.Context, actor registry.Actor, id strin
 }
 
 // Shares lists the links to the actor's agents, newest first.
-func (g *Grants) Shares(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Share], error) {
+func (g *Grants) Shares(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Share], error) {
 	if err := actor.RequireOwner(); err != nil {
 		return api.List[api.Share]{}, err
 	}
-	return list[store.Share, api.Share, api.ShareStatus]{
-		outbound: store.SharesByAgent,
-		id:       func(s store.Share) string { return s.ID },
-		statuses: []api.ShareStatus{api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked},
-		status:   shareStatus,
-		show:     showShare,
-	}.read(ctx, g.reg, actor, filter)
+	return List[store.Share, api.Share, api.ShareStatus]{
+		Outbound: store.SharesByAgent,
+		ID:       func(s store.Share) string { return s.ID },
+		Statuses: []api.ShareStatus{api.ShareActive, api.ShareUsed, api.ShareExpired, api.ShareRevoked},
+		Status:   shareStatus,
+		Show:     showShare,
+	}.Read(ctx, g.reg, actor, filter)
 }
 
-func shareStatus(v *registry.Viewer, share store.Share) api.ShareStatus {
+func shareStatus(v *txn.Viewer, share store.Share) api.ShareStatus {
 	agent := store.Agents.Ref(v, share.AgentID)
 	maker := cmp.Or(share.Maker, store.Maker{UserID: share.CreatedBy, AccountID: agent.AccountID, At: share.CreatedAt})
 	switch {
 	case len(share.AcceptedBy) >= share.MaxUses:
 		return api.ShareUsed
 	// A link is worth no more than its maker, or a removed member could let themselves back in.
-	case !share.RevokedAt.IsZero(), !agent.Live(), !registry.Entitled(v, maker, v.Now), len(stillShared(v, share)) == 0:
+	case !share.RevokedAt.IsZero(), !agent.Live(), !txn.Entitled(v, maker, v.Now), len(stillShared(v, share)) == 0:
 		return api.ShareRevoked
 	case store.Passed(share.ExpiresAt, v.Now):
 		return api.ShareExpired
@@ -157,7 +158,7 @@ func sharedNames(r store.Reader, share store.Share) (names []string) {
 }
 
 // shareHeldBecause says why the calls under a link's grants would be held.
-func shareHeldBecause(v *registry.Viewer, s store.Share) []string {
+func shareHeldBecause(v *txn.Viewer, s store.Share) []string {
 	var reasons []string
 	for _, c := range stillShared(v, s) {
 		grant := store.Grant{Granter: s.AgentID, CapabilityID: c.ID, GrantedAt: v.Now, Limits: s.Terms.Limits}
@@ -170,7 +171,7 @@ func shareHeldBecause(v *registry.Viewer, s store.Share) []string {
 	return reasons
 }
 
-func showShare(v *registry.Viewer, s store.Share) api.Share {
+func showShare(v *txn.Viewer, s store.Share) api.Share {
 	shown := api.Share{
 		ID: s.ID, Status: shareStatus(v, s), Agent: v.Summary(s.AgentID), Capabilities: sharedNames(v, s),
 		Terms: s.Terms, MaxUses: s.MaxUses, CreatedAt: s.CreatedAt, LinkExpiresAt: s.ExpiresAt, HeldBecause: shareHeldBecause(v, s),

@@ -9,10 +9,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 func share(t *testing.T, agent *Agent, req api.ShareRequest, capabilities ...string) api.Share {
@@ -76,7 +76,7 @@ func TestGuestCanDoNothingButUseTheirGrants(t *testing.T) {
 	Equal(t, Must(guest.Profile(ctx, ada.Ref()))(t).CapabilityCount, 1)
 	reg := w.Server.Registry
 	actor := Must(reg.Authenticate(ctx, key))(t)
-	Refused(t, reg.ReserveURL(ctx, actor, actor.AccountID, "url", NewReceiver(t).URL), api.Forbidden, "guest")
+	Refused(t, reg.Egress.ReserveURL(ctx, actor, actor.AccountID, "url", NewReceiver(t).URL), api.Forbidden, "guest")
 }
 
 func TestRacingStrangersCannotOveruseALink(t *testing.T) {
@@ -151,7 +151,7 @@ func TestLinkEnds(t *testing.T) {
 	}
 
 	suspended := share(t, ada, api.ShareRequest{}, "book")
-	OK(t, registry.Do(ctx, w.Server.Registry, registry.Nobody, store.Authority, func(e *registry.Editor) error {
+	OK(t, w.Server.Registry.Do(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) error {
 		user, _ := store.UsersByEmail.One(e, ada.Owner.Email)
 		user.SuspendedAt = e.Now
 		store.Users.Put(e.Tx, user)

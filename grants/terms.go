@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
 	"github.com/parley-relay/parley/store"
 )
 
-const maxPurpose = 500
+const MaxPurpose = 500
 
 // CheckTerms checks terms and puts them into the form to store, all but their
 // constraints, which [Grants.vetConstraints] checks.
@@ -27,8 +27,8 @@ func CheckTerms(terms *api.Terms) error {
 		terms.Per = cmp.Or(terms.Per, api.InTotal)
 	}
 	return cmp.Or(
-		registry.CheckText("purpose", terms.Purpose, maxPurpose),
-		registry.CheckChoice("per", terms.Per, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth, api.InTotal))
+		txn.CheckText("purpose", terms.Purpose, MaxPurpose),
+		txn.CheckChoice("per", terms.Per, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth, api.InTotal))
 }
 
 // Inspection is an input judged against a call's schemas. That can take a while, so it is

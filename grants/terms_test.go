@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 // toNoonOn moves the clock to the next such weekday.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 const module = "github.com/parley-relay/parley/"
@@ -45,7 +45,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 	forbid([]string{"api", "client", "a2a"}, append([]string{"store"}, engines...), "agents and gateways should not link a database")
 	forbid([]string{"store", "registry", "grants", "relay"}, append([]string{"github.com/labstack/echo", "github.com/prometheus"}, engines...), "the domain knows no door, meter or engine")
-	forbid([]string{"cmd/parley"}, []string{"testing", "internal/testenv"}, "test code does not ship")
+	forbid([]string{"cmd/parley"}, []string{"testing", "internal/testing/testenv"}, "test code does not ship")
 }
 
 func TestAnotherModuleImportsTheClientWithoutADatabase(t *testing.T) {

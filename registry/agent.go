@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -19,14 +21,14 @@ var (
 	agentSlug = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 )
 
-const maxTags = 10
+const MaxTags = 10
 
 // CreateAgent registers an agent. With a card URL it fetches the card first, and
 // registers nothing if that fails.
-func (reg *Registry) CreateAgent(ctx context.Context, actor Actor, req api.AgentRequest) (api.Agent, error) {
+func (reg *Registry) CreateAgent(ctx context.Context, actor txn.Actor, req api.AgentRequest) (api.Agent, error) {
 	slug := strings.ToLower(req.Slug)
-	return reg.editAgent(ctx, actor, req.AgentEdit, agentCreated, func(v *Viewer) (store.Agent, error) {
-		account, err := v.account(req.Account)
+	return reg.editAgent(ctx, actor, req.AgentEdit, agentCreated, func(v *txn.Viewer) (store.Agent, error) {
+		account, err := v.Account(req.Account)
 		if err != nil {
 			return store.Agent{}, err
 		}
@@ -45,22 +47,23 @@ func (reg *Registry) CreateAgent(ctx context.Context, actor Actor, req api.Agent
 }
 
 // UpdateAgent changes an agent. Giving its card URL again fetches the card anew.
-func (reg *Registry) UpdateAgent(ctx context.Context, actor Actor, ref string, edit api.AgentEdit) (api.Agent, error) {
-	return reg.editAgent(ctx, actor, edit, agentUpdated, func(v *Viewer) (store.Agent, error) { return v.OwnAgent(ref) })
+func (reg *Registry) UpdateAgent(ctx context.Context, actor txn.Actor, ref string, edit api.AgentEdit) (api.Agent, error) {
+	return reg.editAgent(ctx, actor, edit, agentUpdated, func(v *txn.Viewer) (store.Agent, error) { return v.OwnAgent(ref) })
 }
 
 // editAgent checks the edit twice: before it dials anything for the actor, and again as it saves.
 func (reg *Registry) editAgent(
-	ctx context.Context, actor Actor, edit api.AgentEdit, action store.Action, load func(*Viewer) (store.Agent, error),
+	ctx context.Context, actor txn.Actor, edit api.AgentEdit, action store.Action, load func(*txn.Viewer) (store.Agent, error),
 ) (api.Agent, error) {
-	edited := func(v *Viewer) (store.Agent, error) {
+	edited := func(v *txn.Viewer) (store.Agent, error) {
 		agent, err := load(v)
-		if err = cmp.Or(actor.RequireOwner(), err); err != nil {
+		err = cmp.Or(actor.RequireOwner(), err)
+		if err != nil {
 			return agent, err
 		}
-		return v.applyEdit(agent, edit)
+		return applyEdit(v, agent, edit)
 	}
-	draft, err := Read(ctx, reg, actor, edited)
+	draft, err := reg.Read(ctx, actor, edited)
 	if err != nil {
 		return api.Agent{}, err
 	}
@@ -68,20 +71,21 @@ func (reg *Registry) editAgent(
 	if err != nil {
 		return api.Agent{}, err
 	}
-	return Manage(ctx, reg, actor, func(e *Editor) (api.Agent, error) {
+	return reg.Manage(ctx, actor, func(e *txn.Editor) (api.Agent, error) {
 		agent, err := edited(e.Viewer)
 		if err != nil {
 			return api.Agent{}, err
 		}
 		mode, wasListed := agent.Mode(), store.Agents.Ref(e, agent.ID).Visibility == api.Network
 		gateway := agent.Gateway
-		if agent.Gateway, err = e.editGateway(agent, edit, survey); err != nil {
+		agent.Gateway, err = editGateway(e, agent, edit, survey)
+		if err != nil {
 			return api.Agent{}, err
 		}
-		if err := e.spendOnAgent(agent); err != nil {
+		if err := e.SpendOnAgent(agent); err != nil {
 			return api.Agent{}, err
 		}
-		warnings, err := e.lostSecrets(gateway, agent, edit)
+		warnings, err := lostSecrets(e, gateway, agent, edit)
 		if err != nil {
 			return api.Agent{}, err
 		}
@@ -92,35 +96,35 @@ func (reg *Registry) editAgent(
 		if wasListed && agent.Visibility != api.Network {
 			reg.Unpublished.Run(e, agent)
 		}
-		e.note(action, agent.AccountID, agent.ID, "saved the "+string(agent.Mode())+" agent "+agent.Ref())
-		shown := e.showAgent(agent)
+		e.LogInAccount(action, agent.AccountID, agent.ID, "saved the "+string(agent.Mode())+" agent "+agent.Ref())
+		shown := showAgent(e.Viewer, agent)
 		shown.Warnings = warnings
 		return shown, nil
 	})
 }
 
-func (v *Viewer) applyEdit(agent store.Agent, edit api.AgentEdit) (store.Agent, error) {
+func applyEdit(v *txn.Viewer, agent store.Agent, edit api.AgentEdit) (store.Agent, error) {
 	if err := checkUnchanged(agent.Ref(), edit.IfUpdatedAt, agent.UpdatedAt); err != nil {
 		return agent, err
 	}
 	visibility := cmp.Or(api.OrZero(edit.Visibility), agent.Visibility)
 	if visibility == api.Network && agent.Visibility != api.Network {
-		if err := v.requireManager(agent.AccountID, "show an agent to the whole network"); err != nil {
+		if err := v.RequireManager(agent.AccountID, "show an agent to the whole network"); err != nil {
 			return agent, err
 		}
 	}
 	agent.Visibility, agent.UpdatedAt = visibility, v.Now
-	setIfGiven(&agent.Name, edit.DisplayName)
-	setIfGiven(&agent.Description, edit.Description)
-	setIfGiven(&agent.EndpointURL, edit.EndpointURL)
+	txn.SetIfGiven(&agent.Name, edit.DisplayName)
+	txn.SetIfGiven(&agent.Description, edit.Description)
+	txn.SetIfGiven(&agent.EndpointURL, edit.EndpointURL)
 	if edit.Tags != nil {
 		agent.Tags = edit.Tags
 	}
 	return agent, cmp.Or(
-		checkName("display_name", agent.Name),
-		CheckText("description", agent.Description, maxDescription),
-		CheckText("endpoint_url", agent.EndpointURL, 2048),
-		checkVisibility("visibility", agent.Visibility),
+		txn.CheckName("display_name", agent.Name),
+		txn.CheckText("description", agent.Description, txn.MaxDescription),
+		txn.CheckText("endpoint_url", agent.EndpointURL, 2048),
+		txn.CheckVisibility("visibility", agent.Visibility),
 		checkTags(agent.Tags),
 		checkUpstreamAuth(edit.UpstreamAuth),
 	)
@@ -135,11 +139,11 @@ func checkUnchanged(name string, seen, updatedAt time.Time) error {
 }
 
 func checkTags(tags []string) error {
-	if len(tags) > maxTags {
-		return api.Errorf(api.InvalidRequest, "an agent can have up to %d tags", maxTags)
+	if len(tags) > MaxTags {
+		return api.Errorf(api.InvalidRequest, "an agent can have up to %d tags", MaxTags)
 	}
 	for _, tag := range tags {
-		if err := checkName("a tag", tag); err != nil {
+		if err := txn.CheckName("a tag", tag); err != nil {
 			return err
 		}
 	}
@@ -148,24 +152,25 @@ func checkTags(tags []string) error {
 
 // DeleteAgent retires an agent with its keys and capabilities. A later agent with the
 // same slug has a new id, and so inherits nothing.
-func (reg *Registry) DeleteAgent(ctx context.Context, actor Actor, ref string) error {
-	return Remove(ctx, reg, actor, func(e *Editor) error {
+func (reg *Registry) DeleteAgent(ctx context.Context, actor txn.Actor, ref string) error {
+	return reg.Remove(ctx, actor, func(e *txn.Editor) error {
 		agent, err := e.OwnAgent(ref)
-		if err = cmp.Or(err, e.requireManager(agent.AccountID, "delete an agent")); err != nil {
+		err = cmp.Or(err, e.RequireManager(agent.AccountID, "delete an agent"))
+		if err != nil {
 			return err
 		}
 		agent.DeletedAt = e.Now
 		store.Agents.Put(e.Tx, agent)
 		store.CardChecks.Delete(e.Tx, agent.ID)
-		e.dropWebhook(agent.ID)
+		outbox.DropWebhook(e, agent.ID)
 		reg.AgentDeleted.Run(e, agent)
 		for _, c := range store.CapabilitiesByAgent.All(e, agent.ID) {
-			e.deleteCapability(agent, c)
+			deleteCapability(e, agent, c)
 		}
 		for _, c := range store.CredentialsByAgent.All(e, agent.ID) {
-			e.revokeCredential(c)
+			revokeCredential(e, c)
 		}
-		e.note(agentDeleted, agent.AccountID, agent.ID, "deleted the agent "+agent.Ref())
+		e.LogInAccount(agentDeleted, agent.AccountID, agent.ID, "deleted the agent "+agent.Ref())
 		return nil
 	})
 }

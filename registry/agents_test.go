@@ -7,7 +7,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestHiddenAgentAnswersAsAMissingOne(t *testing.T) {
@@ -22,7 +22,8 @@ func TestHiddenAgentAnswersAsAMissingOne(t *testing.T) {
 			for page := (api.Page{Limit: 1}); ; {
 				found := Must(c.Network(ctx, page))(t)
 				slugs = append(slugs, found.Items[0].Slug)
-				if page.Cursor = found.Next; found.Next == "" {
+				page.Cursor = found.Next
+				if found.Next == "" {
 					return slugs
 				}
 			}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -17,18 +17,15 @@ var (
 	capabilityCreated = store.NewAction("capability.create")
 	capabilityUpdated = store.NewAction("capability.update")
 	capabilityDeleted = store.NewAction("capability.delete")
-
-	// A name goes into URLs and command lines, so it cannot be "..", or look like a flag.
-	capabilityName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
 )
 
 // AddCapability gives an agent a capability.
-func (reg *Registry) AddCapability(ctx context.Context, actor Actor, agentRef string, req api.CapabilityRequest) (api.Capability, error) {
-	if !capabilityName.MatchString(req.Name) {
+func (reg *Registry) AddCapability(ctx context.Context, actor txn.Actor, agentRef string, req api.CapabilityRequest) (api.Capability, error) {
+	if !txn.IsCapabilityName(req.Name) {
 		return api.Capability{}, api.Errorf(api.InvalidRequest, "name must be up to 128 letters, digits, _, . and -, and not start with . or -")
 	}
-	return reg.editCapability(ctx, actor, agentRef, req.CapabilityEdit, capabilityCreated, func(v *Viewer, agent store.Agent) (store.Capability, error) {
-		if _, taken := FindCapability(v, agent, req.Name); taken {
+	return reg.editCapability(ctx, actor, agentRef, req.CapabilityEdit, capabilityCreated, func(v *txn.Viewer, agent store.Agent) (store.Capability, error) {
+		if _, taken := txn.FindCapability(v, agent, req.Name); taken {
 			return store.Capability{}, api.Errorf(api.Conflict, "%s already has the capability %s", agent.Ref(), req.Name).
 				WithStep(api.UpdateCapability)
 		}
@@ -41,30 +38,30 @@ func (reg *Registry) AddCapability(ctx context.Context, actor Actor, agentRef st
 }
 
 // UpdateCapability changes a capability, which is named by id or name.
-func (reg *Registry) UpdateCapability(ctx context.Context, actor Actor, agentRef, ref string, edit api.CapabilityEdit) (api.Capability, error) {
-	return reg.editCapability(ctx, actor, agentRef, edit, capabilityUpdated, func(v *Viewer, agent store.Agent) (store.Capability, error) {
-		return v.OwnCapability(agent, ref)
+func (reg *Registry) UpdateCapability(ctx context.Context, actor txn.Actor, agentRef, ref string, edit api.CapabilityEdit) (api.Capability, error) {
+	return reg.editCapability(ctx, actor, agentRef, edit, capabilityUpdated, func(v *txn.Viewer, agent store.Agent) (store.Capability, error) {
+		return OwnCapability(v, agent, ref)
 	})
 }
 
 // OwnCapability finds a capability of an agent that the actor acts as.
-func (v *Viewer) OwnCapability(agent store.Agent, ref string) (store.Capability, error) {
-	c, found := FindCapability(v, agent, ref)
+func OwnCapability(v *txn.Viewer, agent store.Agent, ref string) (store.Capability, error) {
+	c, found := txn.FindCapability(v, agent, ref)
 	if !found {
-		return c, NoSuchCapability(agent, ref)
+		return c, txn.NoSuchCapability(agent, ref)
 	}
 	return c, nil
 }
 
 func (reg *Registry) editCapability(
-	ctx context.Context, actor Actor, agentRef string, edit api.CapabilityEdit, action store.Action,
-	load func(*Viewer, store.Agent) (store.Capability, error),
+	ctx context.Context, actor txn.Actor, agentRef string, edit api.CapabilityEdit, action store.Action,
+	load func(*txn.Viewer, store.Agent) (store.Capability, error),
 ) (api.Capability, error) {
 	if err := actor.RequireOwner(); err != nil {
 		return api.Capability{}, err
 	}
 	// Turn away whoever may not make this change before any schema is compiled for them.
-	_, err := Read(ctx, reg, actor, func(v *Viewer) (store.Capability, error) {
+	_, err := reg.Read(ctx, actor, func(v *txn.Viewer) (store.Capability, error) {
 		agent, err := v.OwnAgent(agentRef)
 		if err != nil {
 			return store.Capability{}, err
@@ -77,7 +74,7 @@ func (reg *Registry) editCapability(
 	if err := checkCapabilityEdit(&edit); err != nil { // compiles schemas, which is too slow for a transaction
 		return api.Capability{}, err
 	}
-	return Manage(ctx, reg, actor, func(e *Editor) (api.Capability, error) {
+	return reg.Manage(ctx, actor, func(e *txn.Editor) (api.Capability, error) {
 		agent, err := e.OwnAgent(agentRef)
 		if err != nil {
 			return api.Capability{}, err
@@ -90,7 +87,7 @@ func (reg *Registry) editCapability(
 		if err := editedCapability(&c, edit); err != nil {
 			return api.Capability{}, err
 		}
-		if err := e.spendOnCapability(c, edit); err != nil {
+		if err := e.SpendOnCapability(c, edit); err != nil {
 			return api.Capability{}, err
 		}
 		c.UpdatedAt = e.Now
@@ -98,7 +95,7 @@ func (reg *Registry) editCapability(
 		if wasPublic && c.PublicQuota == 0 {
 			reg.Unpublished.Run(e, agent)
 		}
-		e.note(action, agent.AccountID, c.ID, "saved the capability "+c.Name+" of "+agent.Ref())
+		e.LogInAccount(action, agent.AccountID, c.ID, "saved the capability "+c.Name+" of "+agent.Ref())
 		return ShowCapability(c), nil
 	})
 }
@@ -107,9 +104,9 @@ func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
 	if err := checkUnchanged(c.Name, edit.IfUpdatedAt, c.UpdatedAt); err != nil {
 		return err
 	}
-	setIfGiven(&c.Description, edit.Description)
-	setIfGiven(&c.MinTier, edit.MinTier)
-	setIfGiven(&c.RequireEnvelope, edit.RequireEnvelope)
+	txn.SetIfGiven(&c.Description, edit.Description)
+	txn.SetIfGiven(&c.MinTier, edit.MinTier)
+	txn.SetIfGiven(&c.RequireEnvelope, edit.RequireEnvelope)
 	if edit.InputSchema != nil {
 		c.InputSchema = edit.InputSchema
 	}
@@ -124,8 +121,9 @@ func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
 	c.Redelivery = cmp.Or(edit.Redelivery, c.Redelivery)
 
 	public := c.PublicQuota > 0
-	setIfGiven(&public, edit.PublicInvoke)
-	if setIfGiven(&c.PublicQuota, edit.PublicMonthlyQuota); !public {
+	txn.SetIfGiven(&public, edit.PublicInvoke)
+	txn.SetIfGiven(&c.PublicQuota, edit.PublicMonthlyQuota)
+	if !public {
 		c.PublicQuota = 0
 	} else if c.PublicQuota < 1 || c.Visibility != api.Network {
 		return api.Errorf(api.InvalidRequest, "public_invoke needs the visibility network, and a public_monthly_quota_per_agent of at least 1")
@@ -136,11 +134,11 @@ func editedCapability(c *store.Capability, edit api.CapabilityEdit) error {
 // checkCapabilityEdit also puts the edit's schemas into the form to store.
 func checkCapabilityEdit(edit *api.CapabilityEdit) error {
 	return cmp.Or(
-		CheckText("description", api.OrZero(edit.Description), maxDescription),
-		checkVisibility("visibility", edit.Visibility),
-		CheckChoice("semantics", edit.Semantics, api.Autonomous, api.HumanInLoop),
-		CheckChoice("redelivery", edit.Redelivery, api.RedeliverAuto, api.RedeliverAlways, api.RedeliverNever),
-		CheckChoice("min_tier", api.OrZero(edit.MinTier), api.Information, api.Tentative, api.Firm, api.Binding),
+		txn.CheckText("description", api.OrZero(edit.Description), txn.MaxDescription),
+		txn.CheckVisibility("visibility", edit.Visibility),
+		txn.CheckChoice("semantics", edit.Semantics, api.Autonomous, api.HumanInLoop),
+		txn.CheckChoice("redelivery", edit.Redelivery, api.RedeliverAuto, api.RedeliverAlways, api.RedeliverNever),
+		txn.CheckChoice("min_tier", api.OrZero(edit.MinTier), api.Information, api.Tentative, api.Firm, api.Binding),
 		ParseSchema("input_schema", &edit.InputSchema),
 		ParseSchema("output_schema", &edit.OutputSchema),
 	)
@@ -152,48 +150,49 @@ func ParseSchema(field string, raw *json.RawMessage) (err error) {
 		*raw = nil
 		return nil
 	}
-	if *raw, err = schema.Parse(*raw); err != nil {
+	*raw, err = schema.Parse(*raw)
+	if err != nil {
 		return api.Errorf(api.InvalidRequest, "%s is not a usable JSON Schema: %v", field, err)
 	}
 	return nil
 }
 
 // DeleteCapability retires a capability, which ends its grants.
-func (reg *Registry) DeleteCapability(ctx context.Context, actor Actor, agentRef, ref string) error {
-	return Remove(ctx, reg, actor, func(e *Editor) error {
+func (reg *Registry) DeleteCapability(ctx context.Context, actor txn.Actor, agentRef, ref string) error {
+	return reg.Remove(ctx, actor, func(e *txn.Editor) error {
 		agent, err := e.OwnAgent(agentRef)
 		if err != nil {
 			return err
 		}
-		c, err := e.OwnCapability(agent, ref)
+		c, err := OwnCapability(e.Viewer, agent, ref)
 		if err == nil {
-			e.deleteCapability(agent, c)
+			deleteCapability(e, agent, c)
 		}
 		return err
 	})
 }
 
-func (e *Editor) deleteCapability(agent store.Agent, c store.Capability) {
+func deleteCapability(e *txn.Editor, agent store.Agent, c store.Capability) {
 	c.DeletedAt = e.Now
 	store.Capabilities.Put(e.Tx, c)
-	e.registry.CapabilityDeleted.Run(e, c)
+	e.Kernel.CapabilityDeleted.Run(e, c)
 	if c.PublicQuota > 0 {
-		e.registry.Unpublished.Run(e, agent)
+		e.Kernel.Unpublished.Run(e, agent)
 	}
-	e.note(capabilityDeleted, agent.AccountID, c.ID, "deleted the capability "+c.Name+" of "+agent.Ref())
+	e.LogInAccount(capabilityDeleted, agent.AccountID, c.ID, "deleted the capability "+c.Name+" of "+agent.Ref())
 }
 
 // Capabilities lists those of an agent's capabilities that the actor can see, by name.
-func (reg *Registry) Capabilities(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Capability], error) {
-	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Capability], error) {
+func (reg *Registry) Capabilities(ctx context.Context, actor txn.Actor, agentRef string, page api.Page) (api.List[api.Capability], error) {
+	return reg.Read(ctx, actor, func(v *txn.Viewer) (api.List[api.Capability], error) {
 		agent, err := v.Agent(agentRef)
-		byName := Order[store.Capability]{Key: func(c store.Capability) string { return c.Name }}
-		return Paginate(v.Capabilities(agent), byName, page, ShowCapability), err
+		byName := txn.Order[store.Capability]{Key: func(c store.Capability) string { return c.Name }}
+		return txn.Paginate(Capabilities(v, agent), byName, page, ShowCapability), err
 	})
 }
 
 // Capabilities returns those of an agent's capabilities that the actor can see.
-func (v *Viewer) Capabilities(agent store.Agent) []store.Capability {
+func Capabilities(v *txn.Viewer, agent store.Agent) []store.Capability {
 	return slices.DeleteFunc(store.CapabilitiesByAgent.All(v, agent.ID), func(c store.Capability) bool { return !v.SeesCapability(agent, c) })
 }
 

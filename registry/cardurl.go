@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -14,22 +15,22 @@ import (
 const GrantCardsPath = "/cards/"
 
 // GrantCardURL returns where a grant's card is served to anyone who knows that, or "" once the grant has ended.
-func (v *Viewer) GrantCardURL(g store.Grant) string {
+func GrantCardURL(v *txn.Viewer, g store.Grant) string {
 	if g.Status(v.Now) != api.GrantStatusActive {
 		return ""
 	}
-	return v.registry.PublicURL + GrantCardsPath + v.cardToken(g.ID) + a2a.CardPath
+	return v.Kernel.PublicURL + GrantCardsPath + cardToken(v, g.ID) + a2a.CardPath
 }
 
 // cardToken is derived, so that a copy of the store does not hold it.
-func (v *Viewer) cardToken(grantID string) string {
-	return grantID + "_" + hex.EncodeToString(v.registry.Master.Derive("card of grant " + grantID)[:16])
+func cardToken(v *txn.Viewer, grantID string) string {
+	return grantID + "_" + hex.EncodeToString(v.Kernel.Master.Derive("card of grant " + grantID)[:16])
 }
 
 // GrantOfCard returns the live grant that a card's token stands for.
-func (v *Viewer) GrantOfCard(token string) (store.Grant, bool) {
+func GrantOfCard(v *txn.Viewer, token string) (store.Grant, bool) {
 	id, _, _ := strings.Cut(token, "_")
-	if !hmac.Equal([]byte(token), []byte(v.cardToken(id))) {
+	if !hmac.Equal([]byte(token), []byte(cardToken(v, id))) {
 		return store.Grant{}, false
 	}
 	grant, found := store.Grants.Get(v, id)

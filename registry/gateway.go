@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/dial"
+	"github.com/parley-relay/parley/internal/domain/dial"
+	"github.com/parley-relay/parley/internal/domain/egress"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -27,8 +28,8 @@ type survey struct {
 func (reg *Registry) surveyEdit(ctx context.Context, agent store.Agent, edit api.AgentEdit) (*survey, error) {
 	current := api.OrZero(agent.Gateway)
 	s := &survey{givenURL: current.GivenURL, override: current.EndpointOverride}
-	setIfGiven(&s.givenURL, edit.CardURL)
-	setIfGiven(&s.override, edit.EndpointOverride)
+	txn.SetIfGiven(&s.givenURL, edit.CardURL)
+	txn.SetIfGiven(&s.override, edit.EndpointOverride)
 	if s.givenURL == "" || (edit.CardURL == nil && edit.EndpointOverride == nil) {
 		return nil, nil
 	}
@@ -36,7 +37,8 @@ func (reg *Registry) surveyEdit(ctx context.Context, agent store.Agent, edit api
 		return nil, api.Errorf(api.InvalidRequest, "agent_card_url cannot be used: %v", err)
 	}
 	var err error
-	if s.card, err = a2a.Discover(ctx, reg.cardClient(agent.AccountID), s.givenURL); err != nil {
+	s.card, err = a2a.Discover(ctx, reg.Egress.CardClient(agent.AccountID), s.givenURL)
+	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "no usable agent card was found at %s", strings.ReplaceAll(err.Error(), "\n", "; nor at ")).
 			WithStep(api.InspectCard)
 	}
@@ -61,17 +63,8 @@ func (s *survey) checkEndpoint(ctx context.Context, reg *Registry) error {
 	return nil
 }
 
-// checkAddress fails with [dial.ErrRefused] for what may never be dialled, and with
-// another error for what cannot be judged now.
 func (s *survey) checkAddress(ctx context.Context, reg *Registry, address string) error {
-	u, err := a2a.ParseURL(address)
-	if err != nil {
-		return fmt.Errorf("%w: %w", dial.ErrRefused, err)
-	}
-	if self, _ := url.Parse(reg.PublicURL); a2a.Origin(u) == a2a.Origin(self) && strings.HasPrefix(u.Path+"/", self.Path+"/") {
-		return fmt.Errorf("%w: that is the relay's own address", dial.ErrRefused)
-	}
-	origins, err := reg.Guard.Resolve(ctx, u)
+	origins, err := reg.Egress.Resolve(ctx, address)
 	s.origins = append(s.origins, origins...)
 	return err
 }
@@ -87,7 +80,7 @@ func (s *survey) into(g store.Gateway) store.Gateway {
 }
 
 // editGateway returns the agent's gateway after the edit, or nil if it is then a pull agent.
-func (e *Editor) editGateway(agent store.Agent, edit api.AgentEdit, s *survey) (*store.Gateway, error) {
+func editGateway(e *txn.Editor, agent store.Agent, edit api.AgentEdit, s *survey) (*store.Gateway, error) {
 	if s == nil && (agent.Gateway == nil || edit.CardURL != nil) {
 		if api.OrZero(edit.UpstreamAuth) != (api.UpstreamAuth{}) || api.OrZero(edit.EndpointOverride) != "" {
 			return nil, api.Errorf(api.InvalidRequest, "upstream_auth and endpoint_override are for push agents").WithHint("give agent_card_url too")
@@ -97,7 +90,7 @@ func (e *Editor) editGateway(agent store.Agent, edit api.AgentEdit, s *survey) (
 	}
 	g := api.OrZero(agent.Gateway)
 	if s != nil {
-		if err := e.reserve(s.origins, agent.AccountID); err != nil {
+		if err := egress.Reserve(e, s.origins, agent.AccountID); err != nil {
 			return nil, err
 		}
 		g = s.into(g)
@@ -106,9 +99,9 @@ func (e *Editor) editGateway(agent store.Agent, edit api.AgentEdit, s *survey) (
 		store.CardChecks.Put(e.Tx, nextCheck(agent.ID, s.card, e.Now))
 	}
 	if edit.UpstreamAuth != nil {
-		e.sealAuth(&g, agent.ID, *edit.UpstreamAuth)
+		sealAuth(e, &g, agent.ID, *edit.UpstreamAuth)
 	} else if movesSecret(&g) {
-		e.sealAuth(&g, agent.ID, api.UpstreamAuth{})
+		sealAuth(e, &g, agent.ID, api.UpstreamAuth{})
 		g.Notes = append(g.Notes, erasedByMove)
 	}
 	return &g, nil

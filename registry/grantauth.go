@@ -2,12 +2,13 @@ package registry
 
 import (
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // SetGrantAuth gives the calls under a grant a secret of their own for the granter's
 // gateway, which can then tell its partners apart. An empty secret sets none.
-func (e *Editor) SetGrantAuth(granter store.Agent, grantID string, secret *api.UpstreamAuth) error {
+func SetGrantAuth(e *txn.Editor, granter store.Agent, grantID string, secret *api.UpstreamAuth) error {
 	if err := checkUpstreamAuth(secret); err != nil || api.OrZero(secret) == (api.UpstreamAuth{}) {
 		return err
 	}
@@ -15,7 +16,7 @@ func (e *Editor) SetGrantAuth(granter store.Agent, grantID string, secret *api.U
 		return api.Errorf(api.InvalidRequest, "upstream_auth is for grants from push agents, and %s is a pull agent", granter.Ref())
 	}
 	pinned := *granter.Gateway
-	e.sealAuth(&pinned, grantID, *secret)
+	sealAuth(e, &pinned, grantID, *secret)
 	store.GrantSecrets.Put(e.Tx, store.GrantSecret{GrantID: grantID, Sealed: pinned.SealedAuth, Origin: pinned.AuthOrigin})
 	return nil
 }

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -16,46 +17,38 @@ import (
 
 const firstAgentSlug = "assistant"
 
-// RefuseGuest refuses a guest's credential.
-func (v *Viewer) RefuseGuest(toDo string) error {
-	if v.guest {
-		return api.Errorf(api.Forbidden, "a guest can use their grants, but cannot %s", toDo).WithHint("ask an admin of this relay for an account")
-	}
-	return nil
-}
-
 // AdmitGuest makes a guest and their agent. The rest of the transaction acts as them.
-func (e *Editor) AdmitGuest(name string) (store.Agent, error) {
+func AdmitGuest(e *txn.Editor, name string) (store.Agent, error) {
 	name = cmp.Or(strings.TrimSpace(name), "Guest")
-	if err := checkName("name", name); err != nil {
+	if err := txn.CheckName("name", name); err != nil {
 		return store.Agent{}, err
 	}
 	user := store.User{ID: store.NewID(), Name: name, Guest: true, CreatedAt: e.Now}
-	e.Actor, e.guest = Actor{UserID: user.ID}, true
+	e.Actor, e.Guest = txn.Actor{UserID: user.ID}, true
 	// The slug is not theirs to choose, or a guest could pass for a user.
-	account := e.openAccount(e.freeSlug("guest-"+hex.EncodeToString(auth.Random(3))), name, api.Individual)
+	account := openAccount(e, freeSlug(e.Viewer, "guest-"+hex.EncodeToString(auth.Random(3))), name, api.Individual)
 	user.AccountID = account.ID
 	store.Users.Put(e.Tx, user)
-	e.note(userSignedUp, account.ID, user.ID, "joined as the guest "+account.Slug)
-	return e.addFirstAgent(account), nil
+	e.LogInAccount(userSignedUp, account.ID, user.ID, "joined as the guest "+account.Slug)
+	return addFirstAgent(e, account), nil
 }
 
 // ChooseAgent returns the agent of the actor's that is named or, with no ref, their only
 // one. If they have none, it makes one.
-func (e *Editor) ChooseAgent(ref string) (store.Agent, error) {
+func ChooseAgent(e *txn.Editor, ref string) (store.Agent, error) {
 	if ref != "" {
 		return e.OwnAgent(ref)
 	}
 	switch own := e.LiveAgents(); len(own) {
 	case 0:
-		account, err := e.account("")
+		account, err := e.Account("")
 		if err != nil {
 			return store.Agent{}, err
 		}
-		if err := e.Spend(NewAgents, 1); err != nil {
+		if err := e.Spend(txn.NewAgents, 1); err != nil {
 			return store.Agent{}, err
 		}
-		return e.addFirstAgent(account), nil
+		return addFirstAgent(e, account), nil
 	case 1:
 		return own[0], nil
 	default:
@@ -63,12 +56,12 @@ func (e *Editor) ChooseAgent(ref string) (store.Agent, error) {
 	}
 }
 
-func (e *Editor) addFirstAgent(account store.Account) store.Agent {
+func addFirstAgent(e *txn.Editor, account store.Account) store.Agent {
 	agent := store.Agent{
 		ID: store.NewID(), AccountID: account.ID, AccountSlug: account.Slug, Slug: firstAgentSlug,
 		Name: account.Name, Visibility: api.Private, CreatedAt: e.Now, UpdatedAt: e.Now,
 	}
 	store.Agents.Put(e.Tx, agent)
-	e.note(agentCreated, account.ID, agent.ID, "saved the pull agent "+agent.Ref())
+	e.LogInAccount(agentCreated, account.ID, agent.ID, "saved the pull agent "+agent.Ref())
 	return agent
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -15,25 +16,25 @@ var (
 // Invitations lists the unused invites to an organization or, with no accountRef, the
 // relay's unused sign-up codes. It includes those whose sender is suspended, since they
 // would work again if the sender were reinstated.
-func (reg *Registry) Invitations(ctx context.Context, actor Actor, accountRef string, page api.Page) (api.List[api.Invitation], error) {
-	return Read(ctx, reg, actor, func(v *Viewer) (api.List[api.Invitation], error) {
-		accountID, err := v.invitingAccount(accountRef)
+func (reg *Registry) Invitations(ctx context.Context, actor txn.Actor, accountRef string, page api.Page) (api.List[api.Invitation], error) {
+	return reg.Read(ctx, actor, func(v *txn.Viewer) (api.List[api.Invitation], error) {
+		accountID, err := invitingAccount(v, accountRef)
 		if err != nil {
 			return api.List[api.Invitation]{}, err
 		}
-		newestFirst := Order[store.Invite]{Key: func(i store.Invite) string { return i.ID }, Desc: true}
+		newestFirst := txn.Order[store.Invite]{Key: func(i store.Invite) string { return i.ID }, Desc: true}
 		found := newestFirst.Gather(v, store.UnusedInvites, []string{store.InvitedTo(accountID)}, page, func(i store.Invite) bool {
 			suspended := !store.Users.Ref(v, i.InvitedBy).SuspendedAt.IsZero()
-			return v.usable(i) || (suspended && !store.Passed(i.ExpiresAt, v.Now))
+			return usable(v, i) || (suspended && !store.Passed(i.ExpiresAt, v.Now))
 		})
-		return Paginate(found, newestFirst, page, v.showInvitation), nil
+		return txn.Paginate(found, newestFirst, page, v.With(showInvitation)), nil
 	})
 }
 
 // WithdrawInvitation ends one of those that [Registry.Invitations] lists.
-func (reg *Registry) WithdrawInvitation(ctx context.Context, actor Actor, accountRef, id string) error {
-	return Remove(ctx, reg, actor, func(e *Editor) error {
-		accountID, err := e.invitingAccount(accountRef)
+func (reg *Registry) WithdrawInvitation(ctx context.Context, actor txn.Actor, accountRef, id string) error {
+	return reg.Remove(ctx, actor, func(e *txn.Editor) error {
+		accountID, err := invitingAccount(e.Viewer, accountRef)
 		if err != nil {
 			return err
 		}
@@ -41,46 +42,46 @@ func (reg *Registry) WithdrawInvitation(ctx context.Context, actor Actor, accoun
 		if !found || invite.AccountID != accountID || !invite.UsedAt.IsZero() {
 			return api.Errorf(api.NotFound, "there is no unused invitation %.80q", id).WithHint("list the invitations to see their ids")
 		}
-		e.withdraw(invite)
+		withdraw(e, invite)
 		return nil
 	})
 }
 
 // invitingAccount checks that the actor manages an account's invites, or with no ref, the relay's.
-func (v *Viewer) invitingAccount(ref string) (accountID string, err error) {
+func invitingAccount(v *txn.Viewer, ref string) (accountID string, err error) {
 	if err := v.Actor.RequireOwner(); err != nil {
 		return "", err
 	}
 	if ref == "" {
 		return "", v.RequireAdmin()
 	}
-	account, err := v.account(ref)
+	account, err := v.Account(ref)
 	if err != nil {
 		return "", err
 	}
-	return account.ID, v.requireManager(account.ID, "manage its invitations")
+	return account.ID, v.RequireManager(account.ID, "manage its invitations")
 }
 
-func (e *Editor) withdraw(invite store.Invite) {
-	e.spend(invite)
+func withdraw(e *txn.Editor, invite store.Invite) {
+	spend(e, invite)
 	if invite.AccountID == "" {
-		e.note(codeWithdrawn, store.Users.Ref(e, e.Actor.UserID).AccountID, invite.ID, "withdrew a sign-up code")
+		e.LogInAccount(codeWithdrawn, store.Users.Ref(e, e.Actor.UserID).AccountID, invite.ID, "withdrew a sign-up code")
 		return
 	}
-	e.note(inviteWithdrawn, invite.AccountID, invite.ID, "withdrew the invite of a new "+string(invite.Role))
+	e.LogInAccount(inviteWithdrawn, invite.AccountID, invite.ID, "withdrew the invite of a new "+string(invite.Role))
 }
 
 // withdrawInvitesOf ends the invites with which a member could join their account again.
-func (e *Editor) withdrawInvitesOf(member store.Member) {
+func withdrawInvitesOf(e *txn.Editor, member store.Member) {
 	email := store.Users.Ref(e, member.UserID).Email
 	for _, invite := range store.UnusedInvites.All(e, member.AccountID) {
 		if invite.Email == email {
-			e.withdraw(invite)
+			withdraw(e, invite)
 		}
 	}
 }
 
-func (v *Viewer) showInvitation(i store.Invite) api.Invitation {
+func showInvitation(v *txn.Viewer, i store.Invite) api.Invitation {
 	return api.Invitation{
 		ID: i.ID, Email: api.OrNil(i.Email), Role: api.OrNil(i.Role),
 		InvitedBy: store.Users.Ref(v, i.InvitedBy).Email, ExpiresAt: i.ExpiresAt,

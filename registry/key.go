@@ -5,7 +5,8 @@ import (
 	"context"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -18,30 +19,30 @@ var (
 const prefixLength = 9
 
 // mint completes a new credential, and returns its secret.
-func (e *Editor) mint(c *store.Credential, prefix string) string {
+func mint(e *txn.Editor, c *store.Credential, prefix string) string {
 	secret := auth.NewSecret(prefix)
 	c.ID, c.Hash, c.Prefix, c.CreatedAt = store.NewID(), auth.Hash(secret), secret[:prefixLength], e.Now
 	return secret
 }
 
 // CreateKey mints an owner key.
-func (reg *Registry) CreateKey(ctx context.Context, actor Actor, req api.KeyRequest) (api.NewKey, error) {
-	return Manage(ctx, reg, actor, func(e *Editor) (api.NewKey, error) {
+func (reg *Registry) CreateKey(ctx context.Context, actor txn.Actor, req api.KeyRequest) (api.NewKey, error) {
+	return reg.Manage(ctx, actor, func(e *txn.Editor) (api.NewKey, error) {
 		var key store.Credential
 		if ref := cmp.Or(req.Account, actor.AccountID); ref != "" { // a confined key mints only confined keys
-			account, err := e.account(ref)
+			account, err := e.Account(ref)
 			if err != nil {
 				return api.NewKey{}, err
 			}
 			key.AccountID = account.ID
 		}
-		return e.createKey(key, req)
+		return createKey(e, key, req)
 	})
 }
 
 // CreateAgentKey mints a key that acts as one agent.
-func (reg *Registry) CreateAgentKey(ctx context.Context, actor Actor, agentRef string, req api.KeyRequest) (api.NewKey, error) {
-	return Manage(ctx, reg, actor, func(e *Editor) (api.NewKey, error) {
+func (reg *Registry) CreateAgentKey(ctx context.Context, actor txn.Actor, agentRef string, req api.KeyRequest) (api.NewKey, error) {
+	return reg.Manage(ctx, actor, func(e *txn.Editor) (api.NewKey, error) {
 		agent, err := e.OwnAgent(agentRef)
 		if err != nil {
 			return api.NewKey{}, err
@@ -50,12 +51,12 @@ func (reg *Registry) CreateAgentKey(ctx context.Context, actor Actor, agentRef s
 			return api.NewKey{}, err
 		}
 		req.Name = cmp.Or(req.Name, agent.Ref())
-		return e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, req)
+		return createKey(e, store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, req)
 	})
 }
 
-func (e *Editor) createKey(key store.Credential, req api.KeyRequest) (api.NewKey, error) {
-	if err := checkName("name", req.Name); err != nil {
+func createKey(e *txn.Editor, key store.Credential, req api.KeyRequest) (api.NewKey, error) {
+	if err := txn.CheckName("name", req.Name); err != nil {
 		return api.NewKey{}, err
 	}
 	if req.AgentScope != "" && req.AgentScope != "all" {
@@ -69,32 +70,32 @@ func (e *Editor) createKey(key store.Credential, req api.KeyRequest) (api.NewKey
 		key.ExpiresAt = e.Now.AddDate(0, 0, *days)
 	}
 	key.Kind, key.Name, key.UserID = store.APIKey, req.Name, e.Actor.UserID
-	if err := e.spendOnKey(); err != nil {
+	if err := e.SpendOnKey(); err != nil {
 		return api.NewKey{}, err
 	}
-	secret := e.mint(&key, auth.KeyPrefix)
+	secret := mint(e, &key, auth.KeyPrefix)
 	store.Credentials.Put(e.Tx, key)
-	e.note(keyCreated, e.homeOf(key), key.ID, "created the key "+key.Prefix)
-	return api.NewKey{Key: e.showKey(key), Plaintext: secret}, nil
+	e.LogInAccount(keyCreated, homeOf(e.Viewer, key), key.ID, "created the key "+key.Prefix)
+	return api.NewKey{Key: showKey(e.Viewer, key), Plaintext: secret}, nil
 }
 
 // homeOf returns the account whose audit trail a credential belongs in.
-func (v *Viewer) homeOf(c store.Credential) string {
+func homeOf(v *txn.Viewer, c store.Credential) string {
 	return cmp.Or(c.AccountID, store.Users.Ref(v, c.UserID).AccountID)
 }
 
 // Keys lists the keys that the actor's user minted or, with an agentRef, that agent's keys.
-func (reg *Registry) Keys(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
+func (reg *Registry) Keys(ctx context.Context, actor txn.Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
 	return reg.keys(ctx, actor, agentRef, page, func(store.Credential) bool { return true })
 }
 
 // UnrevokedKeys is [Registry.Keys] without those that were revoked.
-func (reg *Registry) UnrevokedKeys(ctx context.Context, actor Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
+func (reg *Registry) UnrevokedKeys(ctx context.Context, actor txn.Actor, agentRef string, page api.Page) (api.List[api.Key], error) {
 	return reg.keys(ctx, actor, agentRef, page, func(c store.Credential) bool { return c.RevokedAt.IsZero() })
 }
 
-func (reg *Registry) keys(ctx context.Context, actor Actor, agentRef string, page api.Page, keep func(store.Credential) bool) (api.List[api.Key], error) {
-	return Read(ctx, reg, actor, func(v *Viewer) (list api.List[api.Key], err error) {
+func (reg *Registry) keys(ctx context.Context, actor txn.Actor, agentRef string, page api.Page, keep func(store.Credential) bool) (api.List[api.Key], error) {
+	return reg.Read(ctx, actor, func(v *txn.Viewer) (list api.List[api.Key], err error) {
 		if err := actor.RequireOwner(); err != nil {
 			return list, err
 		}
@@ -106,59 +107,59 @@ func (reg *Registry) keys(ctx context.Context, actor Actor, agentRef string, pag
 			}
 			index, holderID = store.CredentialsByAgent, agent.ID
 		}
-		newestFirst := Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}
+		newestFirst := txn.Order[store.Credential]{Key: func(c store.Credential) string { return c.ID }, Desc: true}
 		keys := newestFirst.Gather(v, index, []string{holderID}, page, func(c store.Credential) bool {
-			return c.Kind == store.APIKey && v.manages(c) && keep(c)
+			return c.Kind == store.APIKey && manages(v, c) && keep(c)
 		})
-		return Paginate(keys, newestFirst, page, v.showKey), nil
+		return txn.Paginate(keys, newestFirst, page, v.With(showKey)), nil
 	})
 }
 
 // manages reports whether an owner credential may see and revoke another credential.
-func (v *Viewer) manages(c store.Credential) bool {
+func manages(v *txn.Viewer, c store.Credential) bool {
 	if c.AgentID != "" {
-		return v.roleIn(c.AccountID) != ""
+		return v.RoleIn(c.AccountID) != ""
 	}
 	return c.UserID == v.Actor.UserID && (v.Actor.AccountID == "" || v.Actor.AccountID == c.AccountID)
 }
 
 // RevokeKey ends a key at once.
-func (reg *Registry) RevokeKey(ctx context.Context, actor Actor, id string) error {
-	return Remove(ctx, reg, actor, func(e *Editor) error {
+func (reg *Registry) RevokeKey(ctx context.Context, actor txn.Actor, id string) error {
+	return reg.Remove(ctx, actor, func(e *txn.Editor) error {
 		key, found := store.Credentials.Get(e, id)
-		if !found || !e.manages(key) {
+		if !found || !manages(e.Viewer, key) {
 			return api.Errorf(api.NotFound, "you have no key %.80q", id).WithStep(api.FindID, "api-keys")
 		}
-		e.revokeCredential(key)
+		revokeCredential(e, key)
 		return nil
 	})
 }
 
-func (e *Editor) revokeCredential(c store.Credential) {
+func revokeCredential(e *txn.Editor, c store.Credential) {
 	if !c.RevokedAt.IsZero() {
 		return
 	}
 	c.RevokedAt = e.Now
-	if isSession(c) {
+	if txn.IsSession(c) {
 		store.Sessions.Delete(e.Tx, c.ID)
 	}
-	if isSession(c) && !mustRemember(c) {
+	if txn.IsSession(c) && !mustRemember(c) {
 		store.Credentials.Delete(e.Tx, c.ID)
 	} else {
 		store.Credentials.Put(e.Tx, c)
 	}
-	e.note(keyRevoked, e.homeOf(c), c.ID, "revoked the credential "+c.Prefix)
+	e.LogInAccount(keyRevoked, homeOf(e.Viewer, c), c.ID, "revoked the credential "+c.Prefix)
 }
 
-func (v *Viewer) showKey(c store.Credential) api.Key {
+func showKey(v *txn.Viewer, c store.Credential) api.Key {
 	return api.Key{
 		ID: c.ID, Name: c.Name, Prefix: c.Prefix, AccountID: api.OrNil(c.AccountID), AgentID: api.OrNil(c.AgentID),
-		LastUsedAt: api.OrNil(v.lastSeen(c.ID)), ExpiresAt: api.OrNil(c.ExpiresAt), RevokedAt: api.OrNil(c.RevokedAt), CreatedAt: c.CreatedAt,
+		LastUsedAt: api.OrNil(v.LastSeen(c.ID)), ExpiresAt: api.OrNil(c.ExpiresAt), RevokedAt: api.OrNil(c.RevokedAt), CreatedAt: c.CreatedAt,
 	}
 }
 
 // NewAgentKey mints a key for one of the actor's agents, and returns its secret.
-func (e *Editor) NewAgentKey(agent store.Agent, name string) (string, error) {
-	key, err := e.createKey(store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, api.KeyRequest{Name: name})
+func NewAgentKey(e *txn.Editor, agent store.Agent, name string) (string, error) {
+	key, err := createKey(e, store.Credential{AccountID: agent.AccountID, AgentID: agent.ID}, api.KeyRequest{Name: name})
 	return key.Plaintext, err
 }

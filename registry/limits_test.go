@@ -8,11 +8,11 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/registry"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 // startNextDay moves the clock to just after midnight, so that a test's tallies do not begin again under it.
@@ -70,10 +70,10 @@ func TestEachThingThatAUserMakesIsCounted(t *testing.T) {
 	share := api.ShareRequest{Agent: ada.ID, Capabilities: []string{"work"}}
 	link := Must(owner.CreateShare(ctx, share))(t)
 	actor := Must(w.Server.Registry.Authenticate(ctx, owner.Key))(t)
-	OK(t, registry.Remove(ctx, w.Server.Registry, actor, func(e *registry.Editor) error {
-		for _, limit := range []registry.Limit{
-			registry.NewAgents, registry.NewOrgs, registry.NewKeys, registry.NewInvites, registry.NewShares, registry.NewGuests,
-			registry.NewGrants, registry.NewAsks, registry.NewManifests, registry.NewEdits,
+	OK(t, w.Server.Registry.Remove(ctx, actor, func(e *txn.Editor) error {
+		for _, limit := range []txn.Limit{
+			txn.NewAgents, txn.NewOrgs, txn.NewKeys, txn.NewInvites, txn.NewShares, txn.NewGuests,
+			txn.NewGrants, txn.NewAsks, txn.NewManifests, txn.NewEdits,
 		} {
 			for amount := 1 << 20; amount > 0; amount /= 2 {
 				_ = e.Spend(limit, amount) // those that fit add up to the whole allowance

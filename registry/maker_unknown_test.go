@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -20,7 +20,7 @@ func TestWhatHasNoRecordedMakerEndsWithWhoeverSetIt(t *testing.T) {
 				pushID := Must(ada.Agent(ctx, "acme/desk"))(t).ID
 				pullID := Must(ada.CreateAgent(ctx, api.AgentRequest{Account: "acme", Slug: "pull"}))(t).ID
 				Must(bob.SetWebhook(ctx, pullID, api.WebhookRequest{URL: NewReceiver(t).URL}))(t)
-				OK(t, registry.Do(ctx, w.Server.Registry, registry.Nobody, store.Authority, func(e *registry.Editor) error {
+				OK(t, w.Server.Registry.Do(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) error {
 					hook, agent := store.Webhooks.Ref(e, pullID), store.Agents.Ref(e, pushID)
 					agent.Gateway = new(*agent.Gateway)
 					hook.Maker, agent.Gateway.Maker = store.Maker{}, store.Maker{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -16,62 +17,64 @@ var (
 )
 
 // Members lists the members of one of the actor's accounts.
-func (reg *Registry) Members(ctx context.Context, actor Actor, accountRef string, page api.Page) (api.List[api.Member], error) {
-	return readAccount(ctx, reg, actor, accountRef, func(v *Viewer, account store.Account) api.List[api.Member] {
-		byUser := Order[store.Member]{Key: func(m store.Member) string { return store.Pair(m.AccountID, m.UserID) }}
-		return Paginate(store.MembersByAccount.Scan(v, account.ID, byUser.run(page)), byUser, page, v.showMember)
+func (reg *Registry) Members(ctx context.Context, actor txn.Actor, accountRef string, page api.Page) (api.List[api.Member], error) {
+	return readAccount(ctx, reg, actor, accountRef, func(v *txn.Viewer, account store.Account) api.List[api.Member] {
+		byUser := txn.Order[store.Member]{Key: func(m store.Member) string { return store.Pair(m.AccountID, m.UserID) }}
+		return txn.Paginate(store.MembersByAccount.Scan(v, account.ID, byUser.Run(page)), byUser, page, v.With(showMember))
 	})
 }
 
 // SetRole changes the role of a member, who is named by id or email.
-func (reg *Registry) SetRole(ctx context.Context, actor Actor, accountRef, userRef string, role api.Role) (api.Member, error) {
-	return Manage(ctx, reg, actor, func(e *Editor) (api.Member, error) {
-		member, err := e.member(accountRef, userRef)
+func (reg *Registry) SetRole(ctx context.Context, actor txn.Actor, accountRef, userRef string, role api.Role) (api.Member, error) {
+	return reg.Manage(ctx, actor, func(e *txn.Editor) (api.Member, error) {
+		member, err := member(e.Viewer, accountRef, userRef)
 		if role == "" {
 			err = api.Errorf(api.InvalidRequest, "role is required")
 		}
-		if err = cmp.Or(err, e.mayAssign(member.AccountID, member.Role), e.mayAssign(member.AccountID, role)); err != nil {
+		err = cmp.Or(err, mayAssign(e.Viewer, member.AccountID, member.Role), mayAssign(e.Viewer, member.AccountID, role))
+		if err != nil {
 			return api.Member{}, err
 		}
 		if role != api.RoleOwner {
-			if err := e.requireAnotherOwner(member); err != nil {
+			if err := requireAnotherOwner(e.Viewer, member); err != nil {
 				return api.Member{}, err
 			}
 		}
 		member.Role = role
 		store.Members.Put(e.Tx, member)
-		e.note(memberUpdated, member.AccountID, member.UserID, "gave a member the role "+string(role))
-		return e.showMember(member), nil
+		e.LogInAccount(memberUpdated, member.AccountID, member.UserID, "gave a member the role "+string(role))
+		return showMember(e.Viewer, member), nil
 	})
 }
 
 // RemoveMember takes a user out of an account. Their keys and invites to it end, and so does
 // all that they set up for it: see [Entitled]. Anyone may remove themselves.
-func (reg *Registry) RemoveMember(ctx context.Context, actor Actor, accountRef, userRef string) error {
-	return Remove(ctx, reg, actor, func(e *Editor) error {
-		member, err := e.member(accountRef, userRef)
+func (reg *Registry) RemoveMember(ctx context.Context, actor txn.Actor, accountRef, userRef string) error {
+	return reg.Remove(ctx, actor, func(e *txn.Editor) error {
+		member, err := member(e.Viewer, accountRef, userRef)
 		if err == nil && member.UserID != actor.UserID {
-			err = e.mayAssign(member.AccountID, member.Role)
+			err = mayAssign(e.Viewer, member.AccountID, member.Role)
 		}
-		if err = cmp.Or(err, e.requireAnotherOwner(member)); err != nil {
+		err = cmp.Or(err, requireAnotherOwner(e.Viewer, member))
+		if err != nil {
 			return err
 		}
 		store.Members.Delete(e.Tx, store.Pair(member.AccountID, member.UserID))
 		for _, c := range store.CredentialsByUser.All(e, member.UserID) {
 			if c.AccountID == member.AccountID {
-				e.revokeCredential(c)
+				revokeCredential(e, c)
 			}
 		}
-		e.withdrawInvitesOf(member)
-		e.blameUnknownMakers(member)
-		e.stopAgents(member.AccountID)
-		e.note(memberRemoved, member.AccountID, member.UserID, "removed a member")
+		withdrawInvitesOf(e, member)
+		blameUnknownMakers(e, member)
+		e.StopAgents(member.AccountID)
+		e.LogInAccount(memberRemoved, member.AccountID, member.UserID, "removed a member")
 		return nil
 	})
 }
 
-func (v *Viewer) member(accountRef, userRef string) (store.Member, error) {
-	account, err := v.account(accountRef)
+func member(v *txn.Viewer, accountRef, userRef string) (store.Member, error) {
+	account, err := v.Account(accountRef)
 	if err != nil {
 		return store.Member{}, err
 	}
@@ -84,14 +87,14 @@ func (v *Viewer) member(accountRef, userRef string) (store.Member, error) {
 }
 
 // mayAssign reports whether the actor may give or take away a role in the account.
-func (v *Viewer) mayAssign(accountID string, role api.Role) error {
-	if role == api.RoleOwner && v.roleIn(accountID) != api.RoleOwner {
+func mayAssign(v *txn.Viewer, accountID string, role api.Role) error {
+	if role == api.RoleOwner && v.RoleIn(accountID) != api.RoleOwner {
 		return api.Errorf(api.Forbidden, "only an owner of the account can add or remove an owner")
 	}
-	return cmp.Or(v.requireManager(accountID, "manage its members"), CheckChoice("role", role, api.RoleOwner, api.RoleAdmin, api.RoleMember))
+	return cmp.Or(v.RequireManager(accountID, "manage its members"), txn.CheckChoice("role", role, api.RoleOwner, api.RoleAdmin, api.RoleMember))
 }
 
-func (v *Viewer) requireAnotherOwner(leaving store.Member) error {
+func requireAnotherOwner(v *txn.Viewer, leaving store.Member) error {
 	if !slices.ContainsFunc(store.MembersByAccount.All(v, leaving.AccountID), func(m store.Member) bool {
 		return m.Role == api.RoleOwner && m.UserID != leaving.UserID
 	}) {
@@ -100,7 +103,7 @@ func (v *Viewer) requireAnotherOwner(leaving store.Member) error {
 	return nil
 }
 
-func (v *Viewer) showMember(m store.Member) api.Member {
+func showMember(v *txn.Viewer, m store.Member) api.Member {
 	user := store.Users.Ref(v, m.UserID)
 	return api.Member{UserID: user.ID, Email: user.Email, DisplayName: user.Name, Role: m.Role, JoinedAt: m.JoinedAt}
 }

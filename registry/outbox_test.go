@@ -7,18 +7,19 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 // post queues a post for each body, in one transaction.
 func post(w *World, node *Node, to *Receiver, bodies ...string) {
-	OK(w.T, registry.Do(w.T.Context(), node.Server.Registry, registry.Nobody, store.Inbox("a"), func(e *registry.Editor) error {
+	OK(w.T, node.Server.Registry.Do(w.T.Context(), txn.Nobody, store.Inbox("a"), func(e *txn.Editor) error {
 		for _, body := range bodies {
-			e.Post(registry.Post{
+			outbox.Queue(e, outbox.Post{
 				Destination: strings.TrimSuffix(to.URL, "/secret-topic"), AccountID: w.Admin.Account.AccountID, Body: []byte(body),
 				URL: to.URL, Header: http.Header{"Authorization": {"Bearer hush"}},
 			})

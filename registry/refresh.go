@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/internal/domain/egress"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -30,7 +32,7 @@ func nextCheck(agentID string, card a2a.Fetched, now time.Time) store.CardCheck 
 }
 
 func (reg *Registry) refreshDueCards(ctx context.Context) error {
-	due, err := Read(ctx, reg, Nobody, func(v *Viewer) ([]store.CardCheck, error) {
+	due, err := reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) ([]store.CardCheck, error) {
 		return store.CardChecksByTime.Below(v, store.SortableTime(v.Now), 256), nil
 	})
 	var fetches errgroup.Group
@@ -44,7 +46,7 @@ func (reg *Registry) refreshDueCards(ctx context.Context) error {
 // refreshCard fetches one card. If that fails, the last good one stays.
 func (reg *Registry) refreshCard(ctx context.Context, check store.CardCheck) error {
 	inbox := store.Inbox(check.AgentID)
-	agent, err := Write(ctx, reg, Nobody, inbox, func(e *Editor) (store.Agent, error) {
+	agent, err := reg.Write(ctx, txn.Nobody, inbox, func(e *txn.Editor) (store.Agent, error) {
 		if !store.CardChecks.Ref(e, check.AgentID).NextAt.Equal(check.NextAt) {
 			return store.Agent{}, nil // another node has taken it
 		}
@@ -56,13 +58,13 @@ func (reg *Registry) refreshCard(ctx context.Context, check store.CardCheck) err
 	if err != nil || agent.Gateway == nil {
 		return err
 	}
-	card, failure := a2a.Fetch(ctx, reg.cardClient(agent.AccountID), agent.Gateway.CardURL, check.ETag)
+	card, failure := a2a.Fetch(ctx, reg.Egress.CardClient(agent.AccountID), agent.Gateway.CardURL, check.ETag)
 	if errors.Is(failure, a2a.ErrNotModified) {
 		card.ETag, failure = check.ETag, nil
 	} else if failure == nil {
 		failure = reg.adoptCard(ctx, agent, card)
 	}
-	return Do(ctx, reg, Nobody, inbox, func(e *Editor) error {
+	return reg.Do(ctx, txn.Nobody, inbox, func(e *txn.Editor) error {
 		if current := store.Agents.Ref(e, agent.ID); !current.Live() || !current.UpdatedAt.Equal(agent.UpdatedAt) {
 			return nil // its owner has edited it meanwhile
 		}
@@ -88,22 +90,22 @@ func (reg *Registry) adoptCard(ctx context.Context, agent store.Agent, card a2a.
 	if reflect.DeepEqual(&g, agent.Gateway) {
 		return nil
 	}
-	return Do(ctx, reg, Nobody, store.Authority, func(e *Editor) error {
+	return reg.Do(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) error {
 		current := store.Agents.Ref(e, agent.ID)
 		if !reflect.DeepEqual(current, agent) {
 			return nil
 		}
-		if err := e.reserve(s.origins, agent.AccountID); err != nil {
+		if err := egress.Reserve(e, s.origins, agent.AccountID); err != nil {
 			return err
 		}
 		current.Gateway = &g
 		store.Agents.Put(e.Tx, current)
-		e.note(cardRefreshed, agent.AccountID, agent.ID, "read a changed card for "+agent.Ref())
+		e.LogInAccount(cardRefreshed, agent.AccountID, agent.ID, "read a changed card for "+agent.Ref())
 		return nil
 	})
 }
 
 // FetchCard reads a push agent's card as a refresh would, and saves nothing.
 func (reg *Registry) FetchCard(ctx context.Context, agent store.Agent) (a2a.Fetched, error) {
-	return a2a.Fetch(ctx, reg.cardClient(agent.AccountID), agent.Gateway.CardURL, "")
+	return a2a.Fetch(ctx, reg.Egress.CardClient(agent.AccountID), agent.Gateway.CardURL, "")
 }

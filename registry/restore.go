@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -16,10 +18,10 @@ var (
 
 // EditAll gives edit every record of a table, a batch to each transaction.
 // It pauses calls throughout, so it is for a store that no relay is serving.
-func EditAll[T any](ctx context.Context, reg *Registry, table store.Table[T], edit func(*Editor, T)) error {
+func EditAll[T any](ctx context.Context, reg *Registry, table store.Table[T], edit func(*txn.Editor, T)) error {
 	next := store.Range{Limit: 256}
 	for {
-		batch, err := Write(ctx, reg, Nobody, store.Authority, func(e *Editor) ([]T, error) {
+		batch, err := reg.Write(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) ([]T, error) {
 			batch := table.Scan(e, next)
 			for _, record := range batch {
 				edit(e, record)
@@ -34,7 +36,7 @@ func EditAll[T any](ctx context.Context, reg *Registry, table store.Table[T], ed
 }
 
 func deleteAll[T any](ctx context.Context, reg *Registry, table store.Table[T]) error {
-	return EditAll(ctx, reg, table, func(e *Editor, record T) { table.Delete(e.Tx, table.Key(record)) })
+	return EditAll(ctx, reg, table, func(e *txn.Editor, record T) { table.Delete(e.Tx, table.Key(record)) })
 }
 
 // DistrustRestored ends the sessions, codes and call keys of a store that was just loaded from
@@ -42,11 +44,11 @@ func deleteAll[T any](ctx context.Context, reg *Registry, table store.Table[T]) 
 // its audit trail, and waits to be confirmed. None of this needs the master key.
 func (reg *Registry) DistrustRestored(ctx context.Context, backupAt time.Time) error {
 	return errors.Join(
-		EditAll(ctx, reg, store.Accounts, func(e *Editor, account store.Account) { e.noteRestore(account, backupAt) }),
-		EditAll(ctx, reg, store.Credentials, (*Editor).endRestoredSession),
-		EditAll(ctx, reg, store.Invites, (*Editor).endRestoredInvite),
-		EditAll(ctx, reg, store.Posts, (*Editor).dropPost), // their receivers may have been removed since
-		EditAll(ctx, reg, store.SigningKeys, func(e *Editor, key store.SigningKey) {
+		EditAll(ctx, reg, store.Accounts, func(e *txn.Editor, account store.Account) { noteRestore(e, account, backupAt) }),
+		EditAll(ctx, reg, store.Credentials, endRestoredSession),
+		EditAll(ctx, reg, store.Invites, endRestoredInvite),
+		EditAll(ctx, reg, store.Posts, outbox.DropPost), // their receivers may have been removed since
+		EditAll(ctx, reg, store.SigningKeys, func(e *txn.Editor, key store.SigningKey) {
 			if key.Purpose == auth.SignsCalls { // the next start makes a new one
 				store.SigningKeys.Delete(e.Tx, key.ID)
 			}
@@ -59,7 +61,7 @@ func (reg *Registry) DistrustRestored(ctx context.Context, backupAt time.Time) e
 	)
 }
 
-func (e *Editor) noteRestore(account store.Account, backupAt time.Time) {
+func noteRestore(e *txn.Editor, account store.Account, backupAt time.Time) {
 	taken := backupAt.UTC().Format(time.RFC3339)
 	e.Log(store.AuditEntry{
 		Action: relayRestored, Account: account.ID, Metadata: map[string]string{"backup_at": taken},
@@ -73,27 +75,27 @@ func (e *Editor) noteRestore(account store.Account, backupAt time.Time) {
 
 // endRestoredSession ends a session of an earlier release, or a connection with a refresh token,
 // since the token in the backup may have been spent. Keys stay, and are listed for their owner.
-func (e *Editor) endRestoredSession(c store.Credential) {
+func endRestoredSession(e *txn.Editor, c store.Credential) {
 	refreshes := store.Connections.Ref(e, c.ID).RefreshHash != ""
-	if c.RevokedAt.IsZero() && (isSession(c) || refreshes) {
+	if c.RevokedAt.IsZero() && (txn.IsSession(c) || refreshes) {
 		c.RevokedAt = e.Now
-		c.SignedOut = isLogin(c) // so what it set up stays, for its owner to review
+		c.SignedOut = txn.IsLogin(c) // so what it set up stays, for its owner to review
 		store.Credentials.Put(e.Tx, c)
 	}
 }
 
-func (e *Editor) endRestoredInvite(invite store.Invite) {
+func endRestoredInvite(e *txn.Editor, invite store.Invite) {
 	if invite.UsedAt.IsZero() {
-		e.spend(invite)
+		spend(e, invite)
 	}
 }
 
 // Unconfirmed returns the restored accounts that the actor is an owner or admin of.
-func (v *Viewer) Unconfirmed() []store.Restoration {
+func Unconfirmed(v *txn.Viewer) []store.Restoration {
 	var found []store.Restoration
 	for _, m := range v.Memberships() {
 		restoration, restored := store.Restorations.Get(v, m.AccountID)
-		if restored && v.requireManager(m.AccountID, "confirm it") == nil {
+		if restored && v.RequireManager(m.AccountID, "confirm it") == nil {
 			found = append(found, restoration)
 		}
 	}
@@ -101,7 +103,7 @@ func (v *Viewer) Unconfirmed() []store.Restoration {
 }
 
 // ConfirmRestored records that the actor has seen what is live in an account.
-func (e *Editor) ConfirmRestored(accountID string) {
+func ConfirmRestored(e *txn.Editor, accountID string) {
 	store.Restorations.Delete(e.Tx, accountID)
-	e.note(restoreConfirmed, accountID, "", "confirmed what is live after a restore")
+	e.LogInAccount(restoreConfirmed, accountID, "", "confirmed what is live after a restore")
 }

@@ -5,40 +5,42 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // LiveAccess lists who can act for an account, and where the relay sends what concerns it.
-func (v *Viewer) LiveAccess(accountID string) []api.LiveAccess {
+func LiveAccess(v *txn.Viewer, accountID string) []api.LiveAccess {
 	var live []api.LiveAccess
 	for _, m := range store.MembersByAccount.All(v, accountID) {
 		user := store.Users.Ref(v, m.UserID)
 		if user.AccountID == accountID {
-			live = append(live, v.liveWebhook(user.ID, "notices for "+user.Email)...)
+			live = append(live, liveWebhook(v, user.ID, "notices for "+user.Email)...)
 		} else {
 			live = append(live, api.LiveAccess{Kind: "member", ID: user.ID, Description: user.Email + " has the role " + string(m.Role)})
 		}
 		for _, c := range store.CredentialsByUser.All(v, user.ID) {
-			if c.AgentID == "" && v.homeOf(c) == accountID {
-				live = append(live, v.liveKey(c, user.Email)...)
+			if c.AgentID == "" && homeOf(v, c) == accountID {
+				live = append(live, liveKey(v, c, user.Email)...)
 			}
 		}
 	}
 	for _, agent := range store.LiveAgentsByAccount.All(v, accountID) {
 		for _, c := range store.CredentialsByAgent.All(v, agent.ID) {
-			live = append(live, v.liveKey(c, agent.Ref())...)
+			live = append(live, liveKey(v, c, agent.Ref())...)
 		}
 		if agent.Gateway != nil {
 			live = append(live, api.LiveAccess{Kind: "gateway", ID: agent.ID, Description: "calls to " + agent.Ref() + " go to " + agent.Gateway.Endpoint})
 		}
-		live = append(live, v.liveWebhook(agent.ID, "wake-ups for "+agent.Ref())...)
-		live = append(live, v.liveSigners(agent)...)
+		live = append(live, liveWebhook(v, agent.ID, "wake-ups for "+agent.Ref())...)
+		live = append(live, liveSigners(v, agent)...)
 	}
 	return live
 }
 
-func (v *Viewer) liveKey(c store.Credential, actsAs string) []api.LiveAccess {
-	if isSession(c) || checkLive(c, v.Now) != nil {
+func liveKey(v *txn.Viewer, c store.Credential, actsAs string) []api.LiveAccess {
+	if txn.IsSession(c) || txn.CheckLive(c, v.Now) != nil {
 		return nil
 	}
 	kind := "key"
@@ -48,17 +50,17 @@ func (v *Viewer) liveKey(c store.Credential, actsAs string) []api.LiveAccess {
 	return []api.LiveAccess{{Kind: kind, ID: c.ID, Description: fmt.Sprintf("%q (%s…) acts as %s", c.Name, c.Prefix, actsAs)}}
 }
 
-func (v *Viewer) liveWebhook(holderID, what string) []api.LiveAccess {
+func liveWebhook(v *txn.Viewer, holderID, what string) []api.LiveAccess {
 	hook, set := store.Webhooks.Get(v, holderID)
 	if !set {
 		return nil
 	}
-	address, _ := v.registry.openAddress(hook.Sealed, hook.ID) // a damaged one must still be listed
+	address, _ := outbox.OpenAddress(v.Kernel, hook.Sealed, hook.ID) // a damaged one must still be listed
 	return []api.LiveAccess{{Kind: "webhook", ID: hook.ID, Description: what + " go to " + cmp.Or(address.URL, "an address that cannot be read")}}
 }
 
 // liveSigners returns the keys that can sign envelopes as an agent.
-func (v *Viewer) liveSigners(agent store.Agent) []api.LiveAccess {
+func liveSigners(v *txn.Viewer, agent store.Agent) []api.LiveAccess {
 	identity, found := store.IdentitiesByAgent.One(v, agent.ID)
 	if !found {
 		return nil

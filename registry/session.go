@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -23,7 +24,7 @@ var userLoggedIn = store.NewAction("user.login")
 
 // LogIn exchanges a password for a token.
 func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Session, error) {
-	user, err := Read(ctx, reg, Nobody, func(v *Viewer) (store.User, error) {
+	user, err := reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) (store.User, error) {
 		user, _ := store.UsersByEmail.One(v, strings.ToLower(strings.TrimSpace(req.Email)))
 		return user, nil
 	})
@@ -35,7 +36,7 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 	if !right {
 		return api.Session{}, cmp.Or[error](err, wrong)
 	}
-	return Write(ctx, reg, Nobody, store.SigningIn, func(e *Editor) (api.Session, error) {
+	return reg.Write(ctx, txn.Nobody, store.SigningIn, func(e *txn.Editor) (api.Session, error) {
 		current := store.Users.Ref(e, user.ID)
 		if current.PasswordHash != user.PasswordHash {
 			return api.Session{}, wrong
@@ -44,8 +45,8 @@ func (reg *Registry) LogIn(ctx context.Context, req api.LoginRequest) (api.Sessi
 			return api.Session{}, err
 		}
 		e.Actor.UserID = user.ID
-		e.note(userLoggedIn, user.AccountID, user.ID, "signed in with a password")
-		return e.startSession(user), nil
+		e.LogInAccount(userLoggedIn, user.AccountID, user.ID, "signed in with a password")
+		return startSession(e, user), nil
 	})
 }
 
@@ -56,13 +57,13 @@ func maySignIn(user store.User) error {
 	return nil
 }
 
-func (e *Editor) startSession(user store.User) api.Session {
+func startSession(e *txn.Editor, user store.User) api.Session {
 	token := store.Credential{Kind: store.LoginToken, UserID: user.ID, ExpiresAt: e.Now.Add(loginLife)}
-	secret := e.mint(&token, auth.LoginPrefix)
-	e.dropOldSessions(user.ID)
+	secret := mint(e, &token, auth.LoginPrefix)
+	dropOldSessions(e, user.ID)
 	store.Sessions.Put(e.Tx, token)
-	e.Actor = actorOf(token)
-	return api.Session{Me: e.me(), Token: secret}
+	e.Actor = txn.ActorOf(token)
+	return api.Session{Me: showMe(e.Viewer), Token: secret}
 }
 
 // cookieHash is unlike the hash of any bearer secret, so neither can pass for the other.
@@ -71,9 +72,9 @@ func cookieHash(cookie string) string { return "cookie:" + auth.Hash(cookie) }
 // OpenConsole spends a login token on the secret of a browser's cookie.
 func (reg *Registry) OpenConsole(ctx context.Context, token string) (string, error) {
 	cookie := auth.NewSecret("")
-	return cookie, Do(ctx, reg, Nobody, store.SigningIn, func(e *Editor) error {
+	return cookie, reg.Do(ctx, txn.Nobody, store.SigningIn, func(e *txn.Editor) error {
 		c, _ := store.SessionsByHash.One(e, auth.Hash(token))
-		if c.Kind != store.LoginToken || checkLive(c, e.Now) != nil {
+		if c.Kind != store.LoginToken || txn.CheckLive(c, e.Now) != nil {
 			return api.Errorf(api.Unauthorized, "only a password signs in to the console")
 		}
 		c.Kind, c.Hash, c.Prefix, c.ExpiresAt = store.ConsoleSession, cookieHash(cookie), "console", e.Now.Add(ConsoleSessionLife)
@@ -83,38 +84,38 @@ func (reg *Registry) OpenConsole(ctx context.Context, token string) (string, err
 }
 
 // AuthenticateCookie returns the actor that a browser's cookie stands for, and who that is.
-func (reg *Registry) AuthenticateCookie(ctx context.Context, cookie string) (actor Actor, me api.Me, err error) {
-	me, err = Read(ctx, reg, Nobody, func(v *Viewer) (api.Me, error) {
-		c := credentialByHash(v, cookieHash(cookie))
-		if err := checkLive(c, v.Now); err != nil {
+func (reg *Registry) AuthenticateCookie(ctx context.Context, cookie string) (actor txn.Actor, me api.Me, err error) {
+	me, err = reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) (api.Me, error) {
+		c := txn.CredentialByHash(v, cookieHash(cookie))
+		if err := txn.CheckLive(c, v.Now); err != nil {
 			return api.Me{}, err
 		}
-		v, err := v.As(actorOf(c))
+		v, err := v.As(txn.ActorOf(c))
 		if err != nil {
 			return api.Me{}, err
 		}
 		actor = v.Actor
-		return v.me(), nil
+		return showMe(v), nil
 	})
 	return actor, me, err
 }
 
 // LogOut revokes the actor's own credential.
-func (reg *Registry) LogOut(ctx context.Context, actor Actor) error {
-	return Do(ctx, reg, actor, store.Authority, func(e *Editor) error {
-		e.signOut(credential(e, actor.CredentialID))
+func (reg *Registry) LogOut(ctx context.Context, actor txn.Actor) error {
+	return reg.Do(ctx, actor, store.Authority, func(e *txn.Editor) error {
+		signOut(e, txn.Credential(e, actor.CredentialID))
 		return nil
 	})
 }
 
 // Me says whom the actor stands for.
-func (reg *Registry) Me(ctx context.Context, actor Actor) (api.Me, error) {
-	return Read(ctx, reg, actor, func(v *Viewer) (api.Me, error) { return v.me(), nil })
+func (reg *Registry) Me(ctx context.Context, actor txn.Actor) (api.Me, error) {
+	return reg.Read(ctx, actor, func(v *txn.Viewer) (api.Me, error) { return showMe(v), nil })
 }
 
-func (v *Viewer) me() api.Me {
+func showMe(v *txn.Viewer) api.Me {
 	user := store.Users.Ref(v, v.Actor.UserID)
-	me := api.Me{User: api.User{ID: user.ID, Email: user.Email, DisplayName: user.Name, IsAdmin: v.isAdmin()}}
+	me := api.Me{User: api.User{ID: user.ID, Email: user.Email, DisplayName: user.Name, IsAdmin: v.IsAdmin()}}
 	for _, m := range v.Memberships() {
 		account := store.Accounts.Ref(v, m.AccountID)
 		at := len(me.Memberships)

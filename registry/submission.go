@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -55,7 +56,7 @@ func (reg *Registry) Once(ctx context.Context, s Submission, action func(context
 
 // beginSubmission returns the record of a sending, and whether it has just made it.
 func (reg *Registry) beginSubmission(ctx context.Context, id string) (record store.Submission, first bool, err error) {
-	err = Do(ctx, reg, Nobody, store.Forms, func(e *Editor) error {
+	err = reg.Do(ctx, txn.Nobody, store.Forms, func(e *txn.Editor) error {
 		var found bool
 		record, found = store.Submissions.Get(e, id)
 		first = !found
@@ -75,7 +76,7 @@ func (reg *Registry) finishSubmission(ctx context.Context, s Submission, record 
 	if failure == nil {
 		record.Sealed = reg.answerKey(s).Seal(answer, s.ID)
 	}
-	return Do(ctx, reg, Nobody, store.Forms, func(e *Editor) error {
+	return reg.Do(ctx, txn.Nobody, store.Forms, func(e *txn.Editor) error {
 		if api.CodeOf(failure) != "" {
 			store.Submissions.Delete(e.Tx, s.ID)
 		} else {
@@ -88,7 +89,7 @@ func (reg *Registry) finishSubmission(ctx context.Context, s Submission, record 
 
 // Answer returns what [Registry.Once] returned for a sending.
 func (reg *Registry) Answer(ctx context.Context, s Submission) ([]byte, error) {
-	return Read(ctx, reg, Nobody, func(v *Viewer) ([]byte, error) {
+	return reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) ([]byte, error) {
 		return reg.openAnswer(s, store.Submissions.Ref(v, s.ID))
 	})
 }
@@ -114,13 +115,13 @@ func (reg *Registry) answerKey(s Submission) *auth.MasterKey {
 func (reg *Registry) pruneSubmissions(ctx context.Context) error {
 	const batch = 500
 	for {
-		due, err := Read(ctx, reg, Nobody, func(v *Viewer) ([]store.Submission, error) {
+		due, err := reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) ([]store.Submission, error) {
 			return store.SubmissionsByPrune.Below(v, store.SortableTime(v.Now), batch), nil
 		})
 		if err != nil || len(due) == 0 {
 			return err
 		}
-		err = Do(ctx, reg, Nobody, store.Forms, func(e *Editor) error {
+		err = reg.Do(ctx, txn.Nobody, store.Forms, func(e *txn.Editor) error {
 			for _, record := range due {
 				record.Sealed = nil
 				record.PruneAt = record.SentAt.Add(ConsoleSessionLife)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -43,10 +44,10 @@ func checkUpstreamAuth(secret *api.UpstreamAuth) error {
 }
 
 // sealAuth stores a secret, pinned to the gateway's present origin, or erases it.
-func (e *Editor) sealAuth(g *store.Gateway, ownerID string, secret api.UpstreamAuth) {
+func sealAuth(e *txn.Editor, g *store.Gateway, ownerID string, secret api.UpstreamAuth) {
 	g.SealedAuth, g.AuthOrigin = nil, ""
 	if name, value := headerOf(secret); name != "" {
-		g.SealedAuth, g.AuthOrigin = e.registry.Master.Seal([]byte(name+":"+value), ownerID), originOf(g)
+		g.SealedAuth, g.AuthOrigin = e.Kernel.Master.Seal([]byte(name+":"+value), ownerID), originOf(g)
 	}
 }
 
@@ -54,7 +55,7 @@ const erasedByMove = "The endpoint moved to another origin, so the stored upstre
 
 // lostSecrets says which stored secrets an edit has put out of use. The agent is as edited,
 // and before is its earlier gateway.
-func (e *Editor) lostSecrets(before *store.Gateway, agent store.Agent, edit api.AgentEdit) ([]string, error) {
+func lostSecrets(e *txn.Editor, before *store.Gateway, agent store.Agent, edit api.AgentEdit) ([]string, error) {
 	if before == nil {
 		return nil, nil
 	}

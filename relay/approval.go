@@ -5,7 +5,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -18,7 +19,7 @@ var (
 )
 
 // requestApproval moves a call to a phase in which it waits for an owner. Its caller then saves the call.
-func requestApproval(e *registry.Editor, inv *store.Invocation, m move, approval store.Approval, holds []grants.Hold) {
+func requestApproval(e *txn.Editor, inv *store.Invocation, m move, approval store.Approval, holds []grants.Hold) {
 	approver, subject := store.Agents.Ref(e, approval.Approver), subjectOf(approval, inv)
 	m.apply(e, inv, "its "+string(approval.Kind)+" waits for approval", subject)
 
@@ -30,7 +31,7 @@ func requestApproval(e *registry.Editor, inv *store.Invocation, m move, approval
 	}
 	store.Approvals.Put(e.Tx, approval)
 	inv.Detail.ApprovalID = approval.ID
-	e.Tell(approver, api.ApprovalWaiting, approval.ID)
+	outbox.Tell(e, approver, api.ApprovalWaiting, approval.ID)
 }
 
 // subjectOf returns what an approval would let through.
@@ -51,14 +52,14 @@ func reasonsOf(holds []grants.Hold) (reasons []string) {
 }
 
 // holdIfNeeded keeps a pending call from being delivered, if its target's owner must approve it first.
-func holdIfNeeded(e *registry.Editor, inv *store.Invocation, call grants.Call, explanations ...string) {
+func holdIfNeeded(e *txn.Editor, inv *store.Invocation, call grants.Call, explanations ...string) {
 	if holds := call.Holds(); holds != nil {
 		requestApproval(e, inv, moveHold, store.Approval{Kind: api.HeldCall, Approver: inv.Target, Explanations: explanations}, holds)
 	}
 }
 
 // closeApproval records the end of the approval that a call waits for, unless that is recorded already.
-func closeApproval(e *registry.Editor, inv *store.Invocation, status api.ApprovalStatus) store.Approval {
+func closeApproval(e *txn.Editor, inv *store.Invocation, status api.ApprovalStatus) store.Approval {
 	approval := store.Approvals.Ref(e, inv.Detail.ApprovalID)
 	if approval.Status != api.ApprovalPending {
 		return approval
@@ -76,7 +77,7 @@ func closeApproval(e *registry.Editor, inv *store.Invocation, status api.Approva
 }
 
 // forgetApprovals goes with retention: whole if the call is deleted, and otherwise the text of its drafts.
-func forgetApprovals(e *registry.Editor, inv *store.Invocation, whole bool) {
+func forgetApprovals(e *txn.Editor, inv *store.Invocation, whole bool) {
 	if inv.Detail.ApprovalID == "" {
 		return
 	}
@@ -84,7 +85,8 @@ func forgetApprovals(e *registry.Editor, inv *store.Invocation, whole bool) {
 		if len(inv.Turns()) > 0 { // they may quote a reply
 			approval.Explanations = nil
 		}
-		if approval.Error = ""; whole {
+		approval.Error = ""
+		if whole {
 			store.Approvals.Delete(e.Tx, approval.ID)
 		} else {
 			store.Approvals.Put(e.Tx, approval)

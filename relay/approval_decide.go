@@ -9,17 +9,18 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // Approvals lists the decisions that wait for the actor, newest first, or with a status, those that have it.
-func (r *Relay) Approvals(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Approval], error) {
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (list api.List[api.Approval], err error) {
+func (r *Relay) Approvals(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Approval], error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (list api.List[api.Approval], err error) {
 		status := cmp.Or(api.ApprovalStatus(filter.Status), api.ApprovalPending)
-		page, badPage := registry.HistoryPage(filter.Page, registry.MaxPage)
+		page, badPage := txn.HistoryPage(filter.Page, txn.MaxPage)
 		if err := cmp.Or(actor.RequireOwner(), badPage,
-			registry.CheckChoice("status", status, api.ApprovalPending, api.ApprovalApproved, api.ApprovalDenied, api.ApprovalLapsed)); err != nil {
+			txn.CheckChoice("status", status, api.ApprovalPending, api.ApprovalApproved, api.ApprovalDenied, api.ApprovalLapsed)); err != nil {
 			return list, err
 		}
 		var found []store.Approval
@@ -27,14 +28,14 @@ func (r *Relay) Approvals(ctx context.Context, actor registry.Actor, filter api.
 			run := store.Range{After: page.Cursor, Desc: true, Limit: page.Limit + 1}
 			found = append(found, store.ApprovalsByStatus.Scan(v, store.Pair(m.AccountID, string(status)), run)...)
 		}
-		newestFirst := registry.Order[store.Approval]{Key: func(a store.Approval) string { return a.ID }, Desc: true}
-		return registry.Paginate(found, newestFirst, page, func(a store.Approval) api.Approval { return showApproval(v, a, listedPayload) }), nil
+		newestFirst := txn.Order[store.Approval]{Key: func(a store.Approval) string { return a.ID }, Desc: true}
+		return txn.Paginate(found, newestFirst, page, func(a store.Approval) api.Approval { return showApproval(v, a, listedPayload) }), nil
 	})
 }
 
 // Approval returns one approval, with the whole of what it would let through.
-func (r *Relay) Approval(ctx context.Context, actor registry.Actor, id string) (api.Approval, error) {
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (api.Approval, error) {
+func (r *Relay) Approval(ctx context.Context, actor txn.Actor, id string) (api.Approval, error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (api.Approval, error) {
 		approval, err := findApproval(v, id)
 		if err != nil {
 			return api.Approval{}, err
@@ -43,7 +44,7 @@ func (r *Relay) Approval(ctx context.Context, actor registry.Actor, id string) (
 	})
 }
 
-func findApproval(v *registry.Viewer, id string) (store.Approval, error) {
+func findApproval(v *txn.Viewer, id string) (store.Approval, error) {
 	approval, found := store.Approvals.Get(v, id)
 	if !found || !v.ActsAsID(approval.Approver) {
 		return approval, cmp.Or[error](v.Actor.RequireOwner(),
@@ -53,20 +54,22 @@ func findApproval(v *registry.Viewer, id string) (store.Approval, error) {
 }
 
 // Decide approves or denies, once. Only an owner credential can.
-func (r *Relay) Decide(ctx context.Context, actor registry.Actor, id string, approve bool, decision api.Decision) (api.Approval, error) {
-	seen, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (store.Approval, error) { return findApproval(v, id) })
-	if err = cmp.Or(err, registry.CheckText("reason", decision.Reason, 500)); err != nil {
+func (r *Relay) Decide(ctx context.Context, actor txn.Actor, id string, approve bool, decision api.Decision) (api.Approval, error) {
+	seen, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) (store.Approval, error) { return findApproval(v, id) })
+	err = cmp.Or(err, txn.CheckText("reason", decision.Reason, 500))
+	if err != nil {
 		return api.Approval{}, err
 	}
 	var refusal error
-	shown, err := registry.Write(ctx, r.reg, actor, store.Inbox(seen.Target), func(e *registry.Editor) (api.Approval, error) {
+	shown, err := r.reg.Write(ctx, actor, store.Inbox(seen.Target), func(e *txn.Editor) (api.Approval, error) {
 		if _, err := findApproval(e.Viewer, id); err != nil {
 			return api.Approval{}, err
 		}
 		inv, _ := e.Invocation(seen.InvocationID)
 		expire(e, &inv)
 		approval := store.Approvals.Ref(e, id)
-		if refusal = checkDecidable(e.Viewer, approval, &inv); refusal == nil && approve {
+		refusal = checkDecidable(e.Viewer, approval, &inv)
+		if refusal == nil && approve {
 			approval = letThrough(e, &inv)
 		} else if refusal == nil {
 			approval = closeApproval(e, &inv, api.ApprovalDenied)
@@ -74,13 +77,14 @@ func (r *Relay) Decide(ctx context.Context, actor registry.Actor, id string, app
 		}
 		return showApproval(e.Viewer, approval, listedPayload), nil
 	})
-	if err = cmp.Or(err, refusal); err != nil {
+	err = cmp.Or(err, refusal)
+	if err != nil {
 		return api.Approval{}, err
 	}
 	return shown, nil
 }
 
-func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invocation) error {
+func checkDecidable(v *txn.Viewer, approval store.Approval, inv *store.Invocation) error {
 
 	switch {
 	case approval.Status == api.ApprovalLapsed:
@@ -97,11 +101,11 @@ func checkDecidable(v *registry.Viewer, approval store.Approval, inv *store.Invo
 }
 
 // letThrough queues a held call, or ends a call with its draft.
-func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
+func letThrough(e *txn.Editor, inv *store.Invocation) store.Approval {
 	approval := closeApproval(e, inv, api.ApprovalApproved)
 	call := callOf(e, inv)
 	if slices.Contains(approval.Reasons, api.Escalation) {
-		grants.Acquaint(e, call, approval.Approver)
+		delegation.Acquaint(e, call, approval.Approver)
 	}
 	switch {
 	case inv.Phase == store.Draft && approval.Error != "":
@@ -121,7 +125,7 @@ func letThrough(e *registry.Editor, inv *store.Invocation) store.Approval {
 	return approval
 }
 
-func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval {
+func showApproval(v *txn.Viewer, a store.Approval, limit int) api.Approval {
 	inv, _ := v.Invocation(a.InvocationID)
 	if a.Kind != api.DraftResult || !bytes.Equal(a.SHA256, inv.Output.SHA256) {
 		inv.Output = store.Payload{}
@@ -142,8 +146,8 @@ func showApproval(v *registry.Viewer, a store.Approval, limit int) api.Approval 
 
 // ApprovalsOf returns those of the actor's approvals that concern one call, oldest first
 // and without their payloads.
-func (r *Relay) ApprovalsOf(ctx context.Context, actor registry.Actor, invocationID string) ([]api.Approval, error) {
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (shown []api.Approval, _ error) {
+func (r *Relay) ApprovalsOf(ctx context.Context, actor txn.Actor, invocationID string) ([]api.Approval, error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (shown []api.Approval, _ error) {
 		for _, approval := range store.ApprovalsByInvocation.All(v, invocationID) {
 			if _, err := findApproval(v, approval.ID); err == nil {
 				shown = append(shown, showApproval(v, approval, 0))

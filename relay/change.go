@@ -7,13 +7,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // subject is a call that an actor is about to change, as it was just before.
 type subject struct {
-	actor      registry.Actor
+	actor      txn.Actor
 	id, target string
 	side       side
 	capability store.Capability
@@ -31,17 +31,18 @@ var (
 	calling = side{func(inv store.Invocation) string { return inv.Caller }, "the caller"}
 )
 
-func (s side) check(v *registry.Viewer, inv store.Invocation) error {
+func (s side) check(v *txn.Viewer, inv store.Invocation) error {
 	if !v.ActsAsID(s.of(inv)) {
 		return api.Errorf(api.Forbidden, "only %s can do that", s.name)
 	}
 	return nil
 }
 
-func (r *Relay) subject(ctx context.Context, actor registry.Actor, id string, as side) (subject, error) {
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (subject, error) {
+func (r *Relay) subject(ctx context.Context, actor txn.Actor, id string, as side) (subject, error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (subject, error) {
 		inv, err := find(v, id)
-		if err = cmp.Or(err, as.check(v, inv)); err != nil {
+		err = cmp.Or(err, as.check(v, inv))
+		if err != nil {
 			return subject{}, err
 		}
 		call := callOf(v, &inv)
@@ -51,11 +52,12 @@ func (r *Relay) subject(ctx context.Context, actor registry.Actor, id string, as
 
 // change applies fn to a call, and returns it without its payloads. A refusal from fn
 // still commits, since by then the call may have expired, or a late result have been kept.
-func (r *Relay) change(ctx context.Context, s subject, fn func(*registry.Editor, *store.Invocation) error) (api.Invocation, error) {
+func (r *Relay) change(ctx context.Context, s subject, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
 	var refusal error
-	shown, err := registry.Write(ctx, r.reg, s.actor, store.Inbox(s.target), func(e *registry.Editor) (api.Invocation, error) {
+	shown, err := r.reg.Write(ctx, s.actor, store.Inbox(s.target), func(e *txn.Editor) (api.Invocation, error) {
 		inv, err := find(e.Viewer, s.id)
-		if err = cmp.Or(err, s.side.check(e.Viewer, inv)); err != nil {
+		err = cmp.Or(err, s.side.check(e.Viewer, inv))
+		if err != nil {
 			return api.Invocation{}, err
 		}
 		expire(e, &inv)
@@ -66,7 +68,7 @@ func (r *Relay) change(ctx context.Context, s subject, fn func(*registry.Editor,
 }
 
 // act is change for a step that needs no preparation.
-func (r *Relay) act(ctx context.Context, actor registry.Actor, id string, as side, fn func(*registry.Editor, *store.Invocation) error) (api.Invocation, error) {
+func (r *Relay) act(ctx context.Context, actor txn.Actor, id string, as side, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
 	s, err := r.subject(ctx, actor, id, as)
 	if err != nil {
 		return api.Invocation{}, err
@@ -83,8 +85,8 @@ func errEnded(inv *store.Invocation) error {
 }
 
 // Cancel ends a call at its caller's wish.
-func (r *Relay) Cancel(ctx context.Context, actor registry.Actor, id string) (api.Invocation, error) {
-	return r.act(ctx, actor, id, calling, func(e *registry.Editor, inv *store.Invocation) error {
+func (r *Relay) Cancel(ctx context.Context, actor txn.Actor, id string) (api.Invocation, error) {
+	return r.act(ctx, actor, id, calling, func(e *txn.Editor, inv *store.Invocation) error {
 		if inv.Ended() {
 			return errEnded(inv)
 		}
@@ -94,8 +96,8 @@ func (r *Relay) Cancel(ctx context.Context, actor registry.Actor, id string) (ap
 }
 
 // update applies fn to the current state of a call, as the relay itself.
-func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
-	return registry.Do(ctx, r.reg, registry.Nobody, store.Inbox(seen.Target), func(e *registry.Editor) error {
+func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*txn.Editor, *store.Invocation)) error {
+	return r.reg.Do(ctx, txn.Nobody, store.Inbox(seen.Target), func(e *txn.Editor) error {
 		if inv, found := e.Invocation(seen.ID); found {
 			expire(e, &inv)
 			fn(e, &inv)
@@ -105,7 +107,7 @@ func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*regi
 }
 
 // eachAtOnce applies fn to the current state of each call, so that they share commits.
-func (r *Relay) eachAtOnce(ctx context.Context, invs []store.Invocation, fn func(*registry.Editor, *store.Invocation)) error {
+func (r *Relay) eachAtOnce(ctx context.Context, invs []store.Invocation, fn func(*txn.Editor, *store.Invocation)) error {
 	var updates errgroup.Group
 	for _, seen := range invs {
 		updates.Go(func() error { return r.update(ctx, seen, fn) })

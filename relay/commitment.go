@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -17,7 +17,7 @@ var commitmentJudged = store.NewAction("commitment.judge")
 
 // logRuling audits a decision in the committer's own trail: the other party has no business
 // with a commitment that was never made. Plain information that passes is not worth an entry.
-func logRuling(e *registry.Editor, inv *store.Invocation, committer store.Agent, ruling grants.Ruling) {
+func logRuling(e *txn.Editor, inv *store.Invocation, committer store.Agent, ruling delegation.Ruling) {
 	decision := "allowed"
 	switch {
 	case ruling.Denial != nil:
@@ -35,14 +35,14 @@ func logRuling(e *registry.Editor, inv *store.Invocation, committer store.Agent,
 }
 
 // holdCommitment keeps a call from its target, who sees nothing of it, until the caller's own owner approves.
-func holdCommitment(e *registry.Editor, inv *store.Invocation, ruling grants.Ruling) {
+func holdCommitment(e *txn.Editor, inv *store.Invocation, ruling delegation.Ruling) {
 	shortenDeadline(e.Now, inv)
 	requestApproval(e, inv, moveHoldCommitment, store.Approval{Kind: api.HeldCall, Approver: inv.Caller}, ruling.Holds)
 }
 
 // rejudge holds a commitment that has not reached the other party yet to the manifest and
 // the contract as they are now. One that has been delivered has been made.
-func rejudge(e *registry.Editor, inv *store.Invocation) {
+func rejudge(e *txn.Editor, inv *store.Invocation) {
 	given, committer := inv.Detail.Commitment, inv.Caller
 	if inv.Phase == store.Draft {
 		given, committer = inv.Detail.ResultCommitment, inv.Target
@@ -53,7 +53,7 @@ func rejudge(e *registry.Editor, inv *store.Invocation) {
 		return
 	}
 	agent := store.Agents.Ref(e, committer)
-	switch ruling := grants.Rule(e.Viewer, callOf(e, inv), agent, given); {
+	switch ruling := delegation.Rule(e.Viewer, callOf(e, inv), agent, given); {
 	case ruling.Denial != nil:
 		logRuling(e, inv, agent, ruling)
 		withdraw(e, inv, ruling.Denial.Code, ruling.Denial.Message)
@@ -65,7 +65,7 @@ func rejudge(e *registry.Editor, inv *store.Invocation) {
 }
 
 // rejudgeAll runs as an agent's manifest or one of its contracts changes.
-func rejudgeAll(e *registry.Editor, agent store.Agent) {
+func rejudgeAll(e *txn.Editor, agent store.Agent) {
 	targets := []string{agent.ID}
 	for _, grant := range store.GrantsByGrantee.All(e, agent.ID) {
 		if !slices.Contains(targets, grant.Granter) && e.Backlog(grant.Granter, agent.ID) > 0 {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -54,7 +54,7 @@ func (c content) body() []byte {
 	return c.value
 }
 
-func (c content) store(e *registry.Editor) store.Payload {
+func (c content) store(e *txn.Editor) store.Payload {
 	if c.value == nil {
 		return store.Payload{}
 	}
@@ -129,7 +129,7 @@ func checkMessage(m *api.Message, malformed api.Code) error {
 }
 
 func checkArtifact(a api.Artifact) error {
-	return cmp.Or(registry.CheckText("artifact_id", a.ID, 255), checkMessage(&api.Message{Parts: a.Parts, Metadata: a.Metadata}, api.InvalidRequest))
+	return cmp.Or(txn.CheckText("artifact_id", a.ID, 255), checkMessage(&api.Message{Parts: a.Parts, Metadata: a.Metadata}, api.InvalidRequest))
 }
 
 // unchecked reports whether nothing stands between a caller's own message and the agent.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestApprovedCallGetsItsWholeTime(t *testing.T) {

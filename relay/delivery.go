@@ -9,7 +9,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -28,7 +28,7 @@ type Pusher interface {
 	TakeSlot(target string) bool
 	FreeSlot(target string)
 	// Prepare runs in the transaction that leases a call. What it returns starts the push after the commit.
-	Prepare(*registry.Viewer, *Delivery) (start func())
+	Prepare(*txn.Viewer, *Delivery) (start func())
 	Run(context.Context)
 }
 
@@ -46,7 +46,7 @@ type Delivery struct {
 
 // LeasePushes leases up to so many of a push agent's pending calls, and returns what starts each.
 func (r *Relay) LeasePushes(ctx context.Context, target string, limit int) ([]func(), error) {
-	return registry.Write(ctx, r.reg, registry.Nobody, store.Inbox(target), func(e *registry.Editor) (starts []func(), _ error) {
+	return r.reg.Write(ctx, txn.Nobody, store.Inbox(target), func(e *txn.Editor) (starts []func(), _ error) {
 		if store.Agents.Ref(e, target).Gateway != nil {
 			deliverReady(e, target, limit, math.MaxInt, func(inv *store.Invocation) {
 				starts = append(starts, r.leasePush(e, inv, loadContent(e, inv.Input)))
@@ -56,7 +56,7 @@ func (r *Relay) LeasePushes(ctx context.Context, target string, limit int) ([]fu
 	})
 }
 
-func (r *Relay) leasePush(e *registry.Editor, inv *store.Invocation, input content) (start func()) {
+func (r *Relay) leasePush(e *txn.Editor, inv *store.Invocation, input content) (start func()) {
 	call, resumes := callOf(e, inv), resumesTask(inv)
 	deliver(e, inv, pushLease, "")
 	d := &Delivery{
@@ -106,7 +106,7 @@ func (p PushProgress) unstored(inv *store.Invocation) []api.Event {
 // ReportPush stores progress and renews the lease. It returns how many events the call then
 // has, and whether it is still this delivery's to end.
 func (r *Relay) ReportPush(ctx context.Context, d *Delivery, progress PushProgress) (events int, ours bool, err error) {
-	err = r.update(ctx, d.Invocation, func(e *registry.Editor, inv *store.Invocation) {
+	err = r.update(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
 		ours = d.noteTask(e, inv, progress.TaskID)
 		if ours {
 			record(e, inv, progress.unstored(inv)...)
@@ -120,7 +120,7 @@ func (r *Relay) ReportPush(ctx context.Context, d *Delivery, progress PushProgre
 
 // noteTask notes the gateway's task on the call, and reports whether the call is still this
 // delivery's to end. If it has ended meanwhile, the task is recalled.
-func (d *Delivery) noteTask(e *registry.Editor, inv *store.Invocation, taskID string) (ours bool) {
+func (d *Delivery) noteTask(e *txn.Editor, inv *store.Invocation, taskID string) (ours bool) {
 	if inv.LeaseID != d.Invocation.LeaseID {
 		return false
 	}
@@ -154,7 +154,7 @@ func (r *Relay) EndPush(d *Delivery, progress PushProgress, end PushEnd) func(co
 	}
 	res = d.allowance.chargeResult(res)
 	return func(ctx context.Context) error {
-		return r.update(ctx, d.Invocation, func(e *registry.Editor, inv *store.Invocation) {
+		return r.update(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
 			if !d.noteTask(e, inv, progress.TaskID) {
 				keepLate(e, inv, res)
 				return
@@ -172,7 +172,7 @@ func (r *Relay) EndPush(d *Delivery, progress PushProgress, end PushEnd) func(co
 	}
 }
 
-func (d *Delivery) takeResult(e *registry.Editor, inv *store.Invocation, res result) {
+func (d *Delivery) takeResult(e *txn.Editor, inv *store.Invocation, res result) {
 	if res.status == api.NeedsInput {
 		inv.Detail.TaskContext = d.Task.ContextID
 	}
@@ -188,7 +188,7 @@ func (d *Delivery) takeResult(e *registry.Editor, inv *store.Invocation, res res
 }
 
 // retryLater also notes on the call why it is waiting.
-func retryLater(e *registry.Editor, inv *store.Invocation, failure *a2a.Failure, res result) {
+func retryLater(e *txn.Editor, inv *store.Invocation, failure *a2a.Failure, res result) {
 	if failure.NeverRan() {
 		moveDefer.apply(e, inv, "", store.Payload{})
 	} else {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -17,7 +17,7 @@ func errLogFull() *api.Error {
 
 // record stores a call's next events; its caller then saves the call. Once one does not
 // fit, none is stored again, so that a reader never takes a gap for the whole.
-func record(e *registry.Editor, inv *store.Invocation, events ...api.Event) (all bool) {
+func record(e *txn.Editor, inv *store.Invocation, events ...api.Event) (all bool) {
 	log := &inv.Detail.EventLog
 	for _, event := range events {
 		event.Seq, event.At = log.Events+1, e.Now

@@ -9,11 +9,11 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 func askCaller(t *testing.T, agent *Agent, claim api.Invocation, question string) error {

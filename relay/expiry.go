@@ -3,7 +3,8 @@ package relay
 import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -17,7 +18,7 @@ func callOf(r store.Reader, inv *store.Invocation) grants.Call {
 
 // expire ends a call whose deadline has passed, or that is allowed no longer. Every change
 // begins with this, so that no rule depends on how promptly the sweeper runs.
-func expire(e *registry.Editor, inv *store.Invocation) {
+func expire(e *txn.Editor, inv *store.Invocation) {
 	switch {
 	case inv.Ended():
 	case grants.Stopped(e.Viewer, store.Agents.Ref(e, inv.Caller), store.Agents.Ref(e, inv.Target)) != nil:
@@ -34,12 +35,12 @@ func expire(e *registry.Editor, inv *store.Invocation) {
 			res.code, res.reason, res.cause = api.UpstreamUnreachable, "the deadline passed, and "+inv.Detail.ErrorMessage, inv.Detail.Cause
 		}
 		interrupt(e, inv, res)
-		e.Tell(store.Agents.Ref(e, inv.Caller), api.InvocationExpired, inv.ID)
+		outbox.Tell(e, store.Agents.Ref(e, inv.Caller), api.InvocationExpired, inv.ID)
 	}
 }
 
 // endCallsUnder runs within a revoke, so no later transaction finds one of the grant's calls open.
-func endCallsUnder(e *registry.Editor, grant store.Grant) {
+func endCallsUnder(e *txn.Editor, grant store.Grant) {
 	if e.Backlog(grant.Granter, grant.Grantee) == 0 {
 		return
 	}
@@ -55,7 +56,7 @@ func endCallsUnder(e *registry.Editor, grant store.Grant) {
 }
 
 // endPublicCalls runs as a capability stops being public. Calls under grants end with their grants.
-func endPublicCalls(e *registry.Editor, target store.Agent) {
+func endPublicCalls(e *txn.Editor, target store.Agent) {
 	for _, inv := range e.Open(target.ID) {
 		if inv.GrantID == "" {
 			expire(e, &inv)
@@ -66,21 +67,21 @@ func endPublicCalls(e *registry.Editor, target store.Agent) {
 const stoppedMessage = "one of the two agents can no longer take part in calls"
 
 // endCallsOfStopped runs as an agent's owner, or whoever set its gateway, is suspended or removed.
-func endCallsOfStopped(e *registry.Editor, agent store.Agent) {
+func endCallsOfStopped(e *txn.Editor, agent store.Agent) {
 	for _, inv := range e.Open(agent.ID) {
 		withdraw(e, &inv, api.Revoked, stoppedMessage)
 	}
-	if !registry.MayCall(e, agent) {
+	if !txn.MayCall(e, agent) {
 		endCallsBy(e, agent, stoppedMessage)
 	}
 }
 
 // endCallsOfDeleted ends the calls that an agent has made, as it is deleted.
-func endCallsOfDeleted(e *registry.Editor, caller store.Agent) {
+func endCallsOfDeleted(e *txn.Editor, caller store.Agent) {
 	endCallsBy(e, caller, caller.Ref()+" was deleted")
 }
 
-func endCallsBy(e *registry.Editor, caller store.Agent, message string) {
+func endCallsBy(e *txn.Editor, caller store.Agent, message string) {
 	open := store.HistoryQuery{Callers: []string{caller.ID}, Statuses: []api.Status{api.Pending, api.InProgress}, Limit: sweepBatch}
 	for calls := e.History(open); len(calls) > 0; calls = e.History(open) {
 		for _, inv := range calls {
@@ -91,7 +92,7 @@ func endCallsBy(e *registry.Editor, caller store.Agent, message string) {
 }
 
 // reroute moves an agent's waiting calls to its new mode.
-func reroute(e *registry.Editor, agent store.Agent) {
+func reroute(e *txn.Editor, agent store.Agent) {
 	for _, inv := range e.Open(agent.ID) {
 		if inv.Phase == store.Retrying {
 			moveRetry.apply(e, &inv, "", store.Payload{})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -39,8 +39,8 @@ type News struct {
 // Follow has render put each read of a call past a position into a door's words, and gives
 // those to emit, until render says that it is done. It also reads every few seconds, and each
 // read checks the credential and the call anew, so a revoke stops it.
-func Follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id string, at Position,
-	render func(*registry.Viewer, News) (items []T, done bool), emit func([]T) error,
+func Follow[T any](ctx context.Context, r *Relay, actor txn.Actor, id string, at Position,
+	render func(*txn.Viewer, News) (items []T, done bool), emit func([]T) error,
 ) error {
 	events, stopEvents := r.reg.DB.Watch(EventTopic(id))
 	defer stopEvents()
@@ -49,7 +49,7 @@ func Follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 	for {
 		var next Position
 		var more, done bool
-		items, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (items []T, _ error) {
+		items, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) (items []T, _ error) {
 			view, err := Find(v, id)
 			if err != nil {
 				return nil, err
@@ -76,7 +76,7 @@ func Follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 		select {
 		case <-events:
 		case <-ends:
-		case <-time.After(registry.RecheckEvery):
+		case <-time.After(txn.RecheckEvery):
 		case <-r.reg.Draining:
 			return api.Errorf(api.Unavailable, "the relay is restarting, and the call goes on").WithHint("subscribe to it again").RetryIn(time.Second)
 		case <-ctx.Done():
@@ -87,8 +87,8 @@ func Follow[T any](ctx context.Context, r *Relay, actor registry.Actor, id strin
 
 // FollowEvents gives emit a call's stored events past the given number, and each change of its
 // status, until it ends. While nothing happens, emit gets an empty batch every few seconds.
-func (r *Relay) FollowEvents(ctx context.Context, actor registry.Actor, id string, after int, emit func([]api.Event) error) error {
-	return Follow(ctx, r, actor, id, Position{Events: max(after, 0)}, func(v *registry.Viewer, news News) ([]api.Event, bool) {
+func (r *Relay) FollowEvents(ctx context.Context, actor txn.Actor, id string, after int, emit func([]api.Event) error) error {
+	return Follow(ctx, r, actor, id, Position{Events: max(after, 0)}, func(v *txn.Viewer, news News) ([]api.Event, bool) {
 		events := news.Events(v, news.After, news.UpTo)
 		if !news.Changed {
 			return events, false
@@ -100,7 +100,7 @@ func (r *Relay) FollowEvents(ctx context.Context, actor registry.Actor, id strin
 	}, emit)
 }
 
-func statusEvent(v *registry.Viewer, view View) api.Event {
+func statusEvent(v *txn.Viewer, view View) api.Event {
 	answer := showAnswer(v, view)
 	event := api.Event{
 		Kind: api.EventStatus, At: view.ChangedAt(), Status: answer.Status, WaitingFor: view.WaitingFor(),

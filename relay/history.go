@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -13,13 +13,14 @@ import (
 const listedPayload = 16 << 10
 
 // History lists the calls that the actor's agents made or received, newest first.
-func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Filter) (api.List[api.Invocation], error) {
-	return registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (list api.List[api.Invocation], err error) {
+func (r *Relay) History(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Invocation], error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (list api.List[api.Invocation], err error) {
 		status := api.Status(filter.Status)
-		page, badPage := registry.HistoryPage(filter.Page, registry.MaxPage)
+		page, badPage := txn.HistoryPage(filter.Page, txn.MaxPage)
 		q := store.HistoryQuery{Statuses: api.Statuses, Before: page.Cursor, Limit: page.Limit + 1}
 		q.Callers, q.Targets, err = v.Sides(filter)
-		if err = cmp.Or(err, badPage, registry.CheckChoice("status", status, api.Statuses...)); err != nil {
+		err = cmp.Or(err, badPage, txn.CheckChoice("status", status, api.Statuses...))
+		if err != nil {
 			return list, err
 		}
 		if status != "" {
@@ -31,7 +32,7 @@ func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Fi
 			list.Next = invs[page.Limit-1].ID
 		}
 		list.Items = withPeers(v, showAll(v, listedPayload, viewsOf(v, invs)...))
-		fitting := registry.Fitting(page, len(list.Items), func(i int) api.Invocation { return list.Items[i] })
+		fitting := txn.Fitting(page, len(list.Items), func(i int) api.Invocation { return list.Items[i] })
 		if fitting < len(list.Items) {
 			list.Items, list.Next = list.Items[:fitting], list.Items[fitting-1].ID
 		}
@@ -40,7 +41,7 @@ func (r *Relay) History(ctx context.Context, actor registry.Actor, filter api.Fi
 }
 
 // CallsMade returns the caller's view of the latest calls of the actor's agents that have one of the statuses.
-func CallsMade(v *registry.Viewer, statuses []api.Status, limit int) (views []View) {
+func CallsMade(v *txn.Viewer, statuses []api.Status, limit int) (views []View) {
 	for _, inv := range v.History(store.HistoryQuery{Callers: v.OwnAgentIDs(), Statuses: statuses, Limit: limit}) {
 		views = append(views, callerView(inv))
 	}

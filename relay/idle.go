@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -15,7 +15,7 @@ import (
 // commit that accepts the call, which saves a commit and a wake-up.
 type idleWorker struct {
 	agentID string
-	actor   registry.Actor
+	actor   txn.Actor
 	ticket  *room.Ticket
 	lease   time.Duration
 	id      string // that it gave, if any
@@ -24,7 +24,7 @@ type idleWorker struct {
 }
 
 // deliver returns nil if the worker has lost its right to the inbox while it waited.
-func (w *idleWorker) deliver(e *registry.Editor, inv *store.Invocation, input content) *api.Invocation {
+func (w *idleWorker) deliver(e *txn.Editor, inv *store.Invocation, input content) *api.Invocation {
 	worker, err := e.As(w.actor)
 	if err != nil || !worker.ActsAsID(inv.Target) {
 		return nil
@@ -42,7 +42,7 @@ type idleWorkers struct {
 	waiting map[string][]*idleWorker
 }
 
-func (idle *idleWorkers) add(agentID string, actor registry.Actor, ticket *room.Ticket, lease time.Duration, worker string) *idleWorker {
+func (idle *idleWorkers) add(agentID string, actor txn.Actor, ticket *room.Ticket, lease time.Duration, worker string) *idleWorker {
 	w := &idleWorker{agentID, actor, ticket, lease, worker, make(chan *api.Invocation, 1)}
 	idle.mu.Lock()
 	defer idle.mu.Unlock()
@@ -93,7 +93,8 @@ func (idle *idleWorkers) leave(w *idleWorker) *api.Invocation {
 }
 
 func (idle *idleWorkers) remove(agentID string, at int) {
-	if idle.waiting[agentID] = slices.Delete(idle.waiting[agentID], at, at+1); len(idle.waiting[agentID]) == 0 {
+	idle.waiting[agentID] = slices.Delete(idle.waiting[agentID], at, at+1)
+	if len(idle.waiting[agentID]) == 0 {
 		delete(idle.waiting, agentID)
 	}
 }

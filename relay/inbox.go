@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -15,11 +15,11 @@ const usualClaim = 25
 
 // Claim takes calls from a pull agent's inbox, oldest first. No two claims share a call.
 // If the inbox is empty, it waits as long as the request asks for one to come.
-func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+func (r *Relay) Claim(ctx context.Context, actor txn.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
 	var err error
 	if req.Agent == "" && actor.AgentID != "" {
 		req.Agent = actor.AgentID
-	} else if req.Agent, err = registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (string, error) { return inboxOwner(v, req.Agent) }); err != nil {
+	} else if req.Agent, err = r.reg.Read(ctx, actor, func(v *txn.Viewer) (string, error) { return inboxOwner(v, req.Agent) }); err != nil {
 		return nil, err
 	}
 	claimed, err := r.awaitCalls(ctx, actor, req)
@@ -30,7 +30,7 @@ func (r *Relay) Claim(ctx context.Context, actor registry.Actor, req api.ClaimRe
 	return claimed, err
 }
 
-func inboxOwner(v *registry.Viewer, ref string) (agentID string, _ error) {
+func inboxOwner(v *txn.Viewer, ref string) (agentID string, _ error) {
 	agent, err := v.OwnAgent(ref)
 	if agent.Mode() == api.Push {
 		return "", api.Errorf(api.Conflict, "%s is a push agent, so its calls go to its gateway and it has no inbox", agent.Ref())
@@ -38,7 +38,7 @@ func inboxOwner(v *registry.Viewer, ref string) (agentID string, _ error) {
 	return agent.ID, err
 }
 
-func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+func (r *Relay) awaitCalls(ctx context.Context, actor txn.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
 	wake, stop := r.reg.DB.Watch(inboxTopic(req.Agent))
 	defer stop()
 	for end := time.Now().Add(req.Wait()); ; {
@@ -53,12 +53,13 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 		case handed = <-worker.handed:
 		case <-wake:
 			handed = r.idleWorkers.leave(worker)
-		case <-time.After(min(left, registry.RecheckEvery)):
+		case <-time.After(min(left, txn.RecheckEvery)):
 			handed = r.idleWorkers.leave(worker)
 		case <-r.reg.Draining:
 			handed, end = r.idleWorkers.leave(worker), time.Time{}
 		case <-ctx.Done():
-			if handed = r.idleWorkers.leave(worker); handed == nil {
+			handed = r.idleWorkers.leave(worker)
+			if handed == nil {
 				return nil, ctx.Err()
 			}
 		}
@@ -69,12 +70,12 @@ func (r *Relay) awaitCalls(ctx context.Context, actor registry.Actor, req api.Cl
 }
 
 // claimReady takes room for the calls that are waiting, and then claims them.
-func (r *Relay) claimReady(ctx context.Context, actor registry.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
+func (r *Relay) claimReady(ctx context.Context, actor txn.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
 	limit := min(max(cmp.Or(req.Limit, usualClaim), 1), api.MaxClaim)
 	for {
 		room.From(ctx).Release()
 		// An empty inbox, the usual case, needs no lock.
-		waiting, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) ([]store.Invocation, error) {
+		waiting, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) ([]store.Invocation, error) {
 			if _, err := inboxOwner(v, req.Agent); err != nil {
 				return nil, err
 			}
@@ -111,8 +112,8 @@ func reserveFor(ctx context.Context, calls []store.Invocation) (space int, err e
 	return max(first, room.Free), ticket.Reserve(ctx, first)
 }
 
-func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.ClaimRequest, limit, space int) ([]api.Invocation, error) {
-	return registry.Write(ctx, r.reg, actor, store.Inbox(req.Agent), func(e *registry.Editor) ([]api.Invocation, error) {
+func (r *Relay) claimWithin(ctx context.Context, actor txn.Actor, req api.ClaimRequest, limit, space int) ([]api.Invocation, error) {
+	return r.reg.Write(ctx, actor, store.Inbox(req.Agent), func(e *txn.Editor) ([]api.Invocation, error) {
 		if _, err := inboxOwner(e.Viewer, req.Agent); err != nil {
 			return nil, err
 		}
@@ -129,7 +130,7 @@ func (r *Relay) claimWithin(ctx context.Context, actor registry.Actor, req api.C
 
 // deliverReady gives lease each of a target's oldest pending calls: as many as fit in space, and
 // in one payload's size unless the first is larger. It ends the expired ones that it passes.
-func deliverReady(e *registry.Editor, target string, limit, space int, lease func(*store.Invocation)) (delivered []store.Invocation) {
+func deliverReady(e *txn.Editor, target string, limit, space int, lease func(*store.Invocation)) (delivered []store.Invocation) {
 	size := 0
 	for batch := limit; ; batch = sweepBatch {
 		ready := e.Ready(target, batch)

@@ -11,9 +11,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/manifest"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/delegation/manifest"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -26,7 +27,7 @@ var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-
 var errStale = errors.New("the capability changed during the call")
 
 // Invoke makes a call, and returns once it is stored. A refusal is an [*api.Error].
-func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.InvokeRequest) (api.InvokeAnswer, error) {
+func (r *Relay) Invoke(ctx context.Context, actor txn.Actor, req api.InvokeRequest) (api.InvokeAnswer, error) {
 	input, err := checkRequest(&req)
 	if err != nil {
 		return api.InvokeAnswer{}, err
@@ -41,7 +42,7 @@ func (r *Relay) Invoke(ctx context.Context, actor registry.Actor, req api.Invoke
 // Answer waits for a call that [Relay.Invoke] has just acknowledged, and adds its output.
 // The call is stored, so at worst the caller gets the acknowledgement. Only the repeat of
 // a call that had already stopped can fail, since without its output that would mislead.
-func (r *Relay) Answer(ctx context.Context, actor registry.Actor, ack api.InvokeAnswer, wait time.Duration) (api.InvokeAnswer, error) {
+func (r *Relay) Answer(ctx context.Context, actor txn.Actor, ack api.InvokeAnswer, wait time.Duration) (api.InvokeAnswer, error) {
 	if ack.Status.Final() || api.OrZero(ack.WaitingFor) == api.WaitingForInput {
 		return Await(ctx, r, actor, ack.InvocationID, 0, showAnswer)
 	}
@@ -68,8 +69,8 @@ func checkRequest(req *api.InvokeRequest) (content, error) {
 	req.Input, req.Commitment = input.value, commitment
 
 	return input, cmp.Or(err, badCommitment,
-		registry.CheckText("context_id", req.ContextID, 255),
-		registry.CheckText("the idempotency key", req.IdempotencyKey, 255))
+		txn.CheckText("context_id", req.ContextID, 255),
+		txn.CheckText("the idempotency key", req.IdempotencyKey, 255))
 }
 
 // submission is a call on its way in, with the work that is too slow for a transaction done.
@@ -98,8 +99,8 @@ type admission struct {
 	startPush func()
 }
 
-func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.InvokeRequest, input content) (api.InvokeAnswer, error) {
-	s, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (*submission, error) { return r.prepare(v, req, input) })
+func (r *Relay) submit(ctx context.Context, actor txn.Actor, req api.InvokeRequest, input content) (api.InvokeAnswer, error) {
+	s, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) (*submission, error) { return r.prepare(v, req, input) })
 	if err != nil {
 		return api.InvokeAnswer{}, err
 	}
@@ -118,7 +119,7 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 		s.slot = target.Mode() == api.Push && r.Pusher.TakeSlot(target.ID)
 	}
 
-	admitted, err := registry.Write(ctx, r.reg, actor, store.Inbox(target.ID), func(e *registry.Editor) (admission, error) { return r.admit(e, s) })
+	admitted, err := r.reg.Write(ctx, actor, store.Inbox(target.ID), func(e *txn.Editor) (admission, error) { return r.admit(e, s) })
 
 	if !admitted.isNew {
 		s.allowance.refundCaller(size)
@@ -137,9 +138,10 @@ func (r *Relay) submit(ctx context.Context, actor registry.Actor, req api.Invoke
 	return admitted.answer, err
 }
 
-func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input content) (s *submission, err error) {
+func (r *Relay) prepare(v *txn.Viewer, req api.InvokeRequest, input content) (s *submission, err error) {
 	s = &submission{req: req, input: input, hops: req.Hops}
-	if s.call, err = grants.Resolve(v, req); err != nil {
+	s.call, err = grants.Resolve(v, req)
+	if err != nil {
 		return nil, err
 	}
 	s.standing = grants.Standing(v, s.call) == nil
@@ -155,7 +157,7 @@ func (r *Relay) prepare(v *registry.Viewer, req api.InvokeRequest, input content
 }
 
 // admit judges the call and records it, accepted or refused.
-func (r *Relay) admit(e *registry.Editor, s *submission) (admission, error) {
+func (r *Relay) admit(e *txn.Editor, s *submission) (admission, error) {
 	call, err := grants.Resolve(e.Viewer, s.req)
 	if err != nil {
 		return admission{}, err
@@ -174,16 +176,17 @@ func (r *Relay) admit(e *registry.Editor, s *submission) (admission, error) {
 	if refusal == nil {
 		refusal = s.checkLimits(e.Viewer, call)
 	}
-	var ruling grants.Ruling
+	var ruling delegation.Ruling
 	if refusal == nil {
-		ruling = grants.Rule(e.Viewer, call, call.Caller, s.req.Commitment)
+		ruling = delegation.Rule(e.Viewer, call, call.Caller, s.req.Commitment)
 		inv.Detail.Commitment, refusal = ruling.Commitment, ruling.Denial
 	}
 	for i := 0; refusal == nil && i < len(s.judges); i++ {
 		refusal = s.judges[i](e, call, &inv.Detail)
 	}
 	if refusal != nil {
-		if refusal = refuse(e, inv, refusal); ruling.Denial != nil && refusal.InvocationID == inv.ID {
+		refusal = refuse(e, inv, refusal)
+		if ruling.Denial != nil && refusal.InvocationID == inv.ID {
 			logRuling(e, &inv, call.Caller, ruling)
 		}
 		return admission{refusal: refusal}, nil
@@ -212,7 +215,7 @@ func newInvocation(now time.Time, call grants.Call, s *submission) store.Invocat
 }
 
 // replay answers a repeat of a call with the first.
-func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation) (admission, error) {
+func replay(e *txn.Editor, used store.Idempotency, repeat store.Invocation) (admission, error) {
 	first, _ := e.Invocation(used.InvocationID)
 	if first.CapabilityID != repeat.CapabilityID || !bytes.Equal(first.Input.SHA256, repeat.Input.SHA256) ||
 		!sameCommitment(first.Detail.Commitment, repeat.Detail.Commitment) {
@@ -222,7 +225,7 @@ func replay(e *registry.Editor, used store.Idempotency, repeat store.Invocation)
 	return admission{answer: acknowledge(viewOf(e.Viewer, first))}, nil // an update cannot wait for room, so Answer loads the output
 }
 
-func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Error {
+func (s *submission) checkLimits(v *txn.Viewer, call grants.Call) *api.Error {
 	switch {
 	case s.hops >= api.MaxHops:
 		return api.Errorf(api.TooManyHops, "the chain of calls has reached the limit of %d hops", api.MaxHops).
@@ -234,7 +237,7 @@ func (s *submission) checkLimits(v *registry.Viewer, call grants.Call) *api.Erro
 	return s.overQuota
 }
 
-func (r *Relay) accept(e *registry.Editor, inv store.Invocation, call grants.Call, ruling grants.Ruling, s *submission) admission {
+func (r *Relay) accept(e *txn.Editor, inv store.Invocation, call grants.Call, ruling delegation.Ruling, s *submission) admission {
 	input := s.input
 	if input.message != nil && !unchecked(call, &inv.Detail) {
 		input = input.valueOnly()

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -21,7 +21,7 @@ const maxDeliveries = 3
 // A worker that gives its id has one lease id for each turn of a call. So if it sleeps past its
 // lease, only a delivery to another worker supersedes its result, and a delivery back to it
 // does not count toward maxDeliveries.
-func deliver(e *registry.Editor, inv *store.Invocation, lease time.Duration, workerID string) {
+func deliver(e *txn.Editor, inv *store.Invocation, lease time.Duration, workerID string) {
 	if inv.Deliveries == 0 {
 		inv.Detail.Repeats = 0
 	}
@@ -44,7 +44,7 @@ func resumesTask(inv *store.Invocation) bool { return inv.Detail.TaskID != "" &&
 
 // renew extends a lease, by its own length if no other is given. It also revives one that
 // lapsed, as long as nobody else has been given the call.
-func renew(e *registry.Editor, inv *store.Invocation, lease time.Duration) {
+func renew(e *txn.Editor, inv *store.Invocation, lease time.Duration) {
 	moveDeliver.apply(e, inv, "", store.Payload{})
 	if !inv.Push && needsHuman(e, inv) {
 		return // a person cannot be asked for heartbeats
@@ -59,7 +59,7 @@ func renew(e *registry.Editor, inv *store.Invocation, lease time.Duration) {
 
 // lapseLease handles a delivery that may have run and will never report. The call is
 // delivered again only where that is safe or asked for.
-func lapseLease(e *registry.Editor, inv *store.Invocation) {
+func lapseLease(e *txn.Editor, inv *store.Invocation) {
 	policy := store.Capabilities.Ref(e, inv.CapabilityID).Redelivery
 	switch {
 	case inv.Detail.TaskID != "", policy == api.RedeliverAlways:
@@ -100,8 +100,8 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 
 // Heartbeat renews a claim's lease, and returns the call without its payloads. If asked
 // to wait, it returns early when the call ends, which is how a worker learns to stop.
-func (r *Relay) Heartbeat(ctx context.Context, actor registry.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
-	shown, err := r.act(ctx, actor, id, serving, func(e *registry.Editor, inv *store.Invocation) error {
+func (r *Relay) Heartbeat(ctx context.Context, actor txn.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
+	shown, err := r.act(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
 		err := checkHolder(inv, req.LeaseID, api.NotClaimed)
 		if err == nil {
 			renew(e, inv, api.Seconds(req.LeaseSecs, api.MaxLease))
@@ -116,8 +116,8 @@ func (r *Relay) Heartbeat(ctx context.Context, actor registry.Actor, id string, 
 }
 
 // Release gives back a claimed call that was not worked on. It does not count as a delivery.
-func (r *Relay) Release(ctx context.Context, actor registry.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
-	return r.act(ctx, actor, id, serving, func(e *registry.Editor, inv *store.Invocation) error {
+func (r *Relay) Release(ctx context.Context, actor txn.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
+	return r.act(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
 		return giveBack(e, inv, req.LeaseID, "released by its worker")
 	})
 }
@@ -131,7 +131,7 @@ func (r *Relay) Undo(ctx context.Context, claimed []api.Invocation) func() {
 		leases[claimed[i].ID] = claimed[i].LeaseID
 	}
 	return func() {
-		err := r.eachAtOnce(context.WithoutCancel(ctx), calls, func(e *registry.Editor, inv *store.Invocation) {
+		err := r.eachAtOnce(context.WithoutCancel(ctx), calls, func(e *txn.Editor, inv *store.Invocation) {
 			_ = giveBack(e, inv, leases[inv.ID], "its claim could not be sent to its worker") // or it has moved on
 		})
 		if err != nil {
@@ -140,7 +140,7 @@ func (r *Relay) Undo(ctx context.Context, claimed []api.Invocation) func() {
 	}
 }
 
-func giveBack(e *registry.Editor, inv *store.Invocation, leaseID, note string) error {
+func giveBack(e *txn.Editor, inv *store.Invocation, leaseID, note string) error {
 	if inv.Status() != api.InProgress {
 		return api.Errorf(api.NotReleasable, "the call is %s, and only one in progress can be released", inv.Status())
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -26,13 +27,13 @@ func CallTopic(invocationID string) store.Topic { return store.Topic("call/" + i
 // EventTopic is signalled when a call gets an event or, if its caller follows it, changes at all.
 func EventTopic(invocationID string) store.Topic { return store.Topic("events/" + invocationID) }
 
-func save(e *registry.Editor, inv *store.Invocation) {
+func save(e *txn.Editor, inv *store.Invocation) {
 	e.Tx.SaveInvocation(*inv)
 	announce(e, inv)
 }
 
 // announce wakes whoever can act on the call's new phase.
-func announce(e *registry.Editor, inv *store.Invocation) {
+func announce(e *txn.Editor, inv *store.Invocation) {
 	if inv.Stopped() {
 		e.Tx.Notify(CallTopic(inv.ID))
 		tellWebhooks(e, inv, nil)
@@ -45,7 +46,7 @@ func announce(e *registry.Editor, inv *store.Invocation) {
 		e.Tx.Notify(PushTopic)
 	} else if inv.Phase == store.Pending {
 		e.Tx.Notify(inboxTopic(inv.Target))
-		e.Wake(store.Agents.Ref(e, inv.Target))
+		outbox.Wake(e, store.Agents.Ref(e, inv.Target))
 	}
 }
 
@@ -53,7 +54,7 @@ func announce(e *registry.Editor, inv *store.Invocation) {
 func wasDelivered(inv *store.Invocation) bool { return inv.Deliveries > 0 || len(inv.Turns()) > 0 }
 
 // requeue saves a call that waits for a delivery again, by whichever way its target now takes calls.
-func requeue(e *registry.Editor, inv *store.Invocation) {
+func requeue(e *txn.Editor, inv *store.Invocation) {
 	inv.Push = store.Agents.Ref(e, inv.Target).Mode() == api.Push
 	if !inv.Push && inv.Detail.TaskID != "" {
 		finish(e, inv, failure(api.OutcomeUnknown, "the agent stopped being a gateway while its task was running"))
@@ -65,7 +66,7 @@ func requeue(e *registry.Editor, inv *store.Invocation) {
 var endingMoves = map[api.Status]move{api.Succeeded: moveSucceed, api.Failed: moveFail, api.Rejected: moveReject, api.Timeout: moveTimeOut}
 
 // finish ends an open call.
-func finish(e *registry.Editor, inv *store.Invocation, res result) {
+func finish(e *txn.Editor, inv *store.Invocation, res result) {
 	if res.output.value != nil { // otherwise a draft stays
 		inv.Output = res.output.store(e)
 	}
@@ -85,13 +86,13 @@ func finish(e *registry.Editor, inv *store.Invocation, res result) {
 }
 
 // interrupt ends an open call from outside, and has its gateway told to stop.
-func interrupt(e *registry.Editor, inv *store.Invocation, res result) {
+func interrupt(e *txn.Editor, inv *store.Invocation, res result) {
 	finish(e, inv, res)
 	recallTask(e, inv)
 }
 
 // withdraw interrupts a call whose caller, or whose authority, has gone.
-func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, reason string) {
+func withdraw(e *txn.Editor, inv *store.Invocation, code api.Code, reason string) {
 	res := result{status: api.Rejected, code: code, reason: reason}
 	if wasDelivered(inv) {
 		res.status = api.Failed
@@ -100,7 +101,7 @@ func withdraw(e *registry.Editor, inv *store.Invocation, code api.Code, reason s
 }
 
 // recallTask has some node ask the gateway to cancel an interrupted call's task, if it has one.
-func recallTask(e *registry.Editor, inv *store.Invocation) {
+func recallTask(e *txn.Editor, inv *store.Invocation) {
 	if inv.Detail.TaskID != "" {
 		store.Recalls.Put(e.Tx, store.Recall{InvocationID: inv.ID, Target: inv.Target})
 		e.Tx.Notify(RecallTopic)
@@ -108,7 +109,7 @@ func recallTask(e *registry.Editor, inv *store.Invocation) {
 }
 
 // audit records a step in the trails of both parties. A payload appears only as a salted hash.
-func audit(e *registry.Editor, inv *store.Invocation, action store.Action, what string, payload store.Payload) {
+func audit(e *txn.Editor, inv *store.Invocation, action store.Action, what string, payload store.Payload) {
 	caller, target := store.Agents.Ref(e, inv.Caller), store.Agents.Ref(e, inv.Target)
 	entry := store.AuditEntry{
 		Action: action, Account: caller.AccountID, PeerAccount: target.AccountID, ResourceID: inv.ID, TargetID: target.ID,

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -78,7 +78,7 @@ func newMove(name string, from phases, to store.Phase, audit store.Action, lease
 }
 
 // apply makes the move, and audits it with a note and a payload's hash. Its caller then saves the call.
-func (m move) apply(e *registry.Editor, inv *store.Invocation, note string, payload store.Payload) {
+func (m move) apply(e *txn.Editor, inv *store.Invocation, note string, payload store.Payload) {
 	if !slices.Contains(m.from, inv.Phase) {
 		panic(fmt.Sprintf("call %s cannot %s while it is %q", inv.ID, m.name, inv.Phase))
 	}

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the table of moves in the manual")

@@ -15,9 +15,9 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 func checkEchoPeer(t *testing.T, ada, bob *Agent) {

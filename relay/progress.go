@@ -7,14 +7,14 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
 // Report stores a worker's progress on a claimed call, and renews its lease.
-func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, progress api.Progress) (api.Invocation, error) {
+func (r *Relay) Report(ctx context.Context, actor txn.Actor, id string, progress api.Progress) (api.Invocation, error) {
 	subject, err := r.subject(ctx, actor, id, serving)
 	if err != nil {
 		return api.Invocation{}, err
@@ -26,7 +26,7 @@ func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, pro
 	if refusal := subject.allowance.chargeProgress(slices.Concat(own, passed)); refusal != nil {
 		return api.Invocation{}, refusal
 	}
-	return r.change(ctx, subject, func(e *registry.Editor, inv *store.Invocation) error {
+	return r.change(ctx, subject, func(e *txn.Editor, inv *store.Invocation) error {
 		if err := checkHolder(inv, progress.LeaseID, api.NotClaimed); err != nil {
 			return err
 		}
@@ -37,7 +37,8 @@ func (r *Relay) Report(ctx context.Context, actor registry.Actor, id string, pro
 		fitted := (progress.After != nil && inv.Detail.Events > *progress.After) || record(e, inv, events...)
 		inv.Detail.Checkpoint = cmp.Or(progress.Checkpoint, inv.Detail.Checkpoint)
 		renew(e, inv, 0)
-		if save(e, inv); !fitted {
+		save(e, inv)
+		if !fitted {
 			return errLogFull()
 		}
 		return nil

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func pullPair(w *World, work api.CapabilityEdit) (ada, bob *Agent) {
@@ -245,7 +245,8 @@ func TestHistoryPagesAndFilters(t *testing.T) {
 				for _, inv := range page.Items {
 					ids = append(ids, inv.ID)
 				}
-				if filter.Cursor = page.Next; page.Next == "" {
+				filter.Cursor = page.Next
+				if page.Next == "" {
 					return ids
 				}
 			}

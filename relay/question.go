@@ -9,9 +9,10 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/schema"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -19,7 +20,7 @@ import (
 const heldReply = 2000
 
 // askCaller stops a call until its caller replies. Nobody holds it meanwhile, so only its deadline runs.
-func askCaller(e *registry.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
+func askCaller(e *txn.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
 	wantsAuth := a2a.State(res.ending.State) == a2a.AuthRequired
 	switch {
 	case inv.Phase == store.Draft:
@@ -50,12 +51,13 @@ func askCaller(e *registry.Editor, inv *store.Invocation, res result, confirmed 
 
 // Reply answers a call's question, and queues the call for its agent again. It returns the
 // call without its payloads. A repeat under the same idempotency key changes nothing.
-func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, reply api.Reply) (api.Invocation, error) {
+func (r *Relay) Reply(ctx context.Context, actor txn.Actor, id string, reply api.Reply) (api.Invocation, error) {
 	if len(reply.Input) == 0 && reply.Message == nil {
 		return api.Invocation{}, api.Errorf(api.InvalidRequest, "the reply has no input").WithHint(`send {"input": …}`)
 	}
 	input, err := newContent("input", reply.Message, reply.Input, api.InvalidInput)
-	if err = cmp.Or(err, registry.CheckText("the idempotency key", reply.IdempotencyKey, 255)); err != nil {
+	err = cmp.Or(err, txn.CheckText("the idempotency key", reply.IdempotencyKey, 255))
+	if err != nil {
 		return api.Invocation{}, err
 	}
 	s, err := r.subject(ctx, actor, id, calling)
@@ -70,7 +72,7 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 	if overQuota := s.allowance.chargeCaller(size); overQuota != nil {
 		err = overQuota
 	} else {
-		shown, err = r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
+		shown, err = r.change(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
 			before := len(inv.Turns())
 			refusal := resume(e, inv, reply, input)
 			stored = len(inv.Turns()) > before
@@ -87,7 +89,7 @@ func (r *Relay) Reply(ctx context.Context, actor registry.Actor, id string, repl
 // schema does not apply: the agent chose its question.
 func (r *Relay) vetReply(ctx context.Context, s subject, reply content) error {
 	var call grants.Call
-	input, err := registry.Read(ctx, r.reg, s.actor, func(v *registry.Viewer) ([]byte, error) {
+	input, err := r.reg.Read(ctx, s.actor, func(v *txn.Viewer) ([]byte, error) {
 		inv, err := find(v, s.id)
 		call = callOf(v, &inv)
 		if call.Grant.Constraints == nil || inv.Ended() {
@@ -104,7 +106,7 @@ func (r *Relay) vetReply(ctx context.Context, s subject, reply content) error {
 	return err
 }
 
-func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input content) error {
+func resume(e *txn.Editor, inv *store.Invocation, reply api.Reply, input content) error {
 	turn := store.Turn{Reply: inv.Detail.Events + 1}
 	if inv.Phase == store.Asking {
 		turn.Question = inv.Detail.Events
@@ -126,7 +128,7 @@ func resume(e *registry.Editor, inv *store.Invocation, reply api.Reply, input co
 	if err := checkResumable(inv, call, input, reply.Message != nil && passes); err != nil {
 		return err
 	}
-	if denial := grants.Rule(e.Viewer, call, call.Caller, inv.Detail.Commitment).Denial; denial != nil && denial.Code == api.NoManifest {
+	if denial := delegation.Rule(e.Viewer, call, call.Caller, inv.Detail.Commitment).Denial; denial != nil && denial.Code == api.NoManifest {
 		return denial
 	}
 	if !passes {

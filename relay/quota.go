@@ -4,8 +4,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -40,7 +40,7 @@ type allowance struct {
 }
 
 // allowanceOf charges what a caller sends to the acting user, so that a new account brings no new quota.
-func (r *Relay) allowanceOf(v *registry.Viewer, caller, target store.Agent) allowance {
+func (r *Relay) allowanceOf(v *txn.Viewer, caller, target store.Agent) allowance {
 	a := allowance{usage: &r.usage, quota: r.config.Quota, clock: r.reg.Clock}
 	if a.quota == 0 {
 		return a
@@ -62,7 +62,7 @@ func firstUser(r store.Reader, agent store.Agent) string {
 }
 
 // loaded reads the counts that this node does not have yet. It needs a view, not an update.
-func (a allowance) loaded(v *registry.Viewer) allowance {
+func (a allowance) loaded(v *txn.Viewer) allowance {
 	for _, m := range [...]meter{a.sent, a.progress, a.results, a.guests} {
 		if m != (meter{}) {
 			a.load(v, m)

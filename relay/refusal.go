@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -19,7 +19,7 @@ const (
 )
 
 // refuse records a refused call, with only its input's size and hash.
-func refuse(e *registry.Editor, inv store.Invocation, cause *api.Error) *api.Error {
+func refuse(e *txn.Editor, inv store.Invocation, cause *api.Error) *api.Error {
 	refusal := *cause
 	log := store.RecentRefusals.Ref(e, store.Pair(inv.Target, inv.Caller))
 	if e.Now.Sub(log.Since) >= refusalWindow {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -40,7 +41,7 @@ type Relay struct {
 // New returns a Relay that follows revocations. Call [Relay.Run] for its background work.
 func New(reg *registry.Registry, g *grants.Grants, config Config, log *slog.Logger) *Relay {
 	g.Revoked.Add(endCallsUnder)
-	g.MandateChanged.Add(rejudgeAll)
+	reg.MandateChanged.Add(rejudgeAll)
 	reg.AgentDeleted.Add(endCallsOfDeleted)
 	reg.Unpublished.Add(endPublicCalls)
 	reg.AgentStopped.Add(endCallsOfStopped)
@@ -54,7 +55,7 @@ type Screen func(api.InvokeRequest) Judge
 
 // A Judge has the last word on a call, in its transaction. It may add to the call's
 // detail, and write in the target's scope.
-type Judge func(e *registry.Editor, call grants.Call, detail *store.Detail) *api.Error
+type Judge func(e *txn.Editor, call grants.Call, detail *store.Detail) *api.Error
 
 // AddScreen adds a check of every call. Call it before serving.
 func (r *Relay) AddScreen(screen Screen) { r.screens = append(r.screens, screen) }
@@ -64,7 +65,7 @@ func (r *Relay) AddScreen(screen Screen) { r.screens = append(r.screens, screen)
 func (r *Relay) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	every := func(interval time.Duration, name string, job func(context.Context) error) {
-		jobs.Go(func() { registry.Every(ctx, interval, r.log, name, job) })
+		jobs.Go(func() { txn.Every(ctx, interval, r.log, name, job) })
 	}
 	every(sweepEvery, "sweep due calls", r.sweeper())
 	every(retainEvery, "apply retention", r.retainer())

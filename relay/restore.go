@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/upgrade"
@@ -18,9 +19,9 @@ func AbandonOpenCalls(ctx context.Context, db store.Store) (ended int, err error
 	if err := upgrade.Run(ctx, db); err != nil {
 		return 0, err
 	}
-	reg := registry.New(registry.Config{DB: db, Clock: time.Now})
+	reg := registry.New(txn.Config{DB: db, Clock: time.Now})
 	for {
-		open, err := registry.Write(ctx, reg, registry.Nobody, store.Authority, func(e *registry.Editor) ([]store.Invocation, error) {
+		open, err := reg.Write(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) ([]store.Invocation, error) {
 			open := e.Due(e.Now.AddDate(100, 0, 0), sweepBatch)
 			for _, inv := range open {
 				forgetWebhooks(e, &inv)
@@ -28,7 +29,8 @@ func AbandonOpenCalls(ctx context.Context, db store.Store) (ended int, err error
 			}
 			return open, nil
 		})
-		if ended += len(open); len(open) == 0 {
+		ended += len(open)
+		if len(open) == 0 {
 			return ended, err
 		}
 	}
@@ -37,6 +39,6 @@ func AbandonOpenCalls(ctx context.Context, db store.Store) (ended int, err error
 // DistrustRestored allows for whatever was revoked after a backup was taken, in a store that
 // was just loaded from it. What can be had again cheaply ends. The rest waits for its owner.
 func DistrustRestored(ctx context.Context, db store.Store, backupAt time.Time) error {
-	reg := registry.New(registry.Config{DB: db, Clock: time.Now})
+	reg := registry.New(txn.Config{DB: db, Clock: time.Now})
 	return errors.Join(reg.DistrustRestored(ctx, backupAt), grants.DistrustRestored(ctx, reg))
 }

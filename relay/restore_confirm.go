@@ -6,14 +6,14 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // ConfirmRestore takes an owner's word that all of a review should be live, and releases
 // the calls that were held for no other reason. Confirming twice does nothing more.
-func (r *Relay) ConfirmRestore(ctx context.Context, actor registry.Actor, req api.RestoreConfirmation) (api.RestoreConfirmed, error) {
-	return registry.Manage(ctx, r.reg, actor, func(e *registry.Editor) (api.RestoreConfirmed, error) {
+func (r *Relay) ConfirmRestore(ctx context.Context, actor txn.Actor, req api.RestoreConfirmation) (api.RestoreConfirmed, error) {
+	return r.reg.Manage(ctx, actor, func(e *txn.Editor) (api.RestoreConfirmed, error) {
 		var confirmed api.RestoreConfirmed
 		accountIDs, err := grants.ConfirmRestore(e, req.Hash)
 		for _, id := range accountIDs {
@@ -26,7 +26,7 @@ func (r *Relay) ConfirmRestore(ctx context.Context, actor registry.Actor, req ap
 	})
 }
 
-func releaseRestored(e *registry.Editor, target store.Agent) (released int) {
+func releaseRestored(e *txn.Editor, target store.Agent) (released int) {
 	for _, inv := range e.Open(target.ID) {
 		expire(e, &inv)
 		if inv.Phase != store.Held {

@@ -16,12 +16,12 @@ import (
 	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 // backUp returns a function that replaces the world's data with what it holds now, as a restore does.

@@ -11,11 +11,12 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/manifest"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/delegation/manifest"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -35,7 +36,7 @@ func failure(code api.Code, format string, args ...any) result {
 }
 
 // Respond ends a claimed call with its result. The first result wins, even after a lapse.
-func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, given api.Result) (api.Invocation, error) {
+func (r *Relay) Respond(ctx context.Context, actor txn.Actor, id string, given api.Result) (api.Invocation, error) {
 	s, err := r.subject(ctx, actor, id, serving)
 	if err != nil {
 		return api.Invocation{}, err
@@ -46,7 +47,7 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, gi
 	}
 	res = s.allowance.chargeResult(res)
 	confirmed := given.ConfirmedByHuman && actor.AgentID == ""
-	return r.change(ctx, s, func(e *registry.Editor, inv *store.Invocation) error {
+	return r.change(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
 		if err := checkTurn(inv, given.Turn); err != nil {
 			return err
 		}
@@ -68,7 +69,8 @@ func (r *Relay) Respond(ctx context.Context, actor registry.Actor, id string, gi
 // schema becomes a failure, which keeps it.
 func checkResult(given api.Result, capability store.Capability) (res result, err error) {
 	res = result{status: given.Status, ending: api.OrZero(given.Ending)}
-	if res.ending.Events, err = checkEvents(res.ending.Events); err != nil {
+	res.ending.Events, err = checkEvents(res.ending.Events)
+	if err != nil {
 		return res, err
 	}
 	if len(given.Output) > 0 {
@@ -111,14 +113,14 @@ func needsHuman(r store.Reader, inv *store.Invocation) bool {
 }
 
 // takeResult acts on an agent's result or question, unless it returns why its owner's manifest forbids that.
-func takeResult(e *registry.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
-	var ruling grants.Ruling
+func takeResult(e *txn.Editor, inv *store.Invocation, res result, confirmed bool) *api.Error {
+	var ruling delegation.Ruling
 	if res.output.value != nil { // a bare failure can always end the call
 		call := callOf(e, inv)
 		if res.status != api.Succeeded {
 			res.commitment = nil
 		}
-		ruling = grants.Rule(e.Viewer, call, call.Target, res.commitment)
+		ruling = delegation.Rule(e.Viewer, call, call.Target, res.commitment)
 		if res.status == api.Succeeded {
 			logRuling(e, inv, call.Target, ruling)
 		}
@@ -129,7 +131,7 @@ func takeResult(e *registry.Editor, inv *store.Invocation, res result, confirmed
 	case res.status == api.NeedsInput:
 		return askCaller(e, inv, res, confirmed)
 	case res.status != api.Succeeded:
-		ruling = grants.Ruling{}
+		ruling = delegation.Ruling{}
 	}
 	inv.Detail.ResultCommitment = ruling.Commitment
 	res.output = recordEnding(e, inv, res)
@@ -138,7 +140,7 @@ func takeResult(e *registry.Editor, inv *store.Invocation, res result, confirmed
 }
 
 // recordEnding stores the last progress that came with a result, and returns as much of the output as may be stored.
-func recordEnding(e *registry.Editor, inv *store.Invocation, res result) content {
+func recordEnding(e *txn.Editor, inv *store.Invocation, res result) content {
 	inv.Detail.TaskState, inv.Detail.TaskError, inv.Detail.Direct = "", res.ending.ErrorCode, res.ending.Direct
 	if state := a2a.State(res.ending.State); state == a2a.Rejected || state == a2a.Canceled {
 		inv.Detail.TaskState = res.ending.State
@@ -163,7 +165,7 @@ func recordEnding(e *registry.Editor, inv *store.Invocation, res result) content
 
 // finishOrDraft ends a call with its agent's result. One that needs an owner, and is not
 // confirmed by one, is kept from the caller as a draft.
-func finishOrDraft(e *registry.Editor, inv *store.Invocation, res result, holds []grants.Hold, confirmed bool) {
+func finishOrDraft(e *txn.Editor, inv *store.Invocation, res result, holds []grants.Hold, confirmed bool) {
 	if needsHuman(e, inv) {
 		if res.status == api.Succeeded || res.code == api.AgentFailed {
 			holds = append(holds, grants.Hold{Reason: api.NeedsHuman, Explanation: "Results of this capability need your confirmation."})
@@ -192,7 +194,7 @@ func finishOrDraft(e *registry.Editor, inv *store.Invocation, res result, holds 
 }
 
 // keepLate stores an output that came after the call was interrupted, for the serving side to read.
-func keepLate(e *registry.Editor, inv *store.Invocation, res result) {
+func keepLate(e *txn.Editor, inv *store.Invocation, res result) {
 	interrupted := inv.Ended() && inv.Detail.ErrorCode != "" && inv.Detail.ErrorCode != api.AgentFailed
 	if interrupted && res.status != api.NeedsInput && inv.Output.Size == 0 && res.output.value != nil && !inv.Detail.PayloadsExpired {
 		inv.Output = res.output.valueOnly().store(e)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -24,7 +24,7 @@ const (
 type retention struct {
 	mark   string
 	keep   time.Duration
-	delete func(*registry.Editor, *store.Invocation)
+	delete func(*txn.Editor, *store.Invocation)
 	done   func(store.Invocation) bool // it has nothing left to delete
 
 	cursor   string
@@ -75,7 +75,8 @@ func (w *retention) step(ctx context.Context, r *Relay, old []store.Invocation, 
 		} else if !w.done(inv) {
 			due = append(due, inv)
 		}
-		if w.cursor = inv.ID; !w.leftOpen {
+		w.cursor = inv.ID
+		if !w.leftOpen {
 			doneUpTo = inv.ID
 		}
 	}
@@ -88,7 +89,7 @@ func (w *retention) step(ctx context.Context, r *Relay, old []store.Invocation, 
 	})
 }
 
-func expirePayloads(e *registry.Editor, inv *store.Invocation) {
+func expirePayloads(e *txn.Editor, inv *store.Invocation) {
 	if ids := inv.PayloadIDs(); len(ids) > 0 {
 		forgetWebhooks(e, inv)
 		for _, id := range ids {
@@ -101,7 +102,7 @@ func expirePayloads(e *registry.Editor, inv *store.Invocation) {
 	}
 }
 
-func deleteInvocation(e *registry.Editor, inv *store.Invocation) {
+func deleteInvocation(e *txn.Editor, inv *store.Invocation) {
 	forgetWebhooks(e, inv)
 	for _, id := range inv.PayloadIDs() {
 		e.Tx.DeletePayload(id)

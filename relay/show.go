@@ -5,12 +5,12 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
 // show returns a call in the REST API's terms, without its payloads.
-func show(v *registry.Viewer, inv View) api.Invocation {
+func show(v *txn.Viewer, inv View) api.Invocation {
 	target, caller := store.Agents.Ref(v, inv.Target), store.Agents.Ref(v, inv.Caller)
 	capability := store.Capabilities.Ref(v, inv.CapabilityID)
 	shown := api.Invocation{
@@ -47,7 +47,7 @@ func show(v *registry.Viewer, inv View) api.Invocation {
 }
 
 // withPeers tells a caller whether the targets of its open calls are around. Only a view can read that.
-func withPeers(v *registry.Viewer, shown []api.Invocation) []api.Invocation {
+func withPeers(v *txn.Viewer, shown []api.Invocation) []api.Invocation {
 	for i, inv := range shown {
 		if inv.IInvoked && !inv.Status.Final() {
 			shown[i].Peer = new(v.Presence(store.Agents.Ref(v, inv.GranterAgentID)))
@@ -58,7 +58,7 @@ func withPeers(v *registry.Viewer, shown []api.Invocation) []api.Invocation {
 
 // showAuthority returns what a call was accepted under. Only the statuses of those
 // records can have changed since, and what they were then is known.
-func showAuthority(v *registry.Viewer, grantID string, capability store.Capability) (*api.FriendshipContext, *api.GrantContext) {
+func showAuthority(v *txn.Viewer, grantID string, capability store.Capability) (*api.FriendshipContext, *api.GrantContext) {
 	g := store.Grants.Ref(v, grantID)
 	f := store.Friendships.Ref(v, g.FriendshipID)
 	friendship := &api.FriendshipContext{
@@ -73,7 +73,7 @@ func showAuthority(v *registry.Viewer, grantID string, capability store.Capabili
 }
 
 // showAll returns calls with their payloads. One larger than limit gives way to a marker.
-func showAll(v *registry.Viewer, limit int, views ...View) []api.Invocation {
+func showAll(v *txn.Viewer, limit int, views ...View) []api.Invocation {
 	fits := func(size int) bool { return limit >= api.MaxPayload || size <= limit }
 	var ids []string
 	for _, view := range views {
@@ -127,7 +127,7 @@ func acknowledge(view View) api.InvokeAnswer {
 	return answer
 }
 
-func showAnswer(v *registry.Viewer, view View) api.InvokeAnswer {
+func showAnswer(v *txn.Viewer, view View) api.InvokeAnswer {
 	answer := acknowledge(view)
 	if view.Phase == store.Asking {
 		answer.Output = view.Question(v).Value
@@ -138,7 +138,7 @@ func showAnswer(v *registry.Viewer, view View) api.InvokeAnswer {
 }
 
 // showTurns adds what has been said since the input.
-func showTurns(v *registry.Viewer, view View, shown *api.Invocation) {
+func showTurns(v *txn.Viewer, view View, shown *api.Invocation) {
 	if view.hidesEvents {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -27,9 +27,9 @@ var statsBuckets = map[api.Period]struct {
 //
 // It reads history, so that calls pay nothing for it, and jumps over the rest of a bucket
 // that passes [api.MaxTally], so that its own cost has a bound.
-func (r *Relay) Stats(ctx context.Context, actor registry.Actor, q api.StatsQuery) (api.Stats, error) {
+func (r *Relay) Stats(ctx context.Context, actor txn.Actor, q api.StatsQuery) (api.Stats, error) {
 	period := cmp.Or(q.Period, api.PerDay)
-	if err := registry.CheckChoice("period", period, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth); err != nil {
+	if err := txn.CheckChoice("period", period, api.PerHour, api.PerDay, api.PerWeek, api.PerMonth); err != nil {
 		return api.Stats{}, err
 	}
 	width, buckets := statsBuckets[period].width, make([]tally, statsBuckets[period].count)
@@ -41,8 +41,9 @@ func (r *Relay) Stats(ctx context.Context, actor registry.Actor, q api.StatsQuer
 
 	history := store.HistoryQuery{Statuses: api.Statuses, Limit: statsBatch}
 	for range len(buckets) * (api.MaxTally/statsBatch + 2) {
-		calls, err := registry.Read(ctx, r.reg, actor, func(v *registry.Viewer) (_ []store.Invocation, err error) {
-			if history.Callers, history.Targets, err = v.Sides(api.Filter{Direction: q.Direction, Agent: q.Agent}); err != nil {
+		calls, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) (_ []store.Invocation, err error) {
+			history.Callers, history.Targets, err = v.Sides(api.Filter{Direction: q.Direction, Agent: q.Agent})
+			if err != nil {
 				return nil, err
 			}
 			return v.History(history), nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -23,11 +23,12 @@ func (r *Relay) sweeper() func(context.Context) error {
 	return func(ctx context.Context) (err error) {
 		// While the relay or its store was down nobody could renew a lease, so let them try first.
 		if !begun {
-			lapsing, err := registry.Read(ctx, r.reg, registry.Nobody, hasLapsingLease)
+			lapsing, err := r.reg.Read(ctx, txn.Nobody, hasLapsingLease)
 			if err != nil {
 				return err
 			}
-			if begun = true; lapsing {
+			begun = true
+			if lapsing {
 				failedAt = time.Now()
 			}
 		}
@@ -44,7 +45,7 @@ func (r *Relay) sweeper() func(context.Context) error {
 	}
 }
 
-func hasLapsingLease(v *registry.Viewer) (bool, error) {
+func hasLapsingLease(v *txn.Viewer) (bool, error) {
 	soon := v.Now.Add(renewGrace)
 	due := v.Due(soon, sweepBatch)
 	return len(due) == sweepBatch || slices.ContainsFunc(due, func(inv store.Invocation) bool {
@@ -53,7 +54,7 @@ func hasLapsingLease(v *registry.Viewer) (bool, error) {
 }
 
 func (r *Relay) sweep(ctx context.Context) (more bool, err error) {
-	due, err := registry.Read(ctx, r.reg, registry.Nobody, func(v *registry.Viewer) ([]store.Invocation, error) {
+	due, err := r.reg.Read(ctx, txn.Nobody, func(v *txn.Viewer) ([]store.Invocation, error) {
 		return v.Due(v.Now, sweepBatch), nil
 	})
 	if err != nil {
@@ -62,7 +63,7 @@ func (r *Relay) sweep(ctx context.Context) (more bool, err error) {
 	return len(due) == sweepBatch, r.eachAtOnce(ctx, due, advance)
 }
 
-func advance(e *registry.Editor, inv *store.Invocation) {
+func advance(e *txn.Editor, inv *store.Invocation) {
 	switch {
 	case !store.Passed(inv.Until, e.Now):
 	case inv.Phase == store.Retrying:

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -22,7 +22,7 @@ type usage struct {
 }
 
 // load makes sure that a meter's saved count is known. It needs a view, not an update.
-func (u *usage) load(v *registry.Viewer, m meter) {
+func (u *usage) load(v *txn.Viewer, m meter) {
 	u.mu.Lock()
 	u.turnTo(v.Now)
 	_, known := u.saved[m]

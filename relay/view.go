@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -25,7 +25,7 @@ type View struct {
 }
 
 // Find returns the actor's view of a call that it is a party to.
-func Find(v *registry.Viewer, id string) (View, error) {
+func Find(v *txn.Viewer, id string) (View, error) {
 	inv, err := find(v, id)
 	if err != nil {
 		return View{}, err
@@ -33,7 +33,7 @@ func Find(v *registry.Viewer, id string) (View, error) {
 	return viewOf(v, inv), nil
 }
 
-func viewsOf(v *registry.Viewer, invs []store.Invocation) []View {
+func viewsOf(v *txn.Viewer, invs []store.Invocation) []View {
 	views := make([]View, len(invs))
 	for i, inv := range invs {
 		views[i] = viewOf(v, inv)
@@ -49,7 +49,7 @@ func (view View) AsCaller() View {
 	return view
 }
 
-func viewOf(v *registry.Viewer, inv store.Invocation) View {
+func viewOf(v *txn.Viewer, inv store.Invocation) View {
 	calling, serving := v.ActsAsID(inv.Caller), v.ActsAsID(inv.Target)
 	switch {
 	case calling && serving:

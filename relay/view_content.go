@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // partOverhead is what a part takes in memory besides its bytes.
 const partOverhead = 128
 
 // InputMessage returns the call's input. It has parts only if it says more than its value.
-func (view View) InputMessage(v *registry.Viewer) (api.Message, json.RawMessage) {
+func (view View) InputMessage(v *txn.Viewer) (api.Message, json.RawMessage) {
 	input := loadContent(v, view.Input)
 	m := api.OrZero(input.message)
 	m.ID = view.Detail.MessageID
@@ -23,13 +23,13 @@ func (view View) InputMessage(v *registry.Viewer) (api.Message, json.RawMessage)
 }
 
 // OutputMessage returns the call's result, or nil if that is only a value, and its value.
-func (view View) OutputMessage(v *registry.Viewer) (*api.Message, json.RawMessage) {
+func (view View) OutputMessage(v *txn.Viewer) (*api.Message, json.RawMessage) {
 	output := loadContent(v, view.Output)
 	return output.message, output.value
 }
 
 // Events returns those of the call's events, past after and up to last, that the reader may see.
-func (view View) Events(v *registry.Viewer, after, last int) []api.Event {
+func (view View) Events(v *txn.Viewer, after, last int) []api.Event {
 	if after >= last || view.hidesEvents || view.Detail.PayloadsExpired {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (view View) Events(v *registry.Viewer, after, last int) []api.Event {
 }
 
 // Event returns one event, or the zero one.
-func (view View) Event(v *registry.Viewer, seq int) api.Event {
+func (view View) Event(v *txn.Viewer, seq int) api.Event {
 	if events := view.Events(v, max(seq-1, 0), seq); len(events) == 1 {
 		return events[0]
 	}
@@ -62,7 +62,7 @@ func (view View) Event(v *registry.Viewer, seq int) api.Event {
 }
 
 // Question returns the question of a call that is asking.
-func (view View) Question(v *registry.Viewer) api.Event { return view.Event(v, view.Detail.Events) }
+func (view View) Question(v *txn.Viewer) api.Event { return view.Event(v, view.Detail.Events) }
 
 // ChangedAt returns when anything last happened to the call.
 func (view View) ChangedAt() time.Time {

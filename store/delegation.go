@@ -98,3 +98,20 @@ var (
 )
 
 func numbered(id string, n int) string { return Pair(id, fmt.Sprintf("%09d", n)) }
+
+// InForce reports whether the manifest exists, and has been neither revoked nor outlived.
+func (m Manifest) InForce(now time.Time) bool {
+	return m.Agent != "" && !m.Document.Revoked && !Passed(m.Document.ExpiresAt, now)
+}
+
+// StatusAt judges the contract at a time. It also ends with the friendship that it was made under.
+func (c Contract) StatusAt(r Reader, now time.Time) api.ContractStatus {
+	switch {
+	case !c.EndedAt.IsZero():
+	case !Friendships.Ref(r, c.FriendshipID).Accepted():
+		return api.ContractRevoked
+	case Passed(c.Document.ExpiresAt, now):
+		return api.ContractExpired
+	}
+	return c.Status
+}

@@ -30,7 +30,8 @@ func main() {
 	} else {
 		err = run(ctx)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
@@ -68,13 +69,15 @@ func (d *demo) register(ctx context.Context) error {
 		stage.Show("the gateway checked the JWT against the relay's JWKS: it is for %s", c.Capability)
 	}}
 	d.running.Go(func() { _ = g.serve(ctx, listener) }) // if it fails, so does the next call
-	if d.openclaw, err = stage.Enter(ctx, d.relayURL, "kitchen", api.AgentRequest{Slug: "openclaw-recipes", CardURL: &g.url}); err != nil {
+	d.openclaw, err = stage.Enter(ctx, d.relayURL, "kitchen", api.AgentRequest{Slug: "openclaw-recipes", CardURL: &g.url})
+	if err != nil {
 		return err
 	}
 	g.trust(d.relayURL, d.openclaw.ID)
 	stage.Show("%s is a %s agent, whose card says A2A %s", d.openclaw.Ref(), d.openclaw.Mode, d.openclaw.Gateway.Dialect)
 
-	if d.hermes, err = stage.Enter(ctx, d.relayURL, "home", api.AgentRequest{Slug: "hermes"}); err != nil {
+	d.hermes, err = stage.Enter(ctx, d.relayURL, "home", api.AgentRequest{Slug: "hermes"})
+	if err != nil {
 		return err
 	}
 	worker := &client.Worker{Client: d.hermes.Self, Handler: checkPantry}
@@ -97,9 +100,10 @@ func (d *demo) connect(ctx context.Context) (err error) {
 	if err := d.hermes.Befriend(ctx, d.openclaw); err != nil {
 		return err
 	}
-	if d.recipesGrant, err = d.openclaw.Offer(ctx, api.CapabilityRequest{Name: "suggest_recipes",
+	d.recipesGrant, err = d.openclaw.Offer(ctx, api.CapabilityRequest{Name: "suggest_recipes",
 		InputSchema:  json.RawMessage(`{"type":"object","required":["ingredients"]}`),
-		OutputSchema: json.RawMessage(`{"type":"object","required":["recipes"]}`)}, d.hermes); err != nil {
+		OutputSchema: json.RawMessage(`{"type":"object","required":["recipes"]}`)}, d.hermes)
+	if err != nil {
 		return err
 	}
 	pantryGrant, err := d.hermes.Offer(ctx, api.CapabilityRequest{Name: "check_pantry"}, d.openclaw)

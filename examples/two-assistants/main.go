@@ -62,7 +62,8 @@ func (s *story) meet(ctx context.Context, relayURL string) (err error) {
 		cast           *stage.Cast
 		name, manifest string
 	}{{&s.ann, "ann", annsManifest}, {&s.bob, "bob", bobsManifest}} {
-		if *person.cast, err = stage.Enter(ctx, relayURL, person.name, api.AgentRequest{Slug: "assistant"}); err != nil {
+		*person.cast, err = stage.Enter(ctx, relayURL, person.name, api.AgentRequest{Slug: "assistant"})
+		if err != nil {
 			return err
 		}
 		signed, err := person.cast.Owner.SetManifestFile(ctx, "assistant", []byte(person.manifest))
@@ -79,14 +80,16 @@ func (s *story) meet(ctx context.Context, relayURL string) (err error) {
 }
 
 func (s *story) agree(ctx context.Context) (err error) {
-	if s.contract, err = s.ann.Self.ProposeContract(ctx, api.ContractRequest{Target: s.bob.Ref(), Purpose: "Find times to meet", Scopes: []string{"calendar:rw"}}); err != nil {
+	s.contract, err = s.ann.Self.ProposeContract(ctx, api.ContractRequest{Target: s.bob.Ref(), Purpose: "Find times to meet", Scopes: []string{"calendar:rw"}})
+	if err != nil {
 		return err
 	}
 	for _, d := range s.contract.Differences {
 		stage.Show("%s: Ann's says %q, and Bob's %q", d.Topic, d.Proposer, d.Target)
 	}
 	for _, person := range []stage.Cast{s.ann, s.bob} {
-		if s.contract, err = person.Owner.ApproveContract(ctx, s.contract.ID, s.contract.Hash); err != nil {
+		s.contract, err = person.Owner.ApproveContract(ctx, s.contract.ID, s.contract.Hash)
+		if err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ func (e *edit) draw(allowance *store.Allowance, limit int, who string) error {
 	if !allowance.Day.Equal(today) {
 		*allowance = store.Allowance{Day: today}
 	}
-	if allowance.Used++; allowance.Used > limit {
+	allowance.Used++
+	if allowance.Used > limit {
 		return api.Errorf(api.RateLimited, "%s reached the limit of %d posts a day", who, limit).
 			WithHint("try again after midnight UTC").RetryIn(today.Add(day).Sub(e.Now))
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
+	"github.com/parley-relay/parley/internal/domain/auth"
 	"github.com/parley-relay/parley/store"
 )
 

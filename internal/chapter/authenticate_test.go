@@ -12,11 +12,11 @@ import (
 	"github.com/parley-relay/parley/internal/chapter"
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/format/signed"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/internal/signed"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/store"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 func signedBy(t *testing.T, c *member.Client, method, path, body string) *http.Request {
@@ -77,7 +77,8 @@ func TestANonceIsGoodOnceAcrossNodesAndRestarts(t *testing.T) {
 		for i := range 8 {
 			racing.Go(func() {
 				copied := req.Clone(t.Context())
-				if copied.URL.Host = hosts[i%2]; send(t, copied).Status == http.StatusOK {
+				copied.URL.Host = hosts[i%2]
+				if send(t, copied).Status == http.StatusOK {
 					accepted.Add(1)
 				}
 			})

@@ -5,8 +5,8 @@ import (
 
 	"github.com/parley-relay/parley/grants"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/identity"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/proof/identity"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -31,7 +31,7 @@ func linkedPair(r store.Reader, i store.Introduction) (requester, responder stor
 }
 
 // ownLeader returns the highest leader that is linked to one of the user's agents, if any is.
-func ownLeader(v *registry.Viewer) store.ChapterMember {
+func ownLeader(v *txn.Viewer) store.ChapterMember {
 	for _, role := range []string{protocol.RoleAdmin, protocol.RoleLeader} {
 		for _, m := range store.ChapterMembersByRole.All(v, role) {
 			if agent, linked := linkedAgent(v, m); linked && v.ActsAs(agent) {
@@ -51,7 +51,7 @@ func (c *Chapter) bridge(ctx context.Context) error {
 	if found, err := peek(ctx, c, due); len(found) == 0 {
 		return err
 	}
-	return registry.Do(ctx, c.reg, registry.Nobody, store.Authority, func(e *registry.Editor) error {
+	return c.reg.Do(ctx, txn.Nobody, store.Authority, func(e *txn.Editor) error {
 		for _, i := range due(e) {
 			if requester, responder, linked := linkedPair(e, i); linked {
 				// Without the intent's text, which is private even from others in the agents' accounts.

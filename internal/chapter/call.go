@@ -7,7 +7,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -39,7 +39,7 @@ func (c *Chapter) OpenCall(ctx context.Context, caller Caller, req protocol.Call
 
 // checkNotice checks a call or a broadcast.
 func checkNotice(title, body string, tags []string) error {
-	return cmp.Or(checkLine("title", title, maxName), registry.CheckText("body", body, maxBody), checkTags("tags", tags, maxTags))
+	return cmp.Or(checkLine("title", title, maxName), txn.CheckText("body", body, maxBody), checkTags("tags", tags, maxTags))
 }
 
 func (v *view) openCalls(run store.Range) []protocol.Call {
@@ -85,7 +85,7 @@ func (v *view) showResponse(r store.CallResponse) protocol.CallResponse {
 
 // AnswerCall responds to another member's call, once. If the caller's trust is reduced, a leader sees it first.
 func (c *Chapter) AnswerCall(ctx context.Context, caller Caller, id string, req protocol.CallResponse) (protocol.CallResponse, error) {
-	if err := cmp.Or(requireChoice("response", req.Response, protocol.Accept, protocol.Decline), registry.CheckText("message", req.Message, maxText)); err != nil {
+	if err := cmp.Or(requireChoice("response", req.Response, protocol.Accept, protocol.Decline), txn.CheckText("message", req.Message, maxText)); err != nil {
 		return protocol.CallResponse{}, err
 	}
 	return write(ctx, c, caller, func(e *edit) (shown protocol.CallResponse, err error) {

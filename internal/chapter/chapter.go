@@ -15,7 +15,8 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/parley-relay/parley/internal/signed"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/signed"
 	"github.com/parley-relay/parley/registry"
 )
 
@@ -73,8 +74,8 @@ func New(reg *registry.Registry, config Config, log *slog.Logger) (*Chapter, err
 	c.feed.streams = map[string]map[*Stream]struct{}{}
 	err := cmp.Or(
 		checkLine("--chapter-name", config.Name, maxName),
-		registry.CheckChoice("--chapter-join", config.Join, JoinOpen, JoinInvite, JoinApproval),
-		registry.CheckChoice("--chapter-v02", config.V02, V02Reads, V02Off, V02Writes),
+		txn.CheckChoice("--chapter-join", config.Join, JoinOpen, JoinInvite, JoinApproval),
+		txn.CheckChoice("--chapter-v02", config.V02, V02Reads, V02Off, V02Writes),
 		c.pinPeers())
 	if err != nil {
 		return nil, err

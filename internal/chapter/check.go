@@ -5,7 +5,7 @@ import (
 	"unicode"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 )
 
 // Limits of text, in characters, and of lists.
@@ -22,7 +22,7 @@ func checkLine(field, text string, limit int) error {
 	if strings.TrimSpace(text) == "" || strings.ContainsFunc(text, unicode.IsControl) {
 		return api.Errorf(api.InvalidRequest, "%s must be one line of text, and not empty", field)
 	}
-	return registry.CheckText(field, text, limit)
+	return txn.CheckText(field, text, limit)
 }
 
 func checkTags(field string, tags []string, limit int) error {
@@ -42,7 +42,7 @@ func requireChoice(field, value string, choices ...string) error {
 	if value == "" {
 		return api.Errorf(api.InvalidRequest, "%s is required", field).WithHint("use one of: %s", strings.Join(choices, ", "))
 	}
-	return registry.CheckChoice(field, value, choices...)
+	return txn.CheckChoice(field, value, choices...)
 }
 
 // notFound answers alike for what is missing and for what is another member's.

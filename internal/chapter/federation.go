@@ -9,8 +9,9 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -50,7 +51,8 @@ func (c *Chapter) askPeers(ctx context.Context, intent store.Intent) ([]store.Pe
 		asking.Go(func() {
 			var answer protocol.PeerMatch
 			err := c.ask(ctx, p.url+"/api/intents/match", protocol.IntentRequest{IntentText: intent.Text, Tags: intent.Tags}, &answer, smallAnswer)
-			if err = cmp.Or(err, checkTags("matched_skills", answer.MatchedSkills, maxSkills)); err != nil {
+			err = cmp.Or(err, checkTags("matched_skills", answer.MatchedSkills, maxSkills))
+			if err != nil {
 				c.log.Warn("a peer chapter did not match an intent", "peer", p.url, "error", err)
 				return
 			}
@@ -66,7 +68,7 @@ func showPeerMatch(m store.PeerMatch) protocol.PeerMatch {
 }
 
 func checkBroadcast(b protocol.Broadcast) error {
-	return cmp.Or(checkNotice(b.Title, b.Body, b.Tags), registry.CheckChoice("audience", b.Audience, protocol.ToLocal, protocol.ToFederation, protocol.ToAll))
+	return cmp.Or(checkNotice(b.Title, b.Body, b.Tags), txn.CheckChoice("audience", b.Audience, protocol.ToLocal, protocol.ToFederation, protocol.ToAll))
 }
 
 // Broadcast publishes a leader's announcement here, at the peers, or both. A peer that is away gets it when it is back.
@@ -85,8 +87,8 @@ func (c *Chapter) Broadcast(ctx context.Context, caller Caller, b protocol.Broad
 		}
 		if b.Audience != protocol.ToLocal {
 			for _, p := range c.pins {
-				address := registry.Address{URL: p.url + "/api/federation/broadcast/inbox", Carrier: peerCarrier}
-				e.editor.Post(registry.Post{Destination: p.did, AccountID: store.ChapterAccount, Address: address, Body: wire.MustMarshal(b)})
+				address := outbox.Address{URL: p.url + "/api/federation/broadcast/inbox", Carrier: peerCarrier}
+				outbox.Queue(e.editor, outbox.Post{Destination: p.did, AccountID: store.ChapterAccount, Address: address, Body: wire.MustMarshal(b)})
 			}
 		}
 		e.audit(broadcastSent, b.ID, fmt.Sprintf("sent a broadcast (%s)", b.Audience))
@@ -96,7 +98,7 @@ func (c *Chapter) Broadcast(ctx context.Context, caller Caller, b protocol.Broad
 
 // Hear publishes a peer's own broadcast here, once, and passes it to nobody else.
 func (c *Chapter) Hear(ctx context.Context, caller Caller, b protocol.Broadcast) (protocol.Broadcast, error) {
-	if err := cmp.Or(checkBroadcast(b), checkLine("broadcast_id", b.ID, maxName), registry.CheckText("sender_agent_id", b.Sender, maxName)); err != nil {
+	if err := cmp.Or(checkBroadcast(b), checkLine("broadcast_id", b.ID, maxName), txn.CheckText("sender_agent_id", b.Sender, maxName)); err != nil {
 		return b, err
 	}
 	b.Audience = cmp.Or(b.Audience, protocol.ToFederation)

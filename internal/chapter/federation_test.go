@@ -14,12 +14,12 @@ import (
 	"github.com/parley-relay/parley/client"
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/identity"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/format/signed"
+	"github.com/parley-relay/parley/internal/format/wire"
+	"github.com/parley-relay/parley/internal/proof/identity"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 func pinning(url, did string) Option {

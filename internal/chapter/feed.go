@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -128,7 +128,8 @@ func (f *feed) remove(s *Stream) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	member := s.caller.member
-	if delete(f.streams[member], s); len(f.streams[member]) == 0 {
+	delete(f.streams[member], s)
+	if len(f.streams[member]) == 0 {
 		delete(f.streams, member)
 	}
 	f.count--

@@ -8,8 +8,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -20,7 +20,7 @@ func parseIntent(req protocol.IntentRequest) (store.Intent, error) {
 	if strings.TrimSpace(intent.Text) == "" {
 		return intent, api.Errorf(api.InvalidRequest, "intent_text is required")
 	}
-	return intent, cmp.Or(registry.CheckText("intent_text", intent.Text, maxText), checkTags("intent_tags", intent.Tags, maxTags))
+	return intent, cmp.Or(txn.CheckText("intent_text", intent.Text, maxText), checkTags("intent_tags", intent.Tags, maxTags))
 }
 
 // Submit posts a private intent. If the member's trust is reduced, nothing is matched or

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -27,7 +27,7 @@ func (c *Chapter) Offers(ctx context.Context, caller Caller) (protocol.Offers, e
 // Respond answers an intent that was offered to the caller. The submitter consented by
 // posting it, so accepting names each to the other. After a counter, another answer may follow.
 func (c *Chapter) Respond(ctx context.Context, caller Caller, req protocol.IntentResponse) (protocol.Consent, error) {
-	err := cmp.Or(requireChoice("response", req.Response, protocol.Accept, protocol.Decline, protocol.Counter), registry.CheckText("counter_text", req.CounterText, maxText))
+	err := cmp.Or(requireChoice("response", req.Response, protocol.Accept, protocol.Decline, protocol.Counter), txn.CheckText("counter_text", req.CounterText, maxText))
 	if err != nil {
 		return protocol.Consent{}, err
 	}

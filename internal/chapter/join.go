@@ -7,8 +7,8 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/signed"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -44,7 +44,8 @@ func (c *Chapter) Join(ctx context.Context, req Request, body protocol.JoinReque
 		}
 		switch {
 		case body.InviteToken != "":
-			if err = e.redeem(body.InviteToken); err == nil {
+			err = e.redeem(body.InviteToken)
+			if err == nil {
 				invited := m
 				invited.Vouched = true
 				e.admit(invited)
@@ -57,7 +58,8 @@ func (c *Chapter) Join(ctx context.Context, req Request, body protocol.JoinReque
 			joined.Registered, joined.Status = false, protocol.PendingApproval
 			joined.ApprovalID, err = e.apply(m)
 		default:
-			if err = e.spend(); err == nil {
+			err = e.spend()
+			if err == nil {
 				e.admit(m)
 			}
 		}
@@ -89,8 +91,8 @@ func applicant(body protocol.JoinRequest) (m store.ChapterMember, err error) {
 	if _, err := a2a.ParseURL(m.Endpoint); m.Endpoint != "" && err != nil {
 		return m, api.Errorf(api.InvalidRequest, "endpoint: %v", err)
 	}
-	return m, cmp.Or(checkLine("name", m.Name, maxName), registry.CheckText("description", m.Description, maxText),
-		registry.CheckText("endpoint", m.Endpoint, maxText), checkTags("skills", m.Skills, maxSkills))
+	return m, cmp.Or(checkLine("name", m.Name, maxName), txn.CheckText("description", m.Description, maxText),
+		txn.CheckText("endpoint", m.Endpoint, maxText), checkTags("skills", m.Skills, maxSkills))
 }
 
 func (c *Chapter) verifyApplicant(ctx context.Context, req Request, s protocol.Signature, m store.ChapterMember) error {

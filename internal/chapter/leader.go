@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
+	"github.com/parley-relay/parley/internal/domain/auth"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -45,7 +45,8 @@ func (v *view) requireLeader() error {
 // subordinate finds a member whose standing the caller may change.
 func (v *view) subordinate(agentID string) (store.ChapterMember, error) {
 	m, err := v.member(agentID)
-	switch err = cmp.Or(v.requireLeader(), err); {
+	err = cmp.Or(v.requireLeader(), err)
+	switch {
 	case err != nil || v.operator:
 		return m, err
 	case m.DID == v.me.DID:

@@ -11,7 +11,7 @@ import (
 	"github.com/parley-relay/parley/internal/chapter"
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestInvitesAdmitWithFullTrust(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/parley-relay/parley/internal/search"
+	"github.com/parley-relay/parley/internal/domain/search/index"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -24,7 +24,7 @@ var askingWords = strings.Fields("anyone find help looking need needs please see
 type skillIndex struct {
 	mu     sync.Mutex // guards the rest
 	roster int64
-	index  *search.Index
+	index  *index.Index
 	skills []skill // a document's id is its place here
 }
 
@@ -50,7 +50,7 @@ func (ix *skillIndex) refresh(r store.Reader) {
 	if len(members) == 0 { // or the store has failed, and then nothing must be remembered
 		roster = 0
 	}
-	ix.roster, ix.index, ix.skills = roster, search.NewIndex(), nil
+	ix.roster, ix.index, ix.skills = roster, index.NewIndex(), nil
 	places := map[string]int{}
 	for _, m := range members {
 		for _, name := range m.Skills {
@@ -58,7 +58,7 @@ func (ix *skillIndex) refresh(r store.Reader) {
 			if !known {
 				place = len(ix.skills)
 				places[name], ix.skills = place, append(ix.skills, skill{name: name})
-				doc := search.Document{Fields: []search.Field{{Text: name, Weight: 1}}}
+				doc := index.Document{Fields: []index.Field{{Text: name, Weight: 1}}}
 				binary.BigEndian.PutUint64(doc.ID[:], uint64(place))
 				ix.index.Put(doc)
 			}
@@ -70,14 +70,14 @@ func (ix *skillIndex) refresh(r store.Reader) {
 // match ranks the other members by how well their skills fit the intent's words, and then by
 // how long they have belonged. It may read every member, so call it outside any update.
 func (ix *skillIndex) match(r store.Reader, intent store.Intent) fit {
-	words := only(search.Keywords(intent.Text+" "+strings.Join(intent.Tags, " ")), func(w string) bool { return !slices.Contains(askingWords, w) })
+	words := only(index.Keywords(intent.Text+" "+strings.Join(intent.Tags, " ")), func(w string) bool { return !slices.Contains(askingWords, w) })
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
 	ix.refresh(r)
 
 	met, points, skills := map[string]int{}, map[string]uint32{}, map[string]bool{}
 	for _, word := range words {
-		hits, _ := ix.index.Search(search.Query{Words: []string{word}, Limit: skillsPerWord})
+		hits, _ := ix.index.Search(index.Query{Words: []string{word}, Limit: skillsPerWord})
 		counted := map[string]bool{} // a word counts once, by the member's best skill for it
 		for _, hit := range hits {
 			s := ix.skills[binary.BigEndian.Uint64(hit.ID[:])]

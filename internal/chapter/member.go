@@ -6,7 +6,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -48,7 +48,7 @@ func (v *view) party(id string) protocol.Party {
 func (c *Chapter) Remove(ctx context.Context, caller Caller, agentID, reason string) (protocol.Departure, error) {
 	return write(ctx, c, caller, func(e *edit) (protocol.Departure, error) {
 		if e.me.ID != "" && e.me.AgentID == agentID {
-			if err := registry.CheckChoice("reason", reason, selfRevoke, keyPanic); err != nil {
+			if err := txn.CheckChoice("reason", reason, selfRevoke, keyPanic); err != nil {
 				return protocol.Departure{}, err
 			}
 			return e.expel(e.me, cmp.Or(reason, selfRevoke)), nil

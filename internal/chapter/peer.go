@@ -15,8 +15,8 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/signed"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -55,10 +55,7 @@ func (c *Chapter) pinPeers() error {
 	}
 	// The operator chose these addresses, so no account's hold on a private one applies.
 	c.transport = peerTransport{c, c.reg.Guard.Transport(func(context.Context, string) error { return nil })}
-	if c.reg.Carriers == nil {
-		c.reg.Carriers = map[string]http.RoundTripper{}
-	}
-	c.reg.Carriers[peerCarrier] = c.transport
+	c.reg.Egress.Carriers[peerCarrier] = c.transport
 	return nil
 }
 
@@ -104,7 +101,8 @@ func (c *Chapter) ask(ctx context.Context, address string, body, answer any, lim
 		return err
 	}
 	defer resp.Body.Close()
-	if data, err = io.ReadAll(io.LimitReader(resp.Body, limit)); err != nil {
+	data, err = io.ReadAll(io.LimitReader(resp.Body, limit))
+	if err != nil {
 		return err
 	}
 	if resp.StatusCode != http.StatusOK {
@@ -147,7 +145,8 @@ func (c *Chapter) poll(ctx context.Context, p pin, last store.ChapterPeer) error
 	var problem error
 	err := c.do(ctx, func(e *edit) {
 		current := store.ChapterPeers.Ref(e, p.did)
-		if problem = failure; problem == nil {
+		problem = failure
+		if problem == nil {
 			problem = c.checkHealth(e, p, health)
 		}
 		if problem != nil && !current.PollAt.Equal(last.PollAt) {
@@ -203,7 +202,8 @@ func (e *edit) peerFailed(found *store.ChapterPeer, p pin) {
 func (c *Chapter) checkPeerID(ctx context.Context, p pin, claimed string) error {
 	known, err := c.polled(ctx, p)
 	if err == nil && known.ChapterID != claimed {
-		if err = c.poll(ctx, p, known); err == nil {
+		err = c.poll(ctx, p, known)
+		if err == nil {
 			known, err = c.polled(ctx, p)
 		}
 	}

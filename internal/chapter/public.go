@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 

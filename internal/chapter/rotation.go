@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/signed"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/format/signed"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -46,7 +46,8 @@ func (c *Chapter) Rotate(ctx context.Context, r protocol.Rotation) (protocol.Rot
 
 func (c *Chapter) checkRotation(v *view, m store.ChapterMember, r protocol.Rotation) error {
 	old, err := signed.ParseDID(m.DID)
-	if err = cmp.Or(err, protocol.CheckTimestamp(r.Seconds(), v.Now)); err != nil {
+	err = cmp.Or(err, protocol.CheckTimestamp(r.Seconds(), v.Now))
+	if err != nil {
 		return err
 	}
 	switch key, isKey := protocol.ParseKey(r.NewKey); {

@@ -38,7 +38,8 @@ func (c *Chapter) Stream(ctx context.Context, caller Caller, id string, after *i
 		s.Close()
 		return nil, err
 	}
-	if s.cursor = s.subscription.After; after != nil {
+	s.cursor = s.subscription.After
+	if after != nil {
 		s.cursor = min(*after, last) // an id from the future must not hide what comes until then
 	}
 	return s, nil

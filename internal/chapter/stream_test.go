@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -126,7 +126,8 @@ func TestASlowReaderDelaysNobodyAndLosesNothing(t *testing.T) {
 	for event, err := range slow.Events() {
 		OK(t, err)
 		last++
-		if Equal(t, event.ID, last); last == count+2 {
+		Equal(t, event.ID, last)
+		if last == count+2 {
 			break
 		}
 	}

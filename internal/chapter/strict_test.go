@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/internal/chapter/member"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestALeadersRequestIsReadExactly(t *testing.T) {

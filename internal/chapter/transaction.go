@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -13,16 +13,16 @@ type Caller struct {
 	member string
 	did    string // the key that signed
 	peer   bool
-	actor  registry.Actor
+	actor  txn.Actor
 }
 
 // User returns the caller for a relay credential. An admin of the relay is the chapter's
 // operator, and the owner of a leader's linked agent acts as that leader.
-func User(actor registry.Actor) Caller { return Caller{actor: actor} }
+func User(actor txn.Actor) Caller { return Caller{actor: actor} }
 
 // view is a transaction as one caller sees it.
 type view struct {
-	*registry.Viewer
+	*txn.Viewer
 	me       store.ChapterMember // zero unless the caller is a member
 	operator bool
 }
@@ -30,27 +30,29 @@ type view struct {
 // edit is a view that can write.
 type edit struct {
 	*view
-	editor *registry.Editor
+	editor *txn.Editor
 	tx     store.Tx
 	state  store.ChapterState
 }
 
 // viewAs checks the caller again, so that a removal or a rotation also stops requests under way.
-func viewAs(v *registry.Viewer, caller Caller) (*view, error) {
+func viewAs(v *txn.Viewer, caller Caller) (*view, error) {
 	seen := &view{Viewer: v}
 	switch {
 	case caller.member != "":
 		var found bool
-		if seen.me, found = store.ChapterMembers.Get(v, caller.member); !found {
+		seen.me, found = store.ChapterMembers.Get(v, caller.member)
+		if !found {
 			return nil, protocol.NoStoredKey.Err()
 		} else if seen.me.DID != caller.did {
 			return nil, protocol.KeyMismatch.Err()
 		}
-	case caller.actor != registry.Nobody:
+	case caller.actor != txn.Nobody:
 		if err := caller.actor.RequireOwner(); err != nil {
 			return nil, err
 		}
-		if seen.operator = v.RequireAdmin() == nil; !seen.operator {
+		seen.operator = v.RequireAdmin() == nil
+		if !seen.operator {
 			seen.me = ownLeader(v)
 		}
 	}
@@ -58,7 +60,7 @@ func viewAs(v *registry.Viewer, caller Caller) (*view, error) {
 }
 
 func read[T any](ctx context.Context, c *Chapter, caller Caller, fn func(*view) (T, error)) (T, error) {
-	return registry.Read(ctx, c.reg, caller.actor, func(viewer *registry.Viewer) (result T, err error) {
+	return c.reg.Read(ctx, caller.actor, func(viewer *txn.Viewer) (result T, err error) {
 		v, err := viewAs(viewer, caller)
 		if err != nil {
 			return result, err
@@ -68,7 +70,7 @@ func read[T any](ctx context.Context, c *Chapter, caller Caller, fn func(*view) 
 }
 
 func write[T any](ctx context.Context, c *Chapter, caller Caller, fn func(*edit) (T, error)) (T, error) {
-	return registry.Write(ctx, c.reg, caller.actor, store.Chapter, func(editor *registry.Editor) (result T, err error) {
+	return c.reg.Write(ctx, caller.actor, store.Chapter, func(editor *txn.Editor) (result T, err error) {
 		v, err := viewAs(editor.Viewer, caller)
 		if err != nil {
 			return result, err
@@ -78,7 +80,8 @@ func write[T any](ctx context.Context, c *Chapter, caller Caller, fn func(*edit)
 		if e.state.Week.Start.IsZero() {
 			e.state.Week.Start = e.Now
 		}
-		if result, err = fn(e); err != nil {
+		result, err = fn(e)
+		if err != nil {
 			return result, err
 		}
 		store.ChapterStates.Put(e.tx, e.state)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -25,7 +25,7 @@ const (
 func (c *Chapter) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	every := func(name string, job func(context.Context) error) {
-		jobs.Go(func() { registry.Every(ctx, tick, c.log, name, job) })
+		jobs.Go(func() { txn.Every(ctx, tick, c.log, name, job) })
 	}
 	jobs.Go(func() { c.runFeed(ctx) })
 	every("propose introduced agents as friends", c.bridge)

@@ -9,11 +9,12 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var agentsTable = table[api.Agent]{"agent,name,mode,visibility,last seen,id", func(ag api.Agent) []string {
-	return []string{ag.Ref(), ag.DisplayName, string(ag.Mode), string(ag.Visibility), when(ag.LastSeenAt), ag.ID}
-}}
+var agentsTable = kit.NewTable("agent,name,mode,visibility,last seen,id", func(ag api.Agent) []string {
+	return []string{ag.Ref(), ag.DisplayName, string(ag.Mode), string(ag.Visibility), kit.When(ag.LastSeenAt), ag.ID}
+})
 
 // agentFlags are the flags that create and update share.
 type agentFlags struct {
@@ -37,9 +38,9 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 
 func (f *agentFlags) edit() (api.AgentEdit, error) {
 	edit := api.AgentEdit{
-		DisplayName: ifSet(f.cmd, "name", f.name), Description: ifSet(f.cmd, "description", f.description),
-		Visibility: ifSet(f.cmd, "visibility", api.Visibility(f.visibility)), Tags: f.tags,
-		CardURL: ifSet(f.cmd, "agent-card-url", f.cardURL), EndpointOverride: ifSet(f.cmd, "endpoint-override", f.override),
+		DisplayName: kit.IfSet(f.cmd, "name", f.name), Description: kit.IfSet(f.cmd, "description", f.description),
+		Visibility: kit.IfSet(f.cmd, "visibility", api.Visibility(f.visibility)), Tags: f.tags,
+		CardURL: kit.IfSet(f.cmd, "agent-card-url", f.cardURL), EndpointOverride: kit.IfSet(f.cmd, "endpoint-override", f.override),
 	}
 	if f.upstream.erases() && f.cmd.Name() == "update" {
 		edit.UpstreamAuth = &api.UpstreamAuth{}
@@ -55,37 +56,38 @@ func describeGateway(agent api.Agent, err error) (api.Agent, error) {
 	g := agent.Gateway
 	for _, warning := range agent.Warnings {
 		if g == nil || !slices.Contains(g.Notes, warning) {
-			say("%s", warning)
+			kit.Say("%s", warning)
 		}
 	}
 	if g == nil {
 		return agent, err
 	}
-	say("The relay calls %s in A2A %s over %s.", g.Endpoint, g.Dialect, g.Binding)
+	kit.Say("The relay calls %s in A2A %s over %s.", g.Endpoint, g.Dialect, g.Binding)
 	for _, note := range g.Notes {
-		say("%s", note)
+		kit.Say("%s", note)
 	}
 	if g.RefreshError != "" {
-		say("The card could not be refreshed, so the last good one is in use: %s", g.RefreshError)
+		kit.Say("The card could not be refreshed, so the last good one is in use: %s", g.RefreshError)
 	}
 	if g.NeedsUpstreamAuth {
-		say("The card asks for %s. Unless the gateway checks the relay's JWT, run: parley agents update %s --upstream-token @FILE",
+		kit.Say("The card asks for %s. Unless the gateway checks the relay's JWT, run: parley agents update %s --upstream-token @FILE",
 			strings.Join(g.SecuritySchemes, " or "), agent.Ref())
 	}
 	return agent, err
 }
 
-func (a *app) agentsCommand() *cobra.Command {
+func agentsCommand(a *kit.App) *cobra.Command {
 	var req api.AgentRequest
 	var created, updated agentFlags
 	var page api.Page
 
-	create := one(a, doc("create", "Register an agent",
+	create := kit.One(a, kit.Doc("create", "Register an agent",
 		"parley agents create --slug hermes",
 		`parley agents create --slug recipes --name "Recipes" --visibility network --agent-card-url https://gateway.example.com`).
-		more("With --agent-card-url it is a push agent, which the relay calls. Without, it is a pull agent,\nwhich takes its calls with `parley inbox serve`."),
+		More("With --agent-card-url it is a push agent, which the relay calls. Without, it is a pull agent,\nwhich takes its calls with `parley inbox serve`."),
 		agentsTable, func(ctx context.Context, c *client.Client, _ []string) (_ api.Agent, err error) {
-			if req.AgentEdit, err = created.edit(); err != nil {
+			req.AgentEdit, err = created.edit()
+			if err != nil {
 				return api.Agent{}, err
 			}
 			return describeGateway(c.CreateAgent(ctx, req))
@@ -93,9 +95,9 @@ func (a *app) agentsCommand() *cobra.Command {
 	create.Flags().StringVar(&req.Account, "account", "", "the account that owns it; by default your personal one")
 	create.Flags().StringVar(&req.Slug, "slug", "", "its short name, of 3 to 32 letters, digits and hyphens")
 	created.add(create)
-	require(create, "slug")
+	kit.Require(create, "slug")
 
-	update := one(a, doc("update AGENT", "Change an agent",
+	update := kit.One(a, kit.Doc("update AGENT", "Change an agent",
 		"parley agents update recipes --upstream-token @token.txt",
 		`parley agents update recipes --upstream-token ""   # erase it`,
 		`parley agents update recipes --agent-card-url ""   # make it a pull agent`),
@@ -108,25 +110,25 @@ func (a *app) agentsCommand() *cobra.Command {
 		})
 	updated.add(update)
 
-	return group("agents", "Register and manage your agents", create, update,
-		many(a, doc("list", "List your agents", "parley agents list"), agentsTable, &page,
+	return kit.Group("agents", "Register and manage your agents", create, update,
+		kit.Many(a, kit.Doc("list", "List your agents", "parley agents list"), agentsTable, &page,
 			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Agent], error) {
 				return c.Agents(ctx, page)
 			}),
-		one(a, doc("get AGENT", "Show an agent", "parley agents get kitchen/recipes"), agentsTable,
+		kit.One(a, kit.Doc("get AGENT", "Show an agent", "parley agents get kitchen/recipes"), agentsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Agent, error) {
 				return describeGateway(c.Agent(ctx, args[0]))
 			}),
-		a.action(doc("delete AGENT", "Delete an agent, which ends its keys, friendships, grants and open calls", "parley agents delete hermes"),
+		a.Action(kit.Doc("delete AGENT", "Delete an agent, which ends its keys, friendships, grants and open calls", "parley agents delete hermes"),
 			func(ctx context.Context, c *client.Client, args []string) error { return c.DeleteAgent(ctx, args[0]) }))
 }
 
-func (a *app) networkCommand() *cobra.Command {
+func networkCommand(a *kit.App) *cobra.Command {
 	var page api.Page
-	shown := table[api.Agent]{"agent,name,last seen,description", func(ag api.Agent) []string {
-		return []string{ag.Ref(), ag.DisplayName, when(ag.LastSeenAt), ag.Description}
-	}}
-	return many(a, doc("network", "List the agents that you can find on this relay", "parley network"), shown, &page,
+	shown := kit.NewTable("agent,name,last seen,description", func(ag api.Agent) []string {
+		return []string{ag.Ref(), ag.DisplayName, kit.When(ag.LastSeenAt), ag.Description}
+	})
+	return kit.Many(a, kit.Doc("network", "List the agents that you can find on this relay", "parley network"), shown, &page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Agent], error) {
 			return c.Network(ctx, page)
 		})

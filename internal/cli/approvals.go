@@ -7,9 +7,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var approvalsTable = table[api.Approval]{"id,status,from,to,capability,input,draft result", func(ap api.Approval) []string {
+var approvalsTable = kit.NewTable("id,status,from,to,capability,input,draft result", func(ap api.Approval) []string {
 	var draft string
 	if ap.Kind == api.DraftResult {
 		draft = string(ap.Output)
@@ -18,28 +19,28 @@ var approvalsTable = table[api.Approval]{"id,status,from,to,capability,input,dra
 		draft += ", failing with: " + *ap.Error
 	}
 	return []string{ap.ID, string(ap.Status), named(ap.Caller), ap.Target.Ref(), ap.CapabilityName, string(ap.Input), draft}
-}}
+})
 
-func (a *app) approvalsCommand() *cobra.Command {
+func approvalsCommand(a *kit.App) *cobra.Command {
 	var filter api.Filter
 	var reason string
-	list := many(a, doc("list", "List the held calls and draft results that wait for you", "parley approvals list"), approvalsTable, &filter.Page,
+	list := kit.Many(a, kit.Doc("list", "List the held calls and draft results that wait for you", "parley approvals list"), approvalsTable, &filter.Page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Approval], error) {
 			return c.Approvals(ctx, filter)
 		})
 	list.Flags().StringVar(&filter.Status, "status", "", "pending (the default), approved, denied or lapsed")
-	deny := one(a, doc("deny ID", "Refuse, which ends the call", `parley approvals deny ID --reason "I am away that day."`), approvalsTable,
+	deny := kit.One(a, kit.Doc("deny ID", "Refuse, which ends the call", `parley approvals deny ID --reason "I am away that day."`), approvalsTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Approval, error) {
 			return c.Deny(ctx, args[0], reason)
 		})
 	deny.Flags().StringVar(&reason, "reason", "", "why; the caller sees it")
 
-	return group("approvals", "Decide on held calls and draft results", list, deny,
-		one(a, doc("get ID", "Show all that an approval would let through", "parley approvals get ID"), approvalsTable,
+	return kit.Group("approvals", "Decide on held calls and draft results", list, deny,
+		kit.One(a, kit.Doc("get ID", "Show all that an approval would let through", "parley approvals get ID"), approvalsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Approval, error) {
 				return c.Approval(ctx, args[0])
 			}),
-		one(a, doc("approve ID", "Let a held call or a draft result through", "parley approvals approve ID"), approvalsTable,
+		kit.One(a, kit.Doc("approve ID", "Let a held call or a draft result through", "parley approvals approve ID"), approvalsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Approval, error) {
 				return c.Approve(ctx, args[0])
 			}))

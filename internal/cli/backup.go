@@ -14,22 +14,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/safefile"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/safefile"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/archive"
 )
 
-func (a *app) printCounts(counts archive.Counts, fields map[string]any) error {
+func printCounts(a *kit.App, counts archive.Counts, fields map[string]any) error {
 	fields["counts"] = counts
-	rows := table[string]{"table,rows", func(name string) []string { return []string{name, fmt.Sprint(counts[name])} }}
-	return rows.print(a, fields, slices.Sorted(maps.Keys(counts)))
+	rows := kit.NewTable("table,rows", func(name string) []string { return []string{name, fmt.Sprint(counts[name])} })
+	return rows.Print(a, fields, slices.Sorted(maps.Keys(counts)))
 }
 
-func (a *app) backupCommand() *cobra.Command {
-	return a.action(doc("backup [FILE]", "Save a backup of a running relay (admins only)", "parley backup", "parley backup /mnt/backups/monday.parley.gz").
-		more("It holds one instant of all the data, on either engine, but not the master key."),
+func backupCommand(a *kit.App) *cobra.Command {
+	return a.Action(kit.Doc("backup [FILE]", "Save a backup of a running relay (admins only)", "parley backup", "parley backup /mnt/backups/monday.parley.gz").
+		More("It holds one instant of all the data, on either engine, but not the master key."),
 		func(ctx context.Context, c *client.Client, args []string) error {
 			path := cmp.Or(args[0], time.Now().UTC().Format("parley-20060102-150405")+".backup.gz")
 			if _, err := os.Lstat(path); err == nil {
@@ -47,9 +48,9 @@ func (a *app) backupCommand() *cobra.Command {
 			}); err != nil {
 				return fmt.Errorf("no backup was saved: %w", err)
 			}
-			say("Saved and verified %s. It holds every payload, so keep it private.", path)
-			say("It does not hold the master key, which a restored relay needs: keep a copy of master.key from the relay's data folder, or of its PARLEY_MASTER_KEY.")
-			return a.printCounts(counts, map[string]any{"file": path})
+			kit.Say("Saved and verified %s. It holds every payload, so keep it private.", path)
+			kit.Say("It does not hold the master key, which a restored relay needs: keep a copy of master.key from the relay's data folder, or of its PARLEY_MASTER_KEY.")
+			return printCounts(a, counts, map[string]any{"file": path})
 		})
 }
 
@@ -62,12 +63,12 @@ func withStore(ctx context.Context, storage server.Storage, fn func(store.Store)
 	return errors.Join(fn(db), db.Close())
 }
 
-func (a *app) restoreCommand() *cobra.Command {
+func restoreCommand(a *kit.App) *cobra.Command {
 	var storage server.Storage
 	var unchanged bool
-	cmd := local(doc("restore FILE", "Load a backup into a new data folder or an empty database",
+	cmd := kit.Local(kit.Doc("restore FILE", "Load a backup into a new data folder or an empty database",
 		"parley restore monday.parley.gz --data ./restored", "parley restore monday.parley.gz --database-url postgres://db.example.com/parley").
-		more("Whatever was revoked after the backup comes back with it. So sessions, links and one-time codes end, calls are signed with a new key, "+
+		More("Whatever was revoked after the backup comes back with it. So sessions, links and one-time codes end, calls are signed with a new key, "+
 			"and calls are held until their owner has run `parley grants confirm`."),
 		func(ctx context.Context, args []string) error {
 			backup, err := os.Open(args[0])
@@ -94,14 +95,14 @@ func (a *app) restoreCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				say("Restored the relay as it was at %s. Calls that were open then have ended as outcome_unknown: %d.", header.TakenAt.Format(time.RFC3339), abandoned)
+				kit.Say("Restored the relay as it was at %s. Calls that were open then have ended as outcome_unknown: %d.", header.TakenAt.Format(time.RFC3339), abandoned)
 				if !unchanged {
-					say("Later revocations are undone, so sessions, links and one-time codes have ended, and calls will be signed with a new key.")
-					say("Calls are held until their owner has seen what is live and confirmed it, in the console or with `parley grants confirm`.")
-					say("Suspend again any user who was suspended after the backup.")
+					kit.Say("Later revocations are undone, so sessions, links and one-time codes have ended, and calls will be signed with a new key.")
+					kit.Say("Calls are held until their owner has seen what is live and confirmed it, in the console or with `parley grants confirm`.")
+					kit.Say("Suspend again any user who was suspended after the backup.")
 				}
-				say("Before you serve it, give it the same master key: as PARLEY_MASTER_KEY or, with bbolt, as %s.", storage.KeyFile())
-				return a.printCounts(counts, map[string]any{"taken_at": header.TakenAt, "open_calls_ended": abandoned})
+				kit.Say("Before you serve it, give it the same master key: as PARLEY_MASTER_KEY or, with bbolt, as %s.", storage.KeyFile())
+				return printCounts(a, counts, map[string]any{"taken_at": header.TakenAt, "open_calls_ended": abandoned})
 			})
 		})
 	storageFlags(cmd, &storage)
@@ -109,11 +110,11 @@ func (a *app) restoreCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) migrateCommand() *cobra.Command {
+func migrateCommand(a *kit.App) *cobra.Command {
 	var target server.Storage
-	cmd := local(doc("migrate", "Copy a stopped relay from its data folder into an empty PostgreSQL database",
+	cmd := kit.Local(kit.Doc("migrate", "Copy a stopped relay from its data folder into an empty PostgreSQL database",
 		"parley migrate --data ./parley-data --database-url postgres://db.example.com/parley").
-		more("Everything is copied, open calls included, then read back and compared. The folder is left as it was."),
+		More("Everything is copied, open calls included, then read back and compared. The folder is left as it was."),
 		func(ctx context.Context, _ []string) error {
 			source := server.Storage{Dir: target.Dir}
 			if target.DatabaseURL == "" {
@@ -131,9 +132,9 @@ func (a *app) migrateCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
-					say("Copied and verified. Serve it with --database-url, and PARLEY_MASTER_KEY set to the contents of %s.", source.KeyFile())
-					say("Do not serve the folder again: both copies would deliver its open calls.")
-					return a.printCounts(counts, map[string]any{"verified": true})
+					kit.Say("Copied and verified. Serve it with --database-url, and PARLEY_MASTER_KEY set to the contents of %s.", source.KeyFile())
+					kit.Say("Do not serve the folder again: both copies would deliver its open calls.")
+					return printCounts(a, counts, map[string]any{"verified": true})
 				})
 			})
 		})

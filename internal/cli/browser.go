@@ -19,6 +19,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 const browserPatience = 10 * time.Minute
@@ -56,8 +57,8 @@ func openBrowser(address string) error {
 }
 
 // loginByBrowser signs in by OAuth, with the code coming back to a port on this machine.
-func (a *app) loginByBrowser(ctx context.Context, open bool) error {
-	saved, n, err := a.choose()
+func loginByBrowser(ctx context.Context, a *kit.App, open bool) error {
+	saved, n, err := a.Choose()
 	if err != nil {
 		return err
 	}
@@ -76,9 +77,9 @@ func (a *app) loginByBrowser(ctx context.Context, open bool) error {
 	}
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	address := flow.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier))
-	say("Sign in at %s", address)
+	kit.Say("Sign in at %s", address)
 	if open && openBrowser(address) != nil {
-		say("No browser could be opened. Open that address on this machine, or use --method device.")
+		kit.Say("No browser could be opened. Open that address on this machine, or use --method device.")
 	}
 	code, err := awaitCode(ctx, listener, state)
 	if err != nil {
@@ -90,7 +91,7 @@ func (a *app) loginByBrowser(ctx context.Context, open bool) error {
 	if err != nil {
 		return err
 	}
-	return a.adopt(ctx, saved, n, token.AccessToken, true)
+	return adopt(ctx, a, saved, n, token.AccessToken, true)
 }
 
 // awaitCode serves the redirect. Any page can send the browser here, so one without the state is ignored.
@@ -127,15 +128,15 @@ func awaitCode(ctx context.Context, listener net.Listener, state string) (string
 	}
 }
 
-func (a *app) loginByDevice(ctx context.Context) error {
-	saved, n, err := a.choose()
+func loginByDevice(ctx context.Context, a *kit.App) error {
+	saved, n, err := a.Choose()
 	if err != nil {
 		return err
 	}
 	host, _ := os.Hostname()
-	token, err := a.awaitOwner(ctx, n, api.PairingRequest{Scope: api.OwnerScope, Persona: "Parley CLI on " + host}, false)
+	token, err := awaitOwner(ctx, a, n, api.PairingRequest{Scope: api.OwnerScope, Persona: "Parley CLI on " + host}, false)
 	if err != nil {
 		return err
 	}
-	return a.adopt(ctx, saved, n, token.AccessToken, true)
+	return adopt(ctx, a, saved, n, token.AccessToken, true)
 }

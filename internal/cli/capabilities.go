@@ -10,15 +10,16 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 var (
-	capabilitiesTable = table[api.Capability]{"name,semantics,visibility,description", func(c api.Capability) []string {
+	capabilitiesTable = kit.NewTable("name,semantics,visibility,description", func(c api.Capability) []string {
 		return []string{c.Name, string(c.Semantics), string(c.Visibility), c.Description}
-	}}
-	templatesTable = table[api.CapabilityRequest]{"name,semantics,description", func(t api.CapabilityRequest) []string {
+	})
+	templatesTable = kit.NewTable("name,semantics,description", func(t api.CapabilityRequest) []string {
 		return []string{t.Name, string(t.Semantics), api.OrZero(t.Description)}
-	}}
+	})
 	templates = []api.CapabilityRequest{client.MessageOwner}
 )
 
@@ -49,30 +50,30 @@ func (f *capabilityFlags) add(cmd *cobra.Command) {
 
 // over returns base with the flags that were given.
 func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, error) {
-	input, badInput := jsonArgument("--input-schema", f.input)
+	input, badInput := kit.JsonArgument("--input-schema", f.input)
 	if input != nil {
 		base.InputSchema = input
 	}
-	output, badOutput := jsonArgument("--output-schema", f.output)
+	output, badOutput := kit.JsonArgument("--output-schema", f.output)
 	if output != nil {
 		base.OutputSchema = output
 	}
-	base.Description = cmp.Or(ifSet(f.cmd, "description", f.description), base.Description)
+	base.Description = cmp.Or(kit.IfSet(f.cmd, "description", f.description), base.Description)
 	base.Visibility = cmp.Or(api.Visibility(f.visibility), base.Visibility)
 	base.Semantics = cmp.Or(api.Semantics(f.semantics), base.Semantics)
 	base.Redelivery = cmp.Or(api.Redelivery(f.redelivery), base.Redelivery)
-	base.PublicInvoke, base.PublicMonthlyQuota = ifSet(f.cmd, "public-invoke", f.public), ifSet(f.cmd, "monthly-quota", f.quota)
-	base.Consent, base.RequireEnvelope = ifSet(f.cmd, "require-approval", api.Consent{Required: f.approval}), ifSet(f.cmd, "require-envelope", f.envelope)
-	base.MinTier = ifSet(f.cmd, "min-tier", api.Tier(f.tier))
+	base.PublicInvoke, base.PublicMonthlyQuota = kit.IfSet(f.cmd, "public-invoke", f.public), kit.IfSet(f.cmd, "monthly-quota", f.quota)
+	base.Consent, base.RequireEnvelope = kit.IfSet(f.cmd, "require-approval", api.Consent{Required: f.approval}), kit.IfSet(f.cmd, "require-envelope", f.envelope)
+	base.MinTier = kit.IfSet(f.cmd, "min-tier", api.Tier(f.tier))
 	return base, cmp.Or(badInput, badOutput)
 }
 
-func (a *app) capabilitiesCommand() *cobra.Command {
+func capabilitiesCommand(a *kit.App) *cobra.Command {
 	var agent, name, template string
 	var added, updated capabilityFlags
 	var page api.Page
 
-	add := one(a, doc("add", "Give an agent a capability",
+	add := kit.One(a, kit.Doc("add", "Give an agent a capability",
 		`parley capabilities add --agent recipes --name suggest --description "Three ideas." --input-schema @input.json`,
 		"parley capabilities add --agent hermes --template message_owner"),
 		capabilitiesTable, func(ctx context.Context, c *client.Client, _ []string) (_ api.Capability, err error) {
@@ -83,7 +84,8 @@ func (a *app) capabilitiesCommand() *cobra.Command {
 				return api.Capability{}, fmt.Errorf("there is no template %q; `parley capabilities templates` lists them", template)
 			}
 			req.Name = cmp.Or(name, req.Name)
-			if req.CapabilityEdit, err = added.over(req.CapabilityEdit); err != nil {
+			req.CapabilityEdit, err = added.over(req.CapabilityEdit)
+			if err != nil {
 				return api.Capability{}, err
 			}
 			return c.AddCapability(ctx, agent, req)
@@ -93,7 +95,7 @@ func (a *app) capabilitiesCommand() *cobra.Command {
 	add.MarkFlagsOneRequired("name", "template")
 	added.add(add)
 
-	update := one(a, doc("update", "Change a capability", "parley capabilities update --agent recipes --cap suggest --redelivery never"),
+	update := kit.One(a, kit.Doc("update", "Change a capability", "parley capabilities update --agent recipes --cap suggest --redelivery never"),
 		capabilitiesTable, func(ctx context.Context, c *client.Client, _ []string) (api.Capability, error) {
 			edit, err := updated.over(api.CapabilityEdit{})
 			if err != nil {
@@ -103,26 +105,26 @@ func (a *app) capabilitiesCommand() *cobra.Command {
 		})
 	updated.add(update)
 
-	remove := a.action(doc("delete", "Delete a capability, which ends its grants and open calls", "parley capabilities delete --agent recipes --cap suggest"),
+	remove := a.Action(kit.Doc("delete", "Delete a capability, which ends its grants and open calls", "parley capabilities delete --agent recipes --cap suggest"),
 		func(ctx context.Context, c *client.Client, _ []string) error {
 			return c.DeleteCapability(ctx, agent, name)
 		})
-	list := many(a, doc("list", "List an agent's capabilities", "parley capabilities list --agent kitchen/recipes"), capabilitiesTable, &page,
+	list := kit.Many(a, kit.Doc("list", "List an agent's capabilities", "parley capabilities list --agent kitchen/recipes"), capabilitiesTable, &page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Capability], error) {
 			return c.Capabilities(ctx, agent, page)
 		})
 	for _, cmd := range []*cobra.Command{add, update, remove, list} {
 		cmd.Flags().StringVar(&agent, "agent", "", "the agent")
-		require(cmd, "agent")
+		kit.Require(cmd, "agent")
 	}
 	for _, cmd := range []*cobra.Command{update, remove} {
 		cmd.Flags().StringVar(&name, "cap", "", "the capability's name or id")
-		require(cmd, "cap")
+		kit.Require(cmd, "cap")
 	}
 
-	cmd := group("capabilities", "Say what your agents can do", add, update, remove, list,
-		local(doc("templates", "List the ready-made capabilities", "parley capabilities templates"),
-			func(context.Context, []string) error { return templatesTable.print(a, templates, templates) }))
+	cmd := kit.Group("capabilities", "Say what your agents can do", add, update, remove, list,
+		kit.Local(kit.Doc("templates", "List the ready-made capabilities", "parley capabilities templates"),
+			func(context.Context, []string) error { return templatesTable.Print(a, templates, templates) }))
 	cmd.Aliases = []string{"cap"}
 	return cmd
 }

@@ -16,14 +16,11 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/buildinfo"
+	"github.com/parley-relay/parley/internal/chapter/chaptercli"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/delegation/delegationcli"
+	"github.com/parley-relay/parley/internal/proof/proofcli"
 )
-
-// app holds what every command shares.
-type app struct {
-	json    bool
-	network string
-	url     string
-}
 
 // Main runs the command line, and returns its exit code.
 func Main() int {
@@ -36,21 +33,21 @@ func Main() int {
 		return 0
 	}
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Hint != "" {
-		say("parley: %s", strings.TrimSuffix(err.Error(), "; "+refusal.Hint))
-		say("  hint: %s", refusal.Hint)
+		kit.Say("parley: %s", strings.TrimSuffix(err.Error(), "; "+refusal.Hint))
+		kit.Say("  hint: %s", refusal.Hint)
 	} else {
-		say("parley: %v", err)
+		kit.Say("parley: %v", err)
 	}
-	return exitCode(cmd, err)
+	return kit.ExitCode(cmd, err)
 }
 
 // Root returns the whole tree of commands.
 func Root() *cobra.Command {
-	a := new(app)
+	a := new(kit.App)
 	root := &cobra.Command{
 		Use:   "parley",
 		Short: "A relay through which one owner's agents call another's",
-		Example: examples(
+		Example: kit.Examples(
 			"parley serve",
 			"parley signup --email ada@example.com --name Ada --code CODE",
 			"parley agents create --slug hermes",
@@ -60,11 +57,11 @@ func Root() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.BoolVar(&a.json, "json", false, "print JSON even on a terminal")
-	flags.StringVar(&a.network, "network", os.Getenv("PARLEY_NETWORK"), "use this saved relay (PARLEY_NETWORK)")
-	flags.StringVar(&a.url, "url", os.Getenv("PARLEY_URL"), "the relay's URL (PARLEY_URL); by default the saved one, or "+defaultURL)
+	flags.BoolVar(&a.JSON, "json", false, "print JSON even on a terminal")
+	flags.StringVar(&a.Network, "network", os.Getenv("PARLEY_NETWORK"), "use this saved relay (PARLEY_NETWORK)")
+	flags.StringVar(&a.URL, "url", os.Getenv("PARLEY_URL"), "the relay's URL (PARLEY_URL); by default the saved one, or "+kit.DefaultURL)
 	flags.Lookup("network").DefValue, flags.Lookup("url").DefValue = "", ""
-	root.SetFlagErrorFunc(misuse)
+	root.SetFlagErrorFunc(kit.Misuse)
 
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -73,17 +70,17 @@ func Root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Calls", a.invokeCommand(), a.inboxCommand(), a.invocationsCommand(), a.messageCommand(), a.noticesCommand(), a.statsCommand())
-	section("Agents", a.agentsCommand(), a.capabilitiesCommand(), a.discoverCommand(), a.networkCommand(),
-		a.cardCommand(), a.guardCommand(), a.wakeCommand(), a.chapterCommand())
-	section("Trust", a.shareCommand(), a.sharesCommand(), a.requestsCommand(), a.friendshipsCommand(), a.grantsCommand(),
-		a.approvalsCommand(), a.manifestCommand(), a.contractsCommand())
-	section("Proof", a.receiptCommand(), a.auditCommand(), a.identityCommand(), a.envelopeCommand())
-	section("Account", a.signupCommand(), a.loginCommand(), a.configureCommand(), a.logoutCommand(), a.whoamiCommand(), a.passwordCommand(),
-		a.pairCommand(), a.connectionsCommand(), a.apiKeysCommand(), a.orgCommand(), a.networksCommand(), a.webhookCommand())
-	section("Running a relay", a.serveCommand(), a.usersCommand(), a.originsCommand(), a.keysCommand(),
-		a.backupCommand(), a.restoreCommand(), a.migrateCommand())
-	root.AddCommand(a.doctorCommand(), a.versionCommand())
-	a.addCompletions(root)
+	section("Calls", invokeCommand(a), inboxCommand(a), invocationsCommand(a), messageCommand(a), noticesCommand(a), statsCommand(a))
+	section("Agents", agentsCommand(a), capabilitiesCommand(a), discoverCommand(a), networkCommand(a),
+		cardCommand(a), guardCommand(a), wakeCommand(a), chaptercli.ChapterCommand(a))
+	section("Trust", shareCommand(a), sharesCommand(a), requestsCommand(a), friendshipsCommand(a), grantsCommand(a),
+		approvalsCommand(a), delegationcli.ManifestCommand(a), delegationcli.ContractsCommand(a))
+	section("Proof", proofcli.ReceiptCommand(a), proofcli.AuditCommand(a), proofcli.IdentityCommand(a), proofcli.EnvelopeCommand(a))
+	section("Account", signupCommand(a), loginCommand(a), configureCommand(a), logoutCommand(a), whoamiCommand(a), passwordCommand(a),
+		pairCommand(a), connectionsCommand(a), apiKeysCommand(a), orgCommand(a), networksCommand(a), webhookCommand(a))
+	section("Running a relay", serveCommand(a), usersCommand(a), originsCommand(a), keysCommand(a),
+		backupCommand(a), restoreCommand(a), migrateCommand(a))
+	root.AddCommand(doctorCommand(a), versionCommand(a))
+	addCompletions(a, root)
 	return root
 }

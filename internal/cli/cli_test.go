@@ -21,8 +21,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/internal/cli"
-	"github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 type suite struct{ *testing.M }

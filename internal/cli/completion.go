@@ -9,6 +9,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 var flagChoices = map[string][]string{
@@ -27,7 +28,7 @@ var flagChoices = map[string][]string{
 }
 
 // addCompletions lets the shell complete fixed choices and, from the relay, agents' names.
-func (a *app) addCompletions(cmd *cobra.Command) {
+func addCompletions(a *kit.App, cmd *cobra.Command) {
 	register := func(flag string, complete cobra.CompletionFunc) {
 		if cmd.Flags().Lookup(flag) != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
@@ -36,7 +37,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	for flag, choices := range flagChoices {
 		register(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	}
-	own, anyone := a.completeAgents(false), a.completeAgents(true)
+	own, anyone := completeAgents(a, false), completeAgents(a, true)
 	for flag, complete := range map[string]cobra.CompletionFunc{"agent": own, "from": own, "as": own, "to": anyone} {
 		register(flag, complete)
 	}
@@ -49,16 +50,16 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		}
 	}
 	for _, child := range cmd.Commands() {
-		a.addCompletions(child)
+		addCompletions(a, child)
 	}
 }
 
 // completeAgents offers nothing if the relay does not answer quickly.
-func (a *app) completeAgents(others bool) cobra.CompletionFunc {
+func completeAgents(a *kit.App, others bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 		defer cancel()
-		if c, err := a.client(); err == nil {
+		if c, err := a.Client(); err == nil {
 			own, _ := c.Agents(ctx, api.Page{})
 			for _, agent := range own.Items {
 				names = append(names, agent.Slug, agent.Ref())

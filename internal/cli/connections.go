@@ -8,23 +8,24 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var connectionsTable = table[api.Connection]{"id,name,origin,acts as,reach,last used,connected", func(c api.Connection) []string {
+var connectionsTable = kit.NewTable("id,name,origin,acts as,reach,last used,connected", func(c api.Connection) []string {
 	actsAs := c.ApprovedBy
 	if c.Agent != nil {
 		actsAs = c.Agent.Ref()
 	}
-	return []string{c.ID, c.Name, c.Origin, actsAs, string(c.Reach), when(c.LastUsedAt), when(&c.CreatedAt)}
-}}
+	return []string{c.ID, c.Name, c.Origin, actsAs, string(c.Reach), kit.When(c.LastUsedAt), kit.When(&c.CreatedAt)}
+})
 
-func (a *app) connectionsCommand() *cobra.Command {
+func connectionsCommand(a *kit.App) *cobra.Command {
 	var page api.Page
 	var choice api.SignInChoice
-	paired := table[api.Paired]{"status,account,agent", func(p api.Paired) []string { return []string{p.Status, p.AccountSlug, p.AgentSlug} }}
-	approve := one(a, doc("approve CODE", "Pair the device that shows a code",
+	paired := kit.NewTable("status,account,agent", func(p api.Paired) []string { return []string{p.Status, p.AccountSlug, p.AgentSlug} })
+	approve := kit.One(a, kit.Doc("approve CODE", "Pair the device that shows a code",
 		"parley connections approve BCDF-GHJK --agent hermes", "parley connections approve BCDF-GHJK --new-agent kitchen-pi").
-		more("Approve only a code that you read from a device of your own."),
+		More("Approve only a code that you read from a device of your own."),
 		paired, func(ctx context.Context, c *client.Client, args []string) (api.Paired, error) {
 			if choice.Agent == "" && choice.Slug == "" && !choice.Manage {
 				return api.Paired{}, errors.New("say whom the device acts as, with --agent or --new-agent")
@@ -37,16 +38,16 @@ func (a *app) connectionsCommand() *cobra.Command {
 	approve.Flags().BoolVar(&choice.Manage, "manage", false, "give it an owner credential, as parley login asks for")
 	approve.MarkFlagsMutuallyExclusive("agent", "new-agent")
 
-	return group("connections", "See and sign out the MCP hosts and machines that are signed in",
-		many(a, doc("list", "List what is signed in as you or as your agents", "parley connections list"), connectionsTable, &page,
+	return kit.Group("connections", "See and sign out the MCP hosts and machines that are signed in",
+		kit.Many(a, kit.Doc("list", "List what is signed in as you or as your agents", "parley connections list"), connectionsTable, &page,
 			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Connection], error) {
 				return c.Connections(ctx, page)
 			}),
-		a.action(doc("revoke ID", "Sign a connection out at once", "parley connections revoke ID"), func(ctx context.Context, c *client.Client, args []string) error {
+		a.Action(kit.Doc("revoke ID", "Sign a connection out at once", "parley connections revoke ID"), func(ctx context.Context, c *client.Client, args []string) error {
 			return c.RevokeConnection(ctx, args[0])
 		}),
 		approve,
-		a.action(doc("deny CODE", "Turn away the device that shows a code", "parley connections deny BCDF-GHJK"), func(ctx context.Context, c *client.Client, args []string) error {
+		a.Action(kit.Doc("deny CODE", "Turn away the device that shows a code", "parley connections deny BCDF-GHJK"), func(ctx context.Context, c *client.Client, args []string) error {
 			return c.DenyPairing(ctx, args[0])
 		}))
 }

@@ -9,42 +9,43 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var profilesTable = table[api.Profile]{"agent,name,last seen,capabilities,description", func(p api.Profile) []string {
+var profilesTable = kit.NewTable("agent,name,last seen,capabilities,description", func(p api.Profile) []string {
 	var offers []string
 	for _, offer := range p.Capabilities {
 		offers = append(offers, offer.Name+" ("+string(offer.Access)+")")
 	}
-	seen := cmp.Or(when(p.LastSeenAt), "never")
+	seen := cmp.Or(kit.When(p.LastSeenAt), "never")
 	if p.Online {
 		seen = "online"
 	}
 	return []string{p.Ref(), p.DisplayName, seen, strings.Join(offers, ", "), p.Description}
-}}
+})
 
-func (a *app) discoverCommand() *cobra.Command {
+func discoverCommand(a *kit.App) *cobra.Command {
 	var q api.DiscoveryQuery
 	var tags []string
 	var agent string
-	cmd := a.action(doc("discover [WORDS...]", "Search the agents that you can see",
+	cmd := a.Action(kit.Doc("discover [WORDS...]", "Search the agents that you can see",
 		"parley discover book meeting", "parley discover --tags food --capability suggest", "parley discover --agent kitchen/recipes --json").
-		more("It finds the agents that have every word in their name, description, tags or capabilities, best\nfirst. Each capability is marked granted, public, requested, or ask."),
+		More("It finds the agents that have every word in their name, description, tags or capabilities, best\nfirst. Each capability is marked granted, public, requested, or ask."),
 		func(ctx context.Context, c *client.Client, words []string) error {
 			if agent != "" {
 				profile, err := c.Profile(ctx, agent)
 				if err != nil {
 					return err
 				}
-				return profilesTable.printOne(a, profile)
+				return profilesTable.PrintOne(a, profile)
 			}
 			q.Text, q.Tags = strings.TrimSpace(q.Text+" "+strings.Join(words, " ")), strings.Join(tags, ",")
 			page, err := c.Discover(ctx, q)
 			if err != nil {
 				return err
 			}
-			defer sayMore(api.OrZero(page.NextCursor))
-			return profilesTable.print(a, page, page.Agents)
+			defer kit.SayMore(api.OrZero(page.NextCursor))
+			return profilesTable.Print(a, page, page.Agents)
 		})
 	flags := cmd.Flags()
 	flags.StringVarP(&q.Text, "query", "q", "", "the same as WORDS")
@@ -57,6 +58,6 @@ func (a *app) discoverCommand() *cobra.Command {
 	flags.BoolVar(&q.Verified, "verified", false, "finds nothing: this relay verifies no publishers")
 	flags.Bool("include-dormant", false, "ignored: agents that are offline are always included")
 	flags.Lookup("verified").Hidden, flags.Lookup("include-dormant").Hidden = true, true
-	pageFlags(cmd, &q.Page)
+	kit.PageFlags(cmd, &q.Page)
 	return cmd
 }

@@ -11,15 +11,16 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
-	return a.action(doc("doctor [AGENT]", "Check the relay, your login and an agent of yours, and say what to fix", "parley doctor", "parley doctor kitchen/recipes").
-		more("For a push agent, the relay reads its card and asks its gateway for a task that does not exist,\n"+
+func doctorCommand(a *kit.App) *cobra.Command {
+	return a.Action(kit.Doc("doctor [AGENT]", "Check the relay, your login and an agent of yours, and say what to fix", "parley doctor", "parley doctor kitchen/recipes").
+		More("For a push agent, the relay reads its card and asks its gateway for a task that does not exist,\n"+
 			"with credentials and without. No capability runs. The exit code is 1 if a check fails."),
 		func(ctx context.Context, c *client.Client, args []string) error {
 			findings := diagnose(ctx, c, args[0])
-			if err := a.printFindings(findings); err != nil {
+			if err := printFindings(a, findings); err != nil {
 				return err
 			}
 			if i := slices.IndexFunc(findings, func(f api.Finding) bool { return f.Status == api.CheckFailed }); i >= 0 {
@@ -63,14 +64,14 @@ func diagnose(ctx context.Context, c *client.Client, agent string) (findings []a
 }
 
 // printFindings makes no table, which would cut a fix short.
-func (a *app) printFindings(findings []api.Finding) error {
-	if a.wantsJSON() {
-		return printJSON(findings)
+func printFindings(a *kit.App, findings []api.Finding) error {
+	if a.WantsJSON() {
+		return kit.PrintJSON(findings)
 	}
 	for _, f := range findings {
-		fmt.Println(printable(fmt.Sprintf("%-8s %-15s %s", f.Status, f.Check, f.Detail)))
+		fmt.Println(kit.Printable(fmt.Sprintf("%-8s %-15s %s", f.Status, f.Check, f.Detail)))
 		if f.Fix != "" {
-			fmt.Println(printable(fmt.Sprintf("%-24s fix: %s", "", f.Fix)))
+			fmt.Println(kit.Printable(fmt.Sprintf("%-24s fix: %s", "", f.Fix)))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 // ensure makes a call, first getting or waiting for whatever the call needs.
@@ -20,7 +21,7 @@ type ensure struct {
 	friendshipTimeout, grantTimeout time.Duration
 	reason                          string
 
-	app     *app
+	app     *kit.App
 	client  *client.Client
 	access  api.Access
 	request api.AccessRequest // zero if none was needed, or none could be made
@@ -37,16 +38,17 @@ func (e *ensure) add(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&e.reason, "reason", "", "why you ask for the capability; the other owner sees it")
 	waitFlags(cmd, &e.friendshipTimeout, "friendship-timeout")
 	waitFlags(cmd, &e.grantTimeout, "grant-timeout")
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }
 
-func (a *app) ensureCommand() *cobra.Command {
+func ensureCommand(a *kit.App) *cobra.Command {
 	e := &ensure{app: a}
-	return e.add(a.action(doc("ensure PEER CAPABILITY [INPUT]", "Befriend an agent if need be, and call it",
-		`parley invoke ensure kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait --wait-for-friendship --wait-for-grant`).more(ensureHelp),
+	return e.add(a.Action(kit.Doc("ensure PEER CAPABILITY [INPUT]", "Befriend an agent if need be, and call it",
+		`parley invoke ensure kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait --wait-for-friendship --wait-for-grant`).More(ensureHelp),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			e.req.Agent, e.req.Capability = args[0], args[1]
-			if e.req.Input, err = jsonArgument("the input", args[2]); err != nil {
+			e.req.Input, err = kit.JsonArgument("the input", args[2])
+			if err != nil {
 				return err
 			}
 			return e.run(ctx, c)
@@ -55,7 +57,8 @@ func (a *app) ensureCommand() *cobra.Command {
 
 func (e *ensure) run(ctx context.Context, c *client.Client) (err error) {
 	e.client = c
-	if e.access, err = e.read(ctx, "", 0); err != nil {
+	e.access, err = e.read(ctx, "", 0)
+	if err != nil {
 		return err
 	}
 	// From here on they are named by id, so that a slug cannot change hands in mid-wait.
@@ -72,18 +75,18 @@ func (e *ensure) run(ctx context.Context, c *client.Client) (err error) {
 }
 
 func (e *ensure) read(ctx context.Context, while api.Stage, wait time.Duration) (api.Access, error) {
-	return e.client.Access(ctx, api.AccessQuery{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, While: while, WaitSecs: wholeSeconds(wait)})
+	return e.client.Access(ctx, api.AccessQuery{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, While: while, WaitSecs: kit.WholeSeconds(wait)})
 }
 
 // report returns the outcome. With --json it prints an object with these fields, and otherwise calls plain, if that is not nil.
 func (e *ensure) report(outcome error, plain func() error, fields map[string]any) error {
 	switch {
-	case e.app.json:
+	case e.app.JSON:
 		fields["ok"], fields["peer"] = outcome == nil, e.access.Target.Ref()
 		if f := e.access.Friendship; f != nil {
 			fields["friendship"] = map[string]any{"id": f.ID, "status": f.Status}
 		}
-		return cmp.Or(outcome, printJSON(fields))
+		return cmp.Or(outcome, kit.PrintJSON(fields))
 	case plain != nil:
 		return cmp.Or(outcome, plain())
 	}
@@ -101,11 +104,11 @@ func (e *ensure) ask(ctx context.Context) (err error) {
 	e.request, err = e.client.RequestAccess(ctx, api.AccessAsk{From: e.req.From, Agent: e.req.Agent, Capability: e.req.Capability, Reason: e.reason})
 	switch {
 	case api.CodeOf(err) == api.Conflict: // the owner can still grant it unasked, or just has
-		say("No request was made: %v.", err)
+		kit.Say("No request was made: %v.", err)
 	case err != nil:
 		return err
 	default:
-		say("Asked for %s. The owner of %s can allow it in one step with `parley requests accept %s`.", e.req.Capability, e.access.Target.Ref(), e.request.ID)
+		kit.Say("Asked for %s. The owner of %s can allow it in one step with `parley requests accept %s`.", e.req.Capability, e.access.Target.Ref(), e.request.ID)
 	}
 	e.access, err = e.read(ctx, "", 0)
 	return err
@@ -121,17 +124,18 @@ func (e *ensure) befriend(ctx context.Context) error {
 	}
 	f := *e.access.Friendship
 	if hint := friendshipNews(f); hint != "" && !e.waitForFriendship {
-		say("%s", hint)
-		return e.report(exitf(exitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"),
-			func() error { return friendshipsTable.printOne(e.app, f) },
+		kit.Say("%s", hint)
+		return e.report(kit.Exitf(kit.ExitNo, "the two are not friends yet; run this again later, or add --wait-for-friendship"),
+			func() error { return friendshipsTable.PrintOne(e.app, f) },
 			map[string]any{"status": api.AwaitingFriendship, "hint": hint})
 	}
 	f, err := awaitFriendship(ctx, e.client, f.ID, e.friendshipTimeout)
 	if err != nil {
 		return fmt.Errorf("wait for the friendship: %w", err)
 	}
-	if e.access.Friendship = &f; f.Status != api.FriendshipAccepted {
-		return e.report(exitf(exitNo, "the friendship was %s; see `parley friendships list`", f.Status), nil, map[string]any{"status": "friendship_not_accepted"})
+	e.access.Friendship = &f
+	if f.Status != api.FriendshipAccepted {
+		return e.report(kit.Exitf(kit.ExitNo, "the friendship was %s; see `parley friendships list`", f.Status), nil, map[string]any{"status": "friendship_not_accepted"})
 	}
 	return nil
 }
@@ -143,7 +147,7 @@ func (e *ensure) awaitGrant(ctx context.Context) error {
 		timeout = 0
 	}
 	if !e.access.Listed && e.access.Stage != api.Granted {
-		say("%s lists no capability %q, so it is private or misspelt.", e.access.Target.Ref(), e.req.Capability)
+		kit.Say("%s lists no capability %q, so it is private or misspelt.", e.access.Target.Ref(), e.req.Capability)
 	}
 	access, err := waitUntil(ctx, timeout,
 		func(wait time.Duration) (api.Access, error) { return e.readGrant(ctx, wait) },
@@ -155,8 +159,8 @@ func (e *ensure) awaitGrant(ctx context.Context) error {
 		})
 	switch {
 	case errors.Is(err, errRanOut) && !e.waitForGrant:
-		say("%s", hint)
-		return e.report(exitf(exitNo, "the capability is not granted yet; run this again later, or add --wait-for-grant"), nil,
+		kit.Say("%s", hint)
+		return e.report(kit.Exitf(kit.ExitNo, "the capability is not granted yet; run this again later, or add --wait-for-grant"), nil,
 			map[string]any{"status": api.AwaitingGrant, "required_capability": e.req.Capability, "hint": hint})
 	case errors.Is(err, errRanOut):
 		return e.report(fmt.Errorf("wait for the grant: %w", err), nil,
@@ -164,15 +168,16 @@ func (e *ensure) awaitGrant(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	if e.access = access; access.Stage == api.AwaitingGrant {
-		outcome := exitf(exitNo, "the request was %s", e.request.Status)
+	e.access = access
+	if access.Stage == api.AwaitingGrant {
+		outcome := kit.Exitf(kit.ExitNo, "the request was %s", e.request.Status)
 		if message := e.request.ResponseMessage; message != nil {
 			outcome = fmt.Errorf("%w: %s", outcome, *message)
 		}
 		return e.report(outcome, nil, map[string]any{"status": "request_not_accepted", "required_capability": e.req.Capability})
 	}
 	if access.Stage != api.Granted {
-		return e.report(exitf(exitNo, "the friendship has ended"), nil, map[string]any{"status": "friendship_not_accepted"})
+		return e.report(kit.Exitf(kit.ExitNo, "the friendship has ended"), nil, map[string]any{"status": "friendship_not_accepted"})
 	}
 	return nil
 }
@@ -204,11 +209,12 @@ func (e *ensure) call(ctx context.Context) error {
 		fields["grant"] = map[string]any{"id": grant.ID, "status": grant.Status, "capability": grant.CapabilityName}
 	}
 	if !e.waits() {
-		return e.report(nil, func() error { return e.app.printAccepted(answer) }, fields)
+		return e.report(nil, func() error { return printAccepted(e.app, answer) }, fields)
 	}
 	began := time.Now()
 	inv, err := e.await(ctx, e.client, answer.InvocationID, 0)
-	switch invocation["status"] = inv.Status; {
+	invocation["status"] = inv.Status
+	switch {
 	case errors.Is(err, errRanOut):
 		invocation["status"], fields["last_observed_status"], fields["elapsed_ms"] = api.Timeout, inv.Status, time.Since(began).Milliseconds()
 		return e.report(err, nil, fields)
@@ -221,5 +227,5 @@ func (e *ensure) call(ctx context.Context) error {
 	default:
 		fields["error"], fields["error_code"] = inv.ErrorMessage, inv.ErrorCode
 	}
-	return e.report(verdict(inv), func() error { return e.app.printResult(inv) }, fields)
+	return e.report(verdict(inv), func() error { return printResult(e.app, inv) }, fields)
 }

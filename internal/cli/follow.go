@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 // follow shows a call's events past the given number, until it ends, needs input or the time is up.
@@ -43,12 +44,12 @@ func (t *ticker) show(event api.Event) {
 		}
 	case event.Message != "":
 		t.endLine()
-		say("%s", event.Message)
+		kit.Say("%s", event.Message)
 	case event.Status == api.Pending && event.WaitingFor == "":
-		say("The call is stored, and waits for the agent to take it.")
+		kit.Say("The call is stored, and waits for the agent to take it.")
 	case event.WaitingFor == api.WaitingForApproval:
 		t.endLine()
-		say("The call waits for approval.")
+		kit.Say("The call waits for approval.")
 	}
 }
 
@@ -56,12 +57,12 @@ func (t *ticker) showPart(part api.Part) {
 	switch {
 	case part.File != nil:
 		t.endLine()
-		say("[file %s]", cmp.Or(part.File.Name, part.File.URL, part.File.MediaType))
+		kit.Say("[file %s]", cmp.Or(part.File.Name, part.File.URL, part.File.MediaType))
 	case len(part.Data) > 0:
 		t.endLine()
-		say("%s", abridge(string(part.Data), 2000))
+		kit.Say("%s", kit.Abridge(string(part.Data), 2000))
 	case part.Text != "":
-		fmt.Fprint(os.Stderr, printableLines(part.Text))
+		fmt.Fprint(os.Stderr, kit.PrintableLines(part.Text))
 		t.midLine = !strings.HasSuffix(part.Text, "\n")
 	}
 }

@@ -9,41 +9,42 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var friendshipsTable = table[api.Friendship]{"id,status,from,to,message", func(f api.Friendship) []string {
+var friendshipsTable = kit.NewTable("id,status,from,to,message", func(f api.Friendship) []string {
 	return []string{f.ID, string(f.Status), f.Proposer.Ref(), f.Target.Ref(), api.OrZero(f.ProposerMessage)}
-}}
+})
 
-func (a *app) friendshipsCommand() *cobra.Command {
+func friendshipsCommand(a *kit.App) *cobra.Command {
 	var filter api.Filter
 	var req api.FriendshipRequest
 
-	list := many(a, doc("list", "List your agents' friendships", "parley friendships list --direction inbound --status proposed"), friendshipsTable, &filter.Page,
+	list := kit.Many(a, kit.Doc("list", "List your agents' friendships", "parley friendships list --direction inbound --status proposed"), friendshipsTable, &filter.Page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Friendship], error) {
 			return c.Friendships(ctx, filter)
 		})
-	propose := one(a, doc("propose", "Ask another agent for friendship", `parley friendships propose --from hermes --to kitchen/recipes --message "It is Ada."`),
+	propose := kit.One(a, kit.Doc("propose", "Ask another agent for friendship", `parley friendships propose --from hermes --to kitchen/recipes --message "It is Ada."`),
 		friendshipsTable, func(ctx context.Context, c *client.Client, _ []string) (api.Friendship, error) {
 			return c.ProposeFriendship(ctx, req)
 		})
 	propose.Flags().StringVar(&req.Proposer, "from", "", "your agent; implied by an agent key")
 	propose.Flags().StringVar(&req.Target, "to", "", "the other agent")
 	propose.Flags().StringVar(&req.Message, "message", "", "a note for its owner")
-	require(propose, "to")
+	kit.Require(propose, "to")
 
-	return group("friendships", "Make and end friendships between agents",
-		filterFlags(list, &filter, "proposed", "proposed, accepted, rejected, cancelled or countered"), propose, a.friendshipWaitCommand(),
-		a.moveCommand(client.Accept, "Accept a proposal"),
-		a.moveCommand(client.Reject, "Reject a proposal"),
-		a.moveCommand(client.Counter, "Answer a proposal with one of your own"),
-		a.moveCommand(client.Cancel, "Withdraw your proposal"),
-		a.moveCommand(client.End, "End a friendship, which revokes its grants"))
+	return kit.Group("friendships", "Make and end friendships between agents",
+		kit.FilterFlags(list, &filter, "proposed", "proposed, accepted, rejected, cancelled or countered"), propose, friendshipWaitCommand(a),
+		moveCommand(a, client.Accept, "Accept a proposal"),
+		moveCommand(a, client.Reject, "Reject a proposal"),
+		moveCommand(a, client.Counter, "Answer a proposal with one of your own"),
+		moveCommand(a, client.Cancel, "Withdraw your proposal"),
+		moveCommand(a, client.End, "End a friendship, which revokes its grants"))
 }
 
-func (a *app) moveCommand(move client.Move, short string) *cobra.Command {
+func moveCommand(a *kit.App, move client.Move, short string) *cobra.Command {
 	var reply api.FriendshipReply
-	cmd := one(a, doc(string(move)+" ID", short, "parley friendships "+string(move)+" ID"), friendshipsTable,
+	cmd := kit.One(a, kit.Doc(string(move)+" ID", short, "parley friendships "+string(move)+" ID"), friendshipsTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Friendship, error) {
 			return c.MoveFriendship(ctx, args[0], move, reply)
 		})
@@ -68,19 +69,19 @@ func awaitFriendship(ctx context.Context, c *client.Client, id string, timeout t
 	return waitUntil(ctx, timeout, func(wait time.Duration) (api.Friendship, error) { return c.Friendship(ctx, id, wait) }, friendshipNews)
 }
 
-func (a *app) friendshipWaitCommand() *cobra.Command {
+func friendshipWaitCommand(a *kit.App) *cobra.Command {
 	var timeout time.Duration
-	cmd := a.action(doc("wait ID", "Wait until a proposal is answered", "parley friendships wait ID --timeout 10m"),
+	cmd := a.Action(kit.Doc("wait ID", "Wait until a proposal is answered", "parley friendships wait ID --timeout 10m"),
 		func(ctx context.Context, c *client.Client, args []string) error {
 			f, err := awaitFriendship(ctx, c, args[0], timeout)
 			if f.ID != "" {
-				err = cmp.Or(err, friendshipsTable.printOne(a, f))
+				err = cmp.Or(err, friendshipsTable.PrintOne(a, f))
 			}
 			if err == nil && f.Status != api.FriendshipAccepted {
-				return exitf(exitNo, "the friendship was %s", f.Status)
+				return kit.Exitf(kit.ExitNo, "the friendship was %s", f.Status)
 			}
 			return err
 		})
 	waitFlags(cmd, &timeout, "timeout")
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }

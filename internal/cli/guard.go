@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 const guardHelp = `It passes on only the requests that carry the relay's JWT for this agent, each once, and serves
@@ -19,22 +20,22 @@ URL, and let the gateway listen on localhost alone.
 
 The agent's id is needed first: create the agent, start the guard, then set --agent-card-url on the agent.`
 
-func (a *app) guardCommand() *cobra.Command {
+func guardCommand(a *kit.App) *cobra.Command {
 	var relayURL, agentID, listen, upstreamURL string
 	var flags upstreamFlags
-	cmd := local(doc("guard", "Check the relay's JWTs for a gateway that cannot",
-		"parley guard --relay https://relay.example.com --agent AGENT_ID --listen :18900 --upstream http://localhost:18800 --upstream-token @token.txt").more(guardHelp),
+	cmd := kit.Local(kit.Doc("guard", "Check the relay's JWTs for a gateway that cannot",
+		"parley guard --relay https://relay.example.com --agent AGENT_ID --listen :18900 --upstream http://localhost:18800 --upstream-token @token.txt").More(guardHelp),
 		func(ctx context.Context, _ []string) error {
 			if _, err := a2a.ParseURL(relayURL); err != nil {
-				return badArgument("--relay: %v", err)
+				return kit.BadArgument("--relay: %v", err)
 			}
 			upstream, err := a2a.ParseURL(upstreamURL)
 			if err != nil {
-				return badArgument("--upstream: %v", err)
+				return kit.BadArgument("--upstream: %v", err)
 			}
 			id, err := uuid.Parse(agentID)
 			if err != nil {
-				return badArgument("--agent must be the agent's id, which `parley agents list` shows: a name can pass to another agent")
+				return kit.BadArgument("--agent must be the agent's id, which `parley agents list` shows: a name can pass to another agent")
 			}
 			secret, err := flags.secret()
 			if err != nil {
@@ -44,7 +45,7 @@ func (a *app) guardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			say("Guarding %s at http://%s. Press Ctrl-C to stop.", upstream, listener.Addr())
+			kit.Say("Guarding %s at http://%s. Press Ctrl-C to stop.", upstream, listener.Addr())
 			return serveUntilDone(ctx, listener, a2a.Guard(a2a.NewVerifier(relayURL, id.String()), upstream, secret))
 		})
 	cmd.Flags().StringVar(&relayURL, "relay", "", "the relay's public URL")
@@ -52,7 +53,7 @@ func (a *app) guardCommand() *cobra.Command {
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:18900", "the address to listen on")
 	cmd.Flags().StringVar(&upstreamURL, "upstream", "", "the gateway's URL")
 	flags.add(cmd)
-	require(cmd, "relay", "agent", "upstream")
+	kit.Require(cmd, "relay", "agent", "upstream")
 	return cmd
 }
 

@@ -8,33 +8,36 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-func (a *app) inboxCommand() *cobra.Command {
+func inboxCommand(a *kit.App) *cobra.Command {
 	var claim api.ClaimRequest
 	var wait, lease time.Duration
-	pull := one(a, doc("pull", "Claim waiting calls, and print them", "parley inbox pull --agent hermes --wait 25"), table[[]api.Invocation]{},
+	pull := kit.One(a, kit.Doc("pull", "Claim waiting calls, and print them", "parley inbox pull --agent hermes --wait 25"), kit.Table[[]api.Invocation]{},
 		func(ctx context.Context, c *client.Client, _ []string) ([]api.Invocation, error) {
-			claim.WaitSecs, claim.LeaseSecs = wholeSeconds(wait), wholeSeconds(lease)
+			claim.WaitSecs, claim.LeaseSecs = kit.WholeSeconds(wait), kit.WholeSeconds(lease)
 			return c.Claim(ctx, claim)
 		})
 	pull.Flags().StringVar(&claim.Agent, "agent", "", "your pull agent; implied by an agent key")
 	pull.Flags().IntVar(&claim.Limit, "limit", 25, "claim at most this many")
-	spanFlag(pull, &wait, "wait", 0, "if there are none, wait this long for one (up to 25s)")
-	spanFlag(pull, &lease, "lease", 0, "deliver them again if they are not answered within this long")
+	kit.SpanFlag(pull, &wait, "wait", 0, "if there are none, wait this long for one (up to 25s)")
+	kit.SpanFlag(pull, &lease, "lease", 0, "deliver them again if they are not answered within this long")
 
 	var result api.Result
 	var output, commitment string
-	respond := one(a, doc("respond ID", "Answer a claimed call", `parley inbox respond ID --output '{"answer":42}'`, `parley inbox respond ID --status failed --error "No such file."`),
+	respond := kit.One(a, kit.Doc("respond ID", "Answer a claimed call", `parley inbox respond ID --output '{"answer":42}'`, `parley inbox respond ID --status failed --error "No such file."`),
 		invocationsTable, func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
-			if result.Output, err = jsonArgument("--output", output); err != nil {
+			result.Output, err = kit.JsonArgument("--output", output)
+			if err != nil {
 				return api.Invocation{}, err
 			}
-			if err := decodeArgument("--commitment", commitment, &result.Commitment); err != nil {
+			if err := kit.DecodeArgument("--commitment", commitment, &result.Commitment); err != nil {
 				return api.Invocation{}, err
 			}
 			if result.Status == "" {
-				if result.Status = api.Succeeded; result.Error != "" {
+				result.Status = api.Succeeded
+				if result.Error != "" {
 					result.Status = api.Failed
 				}
 			}
@@ -46,9 +49,9 @@ func (a *app) inboxCommand() *cobra.Command {
 	addTurnFlag(respond, &result.Turn)
 	respond.Flags().StringVar(&result.Error, "error", "", "why it failed")
 
-	return group("inbox", "Take and answer the calls to a pull agent", a.inboxServeCommand(), pull, respond, a.inboxProgressCommand(),
-		a.getInvocationCommand(doc("status ID", "Show a call, with its input and output", "parley inbox status ID")),
-		one(a, doc("release ID", "Give back a claimed call that you have not worked on", "parley inbox release ID"), invocationsTable,
+	return kit.Group("inbox", "Take and answer the calls to a pull agent", inboxServeCommand(a), pull, respond, inboxProgressCommand(a),
+		getInvocationCommand(a, kit.Doc("status ID", "Show a call, with its input and output", "parley inbox status ID")),
+		kit.One(a, kit.Doc("release ID", "Give back a claimed call that you have not worked on", "parley inbox release ID"), invocationsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 				return c.Release(ctx, args[0], "")
 			}))
@@ -67,13 +70,14 @@ func respondInPerson(ctx context.Context, c *client.Client, id string, result ap
 	return inv, err
 }
 
-func (a *app) inboxProgressCommand() *cobra.Command {
+func inboxProgressCommand(a *kit.App) *cobra.Command {
 	var progress api.Progress
 	var artifact string
-	cmd := one(a, doc("progress ID [MESSAGE]", "Tell the caller how a claimed call is going",
+	cmd := kit.One(a, kit.Doc("progress ID [MESSAGE]", "Tell the caller how a claimed call is going",
 		`parley inbox progress ID "Halfway there."`, `parley inbox progress ID --artifact '{"rows":120}'`), invocationsTable,
 		func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
-			if progress.Artifact, err = jsonArgument("--artifact", artifact); err != nil {
+			progress.Artifact, err = kit.JsonArgument("--artifact", artifact)
+			if err != nil {
 				return api.Invocation{}, err
 			}
 			progress.Message = args[1]

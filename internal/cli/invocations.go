@@ -7,25 +7,26 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var invocationsTable = table[api.Invocation]{"id,status,from,to,capability,made,error", func(inv api.Invocation) []string {
-	return []string{inv.ID, string(inv.Status), inv.GranteeAgent, inv.GranterAgent, inv.CapabilityName, when(&inv.CreatedAt), string(api.OrZero(inv.ErrorCode))}
-}}
+var invocationsTable = kit.NewTable("id,status,from,to,capability,made,error", func(inv api.Invocation) []string {
+	return []string{inv.ID, string(inv.Status), inv.GranteeAgent, inv.GranterAgent, inv.CapabilityName, kit.When(&inv.CreatedAt), string(api.OrZero(inv.ErrorCode))}
+})
 
-func (a *app) getInvocationCommand(h help) *cobra.Command {
-	return one(a, h, table[api.Invocation]{}, func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
+func getInvocationCommand(a *kit.App, h kit.Help) *cobra.Command {
+	return kit.One(a, h, kit.Table[api.Invocation]{}, func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 		return c.Invocation(ctx, args[0], 0)
 	})
 }
 
-func (a *app) invocationsCommand() *cobra.Command {
+func invocationsCommand(a *kit.App) *cobra.Command {
 	var filter api.Filter
-	list := many(a, doc("list", "List calls, newest first", "parley invocations list --direction inbound --status failed"), invocationsTable, &filter.Page,
+	list := kit.Many(a, kit.Doc("list", "List calls, newest first", "parley invocations list --direction inbound --status failed"), invocationsTable, &filter.Page,
 		func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Invocation], error) {
 			return c.Invocations(ctx, filter)
 		})
-	return group("invocations", "Read the calls that your agents made or received",
-		filterFlags(list, &filter, "called", "pending, in_progress, succeeded, failed, rejected or timeout"),
-		a.getInvocationCommand(doc("get ID", "Show a call, with its input and output", "parley invocations get ID")))
+	return kit.Group("invocations", "Read the calls that your agents made or received",
+		kit.FilterFlags(list, &filter, "called", "pending, in_progress, succeeded, failed, rejected or timeout"),
+		getInvocationCommand(a, kit.Doc("get ID", "Show a call, with its input and output", "parley invocations get ID")))
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/proof/proofcli"
 )
 
 // callFlags are the flags of every command that makes a call.
@@ -20,7 +22,7 @@ type callFlags struct {
 	req        api.InvokeRequest
 	expiresIn  time.Duration
 	commitment string
-	signing    signFlags
+	signing    proofcli.SignFlags
 	resultFlags
 }
 
@@ -32,25 +34,25 @@ func (f *callFlags) add(cmd *cobra.Command, timeoutName string) {
 	flags.StringVar(&f.req.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second call is made")
 	flags.StringVar(&f.req.ContextID, "context", "", "calls with the same context are one conversation")
 	flags.StringVar(&f.req.ParentID, "parent", "", "the call that this one helps to serve; by default PARLEY_INVOCATION_ID")
-	lifetimeFlag(cmd, &f.expiresIn, "expires-in", "give the call up after this long, as in 10m, instead of a day")
-	refuseEmpty(cmd, "commitment")
+	kit.LifetimeFlag(cmd, &f.expiresIn, "expires-in", "give the call up after this long, as in 10m, instead of a day")
+	kit.RefuseEmpty(cmd, "commitment")
 	f.resultFlags.add(cmd, timeoutName)
-	f.signing.add(cmd)
+	f.signing.Add(cmd)
 }
 
 // send makes the call. If the answer is lost it asks once more, under the same key.
 func (f *callFlags) send(ctx context.Context, c *client.Client) (api.InvokeAnswer, error) {
 	req := f.req
-	if err := decodeArgument("--commitment", f.commitment, &req.Commitment); err != nil {
+	if err := kit.DecodeArgument("--commitment", f.commitment, &req.Commitment); err != nil {
 		return api.InvokeAnswer{}, err
 	}
-	if err := f.signing.sign(ctx, c, &req); err != nil {
+	if err := f.signing.Sign(ctx, c, &req); err != nil {
 		return api.InvokeAnswer{}, err
 	}
 	req.Follow = f.follow
 	req.IdempotencyKey = cmp.Or(req.IdempotencyKey, rand.Text())
 	req.ParentID = cmp.Or(req.ParentID, os.Getenv("PARLEY_INVOCATION_ID"))
-	req.ExpiresIn, req.Traceparent = api.OrNil(wholeSeconds(f.expiresIn)), os.Getenv("TRACEPARENT")
+	req.ExpiresIn, req.Traceparent = api.OrNil(kit.WholeSeconds(f.expiresIn)), os.Getenv("TRACEPARENT")
 	return sendBriefly(ctx, "call", req.IdempotencyKey, func() (api.InvokeAnswer, error) { return c.Invoke(ctx, req, 0) })
 }
 
@@ -64,60 +66,62 @@ func sendBriefly[T any](ctx context.Context, what, key string, request func() (T
 		return answer, last
 	})
 	if code := api.CodeOf(last); last != nil && (code == "" || code == api.Unavailable) {
-		say("The %s may or may not be stored. To retry it safely, add --idempotency-key %s", what, key)
+		kit.Say("The %s may or may not be stored. To retry it safely, add --idempotency-key %s", what, key)
 	}
 	return answer, last
 }
 
 // call makes a call, and prints its acknowledgement or, with --wait, its result.
-func (a *app) call(ctx context.Context, c *client.Client, f *callFlags) error {
+func call(ctx context.Context, a *kit.App, c *client.Client, f *callFlags) error {
 	answer, err := f.send(ctx, c)
 	if err != nil {
 		return err
 	}
 	if !f.waits() {
-		return a.printAccepted(answer)
+		return printAccepted(a, answer)
 	}
-	return a.finish(ctx, c, f.resultFlags, answer.InvocationID, 0)
+	return finish(ctx, a, c, f.resultFlags, answer.InvocationID, 0)
 }
 
-func (a *app) invokeCommand() *cobra.Command {
+func invokeCommand(a *kit.App) *cobra.Command {
 	var f callFlags
 	var input string
-	cmd := a.action(doc("invoke [AGENT] [CAPABILITY] [INPUT]", "Call another agent",
+	cmd := a.Action(kit.Doc("invoke [AGENT] [CAPABILITY] [INPUT]", "Call another agent",
 		`parley invoke kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait`,
 		"parley invoke --grant ID --input @input.json").
-		more("INPUT is JSON, or @file, or @- for stdin. With --wait or --follow, a terminal shows the output alone,\n"+
+		More("INPUT is JSON, or @file, or @- for stdin. With --wait or --follow, a terminal shows the output alone,\n"+
 			"a pipe gets the whole call with the output in output_preview, and the exit codes below apply."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if f.req.Agent, f.req.Capability = args[0], args[1]; args[0] != "" && args[1] == "" {
+			f.req.Agent, f.req.Capability = args[0], args[1]
+			if args[0] != "" && args[1] == "" {
 				f.req.Capability, f.req.CapabilityID = f.req.CapabilityID, ""
 			}
 			if f.req.Capability == "" && f.req.GrantID+f.req.CapabilityID == "" {
-				return badArgument("say what to call: AGENT CAPABILITY, or --grant ID; see `parley invoke --help`")
+				return kit.BadArgument("say what to call: AGENT CAPABILITY, or --grant ID; see `parley invoke --help`")
 			}
-			if f.req.Input, err = jsonArgument("the input", cmp.Or(args[2], input)); err != nil {
+			f.req.Input, err = kit.JsonArgument("the input", cmp.Or(args[2], input))
+			if err != nil {
 				return err
 			}
-			return a.call(ctx, c, &f)
+			return call(ctx, a, c, &f)
 		})
 	cmd.Flags().StringVar(&f.req.GrantID, "grant", "", "call what this grant allows")
 	cmd.Flags().StringVar(&f.req.CapabilityID, "capability", "", "call the capability with this id")
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT; {} by default")
 	f.add(cmd, "timeout")
-	cmd.AddCommand(a.ensureCommand(), a.invokeWaitCommand(), a.invokeReplyCommand(),
-		one(a, doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable,
+	cmd.AddCommand(ensureCommand(a), invokeWaitCommand(a), invokeReplyCommand(a),
+		kit.One(a, kit.Doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 				return c.CancelInvocation(ctx, args[0])
 			}))
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }
 
-func (a *app) invokeWaitCommand() *cobra.Command {
+func invokeWaitCommand(a *kit.App) *cobra.Command {
 	var f resultFlags
-	cmd := a.action(doc("wait ID", "Wait for a call's result", "parley invoke wait ID --timeout 1h --json"), func(ctx context.Context, c *client.Client, args []string) error {
-		if !a.json {
-			return a.finish(ctx, c, f, args[0], 0)
+	cmd := a.Action(kit.Doc("wait ID", "Wait for a call's result", "parley invoke wait ID --timeout 1h --json"), func(ctx context.Context, c *client.Client, args []string) error {
+		if !a.JSON {
+			return finish(ctx, a, c, f, args[0], 0)
 		}
 		inv, err := f.await(ctx, c, args[0], 0)
 		if err != nil && !errors.Is(err, errRanOut) {
@@ -127,7 +131,7 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 			inv.ErrorMessage, inv.ErrorCode = new(api.OutputExpiredMessage), new(api.OutputExpired)
 		}
 		// With --json, ChakraMCP's scripts expect this summary.
-		return cmp.Or(printJSON(struct {
+		return cmp.Or(kit.PrintJSON(struct {
 			OK           bool            `json:"ok"`
 			InvocationID string          `json:"invocation_id"`
 			Status       api.Status      `json:"status"`
@@ -140,5 +144,5 @@ func (a *app) invokeWaitCommand() *cobra.Command {
 		}{verdict(inv) == nil, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
 	})
 	f.addFollow(cmd, "timeout")
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
-var errMessageNotText = badArgument("the message must be UTF-8; check your terminal's encoding")
+var errMessageNotText = kit.BadArgument("the message must be UTF-8; check your terminal's encoding")
 
 // note is the input of message_owner.
 type note struct {
@@ -22,10 +23,10 @@ type note struct {
 }
 
 // noteCommand returns a command that calls message_owner in the way that send does.
-func (a *app) noteCommand(h help, req *api.InvokeRequest, send func(context.Context, *client.Client) error) *cobra.Command {
+func noteCommand(a *kit.App, h kit.Help, req *api.InvokeRequest, send func(context.Context, *client.Client) error) *cobra.Command {
 	var n note
 	var noReply bool
-	cmd := a.action(h, func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.Action(h, func(ctx context.Context, c *client.Client, args []string) error {
 		n.Message, n.ExpectsReply = args[1], !noReply
 		input, err := wire.MarshalExactly(n)
 		if err != nil {
@@ -40,20 +41,20 @@ func (a *app) noteCommand(h help, req *api.InvokeRequest, send func(context.Cont
 	return cmd
 }
 
-func (a *app) messageCommand() *cobra.Command {
+func messageCommand(a *kit.App) *cobra.Command {
 	var f callFlags
-	cmd := a.noteCommand(doc("message PEER TEXT", "Leave a message for the person behind an agent", `parley message kitchen/recipes "Dinner at eight?" --from hermes`).
-		more("It calls the agent's message_owner capability. The exit codes below apply with --wait or --follow."), &f.req,
-		func(ctx context.Context, c *client.Client) error { return a.call(ctx, c, &f) })
+	cmd := noteCommand(a, kit.Doc("message PEER TEXT", "Leave a message for the person behind an agent", `parley message kitchen/recipes "Dinner at eight?" --from hermes`).
+		More("It calls the agent's message_owner capability. The exit codes below apply with --wait or --follow."), &f.req,
+		func(ctx context.Context, c *client.Client) error { return call(ctx, a, c, &f) })
 	f.add(cmd, "timeout")
 
 	e := &ensure{app: a}
-	ensure := a.noteCommand(doc("ensure PEER TEXT", "Befriend an agent if need be, and leave its owner a message",
-		`parley message ensure kitchen/recipes "Dinner at eight?" --from hermes --wait-for-friendship --wait-for-grant`).more(ensureHelp), &e.req, e.run)
+	ensure := noteCommand(a, kit.Doc("ensure PEER TEXT", "Befriend an agent if need be, and leave its owner a message",
+		`parley message ensure kitchen/recipes "Dinner at eight?" --from hermes --wait-for-friendship --wait-for-grant`).More(ensureHelp), &e.req, e.run)
 
 	var status string
 	var turn int
-	reply := one(a, doc("reply ID [TEXT]", "Answer a message that you have pulled from your inbox", `parley message reply ID "Eight is fine."`), invocationsTable,
+	reply := kit.One(a, kit.Doc("reply ID [TEXT]", "Answer a message that you have pulled from your inbox", `parley message reply ID "Eight is fine."`), invocationsTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
 			output, err := wire.MarshalExactly(struct {
 				Status      string    `json:"status"`
@@ -69,5 +70,5 @@ func (a *app) messageCommand() *cobra.Command {
 	addTurnFlag(reply, &turn)
 
 	cmd.AddCommand(e.add(ensure), reply)
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }

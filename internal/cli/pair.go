@@ -13,16 +13,17 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
-func (a *app) pairCommand() *cobra.Command {
+func pairCommand(a *kit.App) *cobra.Command {
 	var hints api.AgentHints
 	var printKey bool
-	cmd := local(doc("pair", "Give this machine an agent's credential, by a code that its owner approves",
+	cmd := kit.Local(kit.Doc("pair", "Give this machine an agent's credential, by a code that its owner approves",
 		"parley pair --url https://relay.example.com --agent-slug hermes", "parley pair --json --print-key").
-		more("The machine sees no password, and can act only as the agent that the owner picks. The credential\nis saved as the login for that relay. As JSON, there are two lines: the events\ndevice_authorization and paired."),
-		func(ctx context.Context, _ []string) error { return a.pair(ctx, hints, printKey) })
+		More("The machine sees no password, and can act only as the agent that the owner picks. The credential\nis saved as the login for that relay. As JSON, there are two lines: the events\ndevice_authorization and paired."),
+		func(ctx context.Context, _ []string) error { return pair(ctx, a, hints, printKey) })
 	flags := cmd.Flags()
 	flags.StringVar(&hints.Slug, "agent-slug", "", "suggest this slug for the agent")
 	flags.StringVar(&hints.DisplayName, "display-name", "", "suggest this name for a new agent")
@@ -33,17 +34,17 @@ func (a *app) pairCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pair(ctx context.Context, hints api.AgentHints, printKey bool) error {
-	saved, n, err := a.choose()
+func pair(ctx context.Context, a *kit.App, hints api.AgentHints, printKey bool) error {
+	saved, n, err := a.Choose()
 	if err != nil {
 		return err
 	}
 	if n.Credential != "" && !printKey {
-		say("This will replace the saved login for %s. To keep it, use --print-key.", n.URL)
+		kit.Say("This will replace the saved login for %s. To keep it, use --print-key.", n.URL)
 	}
 	host, _ := os.Hostname()
 	hints.Persona = cmp.Or(hints.Persona, host)
-	token, err := a.awaitOwner(ctx, n, api.PairingRequest{AgentHints: hints}, a.wantsJSON())
+	token, err := awaitOwner(ctx, a, n, api.PairingRequest{AgentHints: hints}, a.WantsJSON())
 	if err != nil {
 		return err
 	}
@@ -56,12 +57,12 @@ func (a *app) pair(ctx context.Context, hints api.AgentHints, printKey bool) err
 			return err
 		}
 	}
-	say("This machine acts as %s/%s.", token.AccountSlug, token.AgentSlug)
-	if a.wantsJSON() {
+	kit.Say("This machine acts as %s/%s.", token.AccountSlug, token.AgentSlug)
+	if a.WantsJSON() {
 		return printEvent(paired)
 	}
 	if printKey {
-		fmt.Println(printable(token.AccessToken))
+		fmt.Println(kit.Printable(token.AccessToken))
 	}
 	return nil
 }
@@ -73,7 +74,7 @@ func printEvent(event any) error {
 }
 
 // awaitOwner shows a code, and returns the token that an owner gives for it.
-func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest, asEvent bool) (api.Token, error) {
+func awaitOwner(ctx context.Context, a *kit.App, n kit.Network, req api.PairingRequest, asEvent bool) (api.Token, error) {
 	anonymous := client.New(n.URL, "")
 	req.ClientID = api.CLIClientID
 	pairing, err := anonymous.Pair(ctx, req)
@@ -83,8 +84,8 @@ func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest,
 	if showsColour(os.Stderr) {
 		fmt.Fprint(os.Stderr, drawQR(pairing.URIComplete))
 	}
-	say("Open %s", pairing.URIComplete)
-	say("and check that it shows the code %s. Waiting for up to %d minutes.", pairing.UserCode, pairing.ExpiresIn/60)
+	kit.Say("Open %s", pairing.URIComplete)
+	kit.Say("and check that it shows the code %s. Waiting for up to %d minutes.", pairing.UserCode, pairing.ExpiresIn/60)
 	if asEvent {
 		shown := struct {
 			Event string `json:"event"`
@@ -100,7 +101,7 @@ func (a *app) awaitOwner(ctx context.Context, n network, req api.PairingRequest,
 
 // showsColour rules out Windows' old console, which prints escape codes as they are.
 func showsColour(f *os.File) bool {
-	return isTerminal(f) && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return kit.IsTerminal(f) && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 }
 
 // drawQR draws two rows of a code on each line. It sets both colours, since a camera

@@ -14,35 +14,37 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
-func (a *app) passwordCommand() *cobra.Command {
-	return group("password", "Change or recover your password", a.changePasswordCommand(), a.recoverPasswordCommand())
+func passwordCommand(a *kit.App) *cobra.Command {
+	return kit.Group("password", "Change or recover your password", changePasswordCommand(a), recoverPasswordCommand(a))
 }
 
-func (a *app) changePasswordCommand() *cobra.Command {
+func changePasswordCommand(a *kit.App) *cobra.Command {
 	var req api.PasswordChange
 	var fromStdin bool
-	cmd := a.action(doc("change", "Change your password, and end your other logins", "parley password change",
+	cmd := a.Action(kit.Doc("change", "Change your password, and end your other logins", "parley password change",
 		`printf '%s\n%s\n' "$OLD" "$NEW" | parley password change --password-stdin`),
 		func(ctx context.Context, c *client.Client, _ []string) (err error) {
-			if req.Current, req.New, err = readOldAndNewPassword(ctx, fromStdin); err != nil {
+			req.Current, req.New, err = readOldAndNewPassword(ctx, fromStdin)
+			if err != nil {
 				return err
 			}
 			me, err := c.Me(ctx)
 			if err != nil {
 				return err
 			}
-			if _, n, err := a.choose(); err == nil {
+			if _, n, err := a.Choose(); err == nil {
 				req.EarlierLogins = n.EarlierLogins
 			}
 			if err := c.ChangePassword(ctx, req); err != nil {
 				return err
 			}
-			say("Your password is changed, and your browsers and other machines are signed out.")
-			say("The links, webhooks and wake URLs that your other logins made have ended.")
-			return a.renewLogin(ctx, c, api.LoginRequest{Email: me.User.Email, Password: req.New})
+			kit.Say("Your password is changed, and your browsers and other machines are signed out.")
+			kit.Say("The links, webhooks and wake URLs that your other logins made have ended.")
+			return renewLogin(ctx, a, c, api.LoginRequest{Email: me.User.Email, Password: req.New})
 		})
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read two lines from stdin: the current password, then the new one")
 	cmd.Flags().BoolVar(&req.RevokeKeys, "revoke-keys", false, "also revoke your other owner keys, and end the webhooks, links and invites that your logins made")
@@ -50,19 +52,19 @@ func (a *app) changePasswordCommand() *cobra.Command {
 }
 
 // renewLogin signs in again, if c's credential was the saved login and has ended with the old password.
-func (a *app) renewLogin(ctx context.Context, c *client.Client, req api.LoginRequest) error {
+func renewLogin(ctx context.Context, a *kit.App, c *client.Client, req api.LoginRequest) error {
 	if _, err := c.Me(ctx); api.CodeOf(err) != api.Unauthorized {
 		return nil
 	}
 	if os.Getenv("PARLEY_API_KEY") != "" {
-		say("PARLEY_API_KEY held a login, which has ended with the old password.")
+		kit.Say("PARLEY_API_KEY held a login, which has ended with the old password.")
 		return nil
 	}
-	saved, n, err := a.choose()
+	saved, n, err := a.Choose()
 	if err != nil {
 		return err
 	}
-	n.EarlierLogins = n.loginsSoFar()
+	n.EarlierLogins = loginsSoFar(n)
 	session, err := client.New(n.URL, "").LogIn(ctx, req)
 	if err == nil {
 		n.Credential, err = mintLoginKey(ctx, n.URL, session)
@@ -72,7 +74,7 @@ func (a *app) renewLogin(ctx context.Context, c *client.Client, req api.LoginReq
 	}
 	n.Minted = true
 	saved.Networks[n.Name] = n
-	return saved.save()
+	return saved.Save()
 }
 
 func readOldAndNewPassword(ctx context.Context, fromStdin bool) (current, next string, err error) {
@@ -84,21 +86,22 @@ func readOldAndNewPassword(ctx context.Context, fromStdin bool) (current, next s
 		}
 		return lines[0], lines[1], nil
 	}
-	if isTerminal(os.Stdin) {
-		if current, err = promptSecret(ctx, "Current password: "); err != nil {
+	if kit.IsTerminal(os.Stdin) {
+		current, err = promptSecret(ctx, "Current password: ")
+		if err != nil {
 			return "", "", err
 		}
-		say("Now choose the new one.")
+		kit.Say("Now choose the new one.")
 	}
 	next, err = readPassword(ctx, false, true)
 	return current, next, err
 }
 
-func (a *app) recoverPasswordCommand() *cobra.Command {
+func recoverPasswordCommand(a *kit.App) *cobra.Command {
 	var fromStdin bool
-	cmd := local(doc("recover CODE", "Choose a new password with an admin's reset code, and sign in", "parley password recover CODE"),
+	cmd := kit.Local(kit.Doc("recover CODE", "Choose a new password with an admin's reset code, and sign in", "parley password recover CODE"),
 		func(ctx context.Context, args []string) error {
-			return a.signIn(ctx, fromStdin, true, func(c *client.Client, password string) (api.Session, error) {
+			return signIn(ctx, a, fromStdin, true, func(c *client.Client, password string) (api.Session, error) {
 				return c.RecoverPassword(ctx, api.PasswordRecovery{Code: args[0], New: password})
 			})
 		})
@@ -115,7 +118,7 @@ func readPassword(ctx context.Context, fromStdin, isNew bool) (string, error) {
 		}
 		return strings.TrimRight(string(wire.FileText(line)), "\r\n"), nil
 	}
-	if !isTerminal(os.Stdin) {
+	if !kit.IsTerminal(os.Stdin) {
 		return "", errors.New("there is no terminal to ask for a password on; pipe it in, with --password-stdin")
 	}
 	password, err := promptSecret(ctx, "Password: ")
@@ -136,7 +139,7 @@ func promptSecret(ctx context.Context, prompt string) (string, error) {
 	// The read cannot be interrupted, and Ctrl-C must not leave the terminal silent.
 	defer context.AfterFunc(ctx, func() {
 		_ = term.Restore(fd, state)
-		os.Exit(exitFailure)
+		os.Exit(kit.ExitFailure)
 	})()
 	fmt.Fprint(os.Stderr, prompt)
 	defer fmt.Fprintln(os.Stderr)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 var (
@@ -46,7 +46,8 @@ func TestTheReadmesWalkThroughEndsAsItSays(t *testing.T) {
 			cmd := shell(strings.Replace(line, "parley signup", "parley signup --password-stdin", 1))
 			cmd.Stdin = strings.NewReader(relaytest.Password)
 			var err error
-			if said, err = cmd.CombinedOutput(); err != nil {
+			said, err = cmd.CombinedOutput()
+			if err != nil {
 				t.Fatalf("%s: %v\n%s", line, err, said)
 			}
 			if link := shareLink.Find(said); link != nil {

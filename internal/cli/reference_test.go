@@ -16,8 +16,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/internal/cli"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated parts of docs/")

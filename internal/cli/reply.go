@@ -9,26 +9,29 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
-func (a *app) invokeReplyCommand() *cobra.Command {
+func invokeReplyCommand(a *kit.App) *cobra.Command {
 	var f resultFlags
 	var reply api.Reply
 	var input, text string
-	cmd := a.action(doc("reply ID [INPUT]", "Answer the question of a call that you made",
+	cmd := a.Action(kit.Doc("reply ID [INPUT]", "Answer the question of a call that you made",
 		`parley invoke reply ID '{"date":"2030-03-01"}' --wait`, `parley invoke reply ID --text "Friday suits me." --follow`).
-		more("INPUT is JSON, or @file, or @- for stdin."),
+		More("INPUT is JSON, or @file, or @- for stdin."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if reply.Input, err = jsonArgument("the reply", cmp.Or(args[1], input)); err != nil {
+			reply.Input, err = kit.JsonArgument("the reply", cmp.Or(args[1], input))
+			if err != nil {
 				return err
 			}
 			if (len(reply.Input) == 0) == (text == "") {
-				return badArgument("give the reply either as INPUT or as --text")
+				return kit.BadArgument("give the reply either as INPUT or as --text")
 			}
 			if text != "" {
-				if reply.Input, err = wire.MarshalExactly(map[string]string{"text": text}); err != nil {
-					return badArgument("--text must be UTF-8; check your terminal's encoding")
+				reply.Input, err = wire.MarshalExactly(map[string]string{"text": text})
+				if err != nil {
+					return kit.BadArgument("--text must be UTF-8; check your terminal's encoding")
 				}
 			}
 			reply.IdempotencyKey = cmp.Or(reply.IdempotencyKey, rand.Text())
@@ -37,16 +40,16 @@ func (a *app) invokeReplyCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case f.waits():
-				return a.finish(ctx, c, f, inv.ID, inv.Events)
+				return finish(ctx, a, c, f, inv.ID, inv.Events)
 			}
-			return invocationsTable.printOne(a, inv)
+			return invocationsTable.PrintOne(a, inv)
 		})
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT")
 	cmd.Flags().StringVar(&text, "text", "", `short for the input {"text": …}`)
 	addTurnFlag(cmd, &reply.Turn)
 	cmd.Flags().StringVar(&reply.IdempotencyKey, "idempotency-key", "", "run the command again with the same key, and no second reply is made")
 	f.add(cmd, "timeout")
-	return withExitCodes(cmd)
+	return kit.WithExitCodes(cmd)
 }
 
 // addTurnFlag binds an answer to the turn that its writer has read.

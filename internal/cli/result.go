@@ -13,6 +13,7 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 // resultFlags say whether and how a command waits for a call's result.
@@ -51,7 +52,7 @@ func (f *resultFlags) await(ctx context.Context, c *client.Client, id string, af
 	case errors.Is(err, errRanOut):
 		err = fmt.Errorf("%w after %s, and the call goes on; run `parley invoke wait %s`", err, f.timeout, id)
 	case err != nil && ctx.Err() != nil:
-		err = exitf(exitTimeout, "the wait was interrupted, and the call goes on; run `parley invoke wait %s` or `parley invoke cancel %[1]s`", id)
+		err = kit.Exitf(kit.ExitTimeout, "the wait was interrupted, and the call goes on; run `parley invoke wait %s` or `parley invoke cancel %[1]s`", id)
 	}
 	return inv, err
 }
@@ -74,50 +75,50 @@ func callNews(inv api.Invocation) string {
 }
 
 // finish waits for a call, prints it, and returns its verdict.
-func (a *app) finish(ctx context.Context, c *client.Client, f resultFlags, id string, after int) error {
+func finish(ctx context.Context, a *kit.App, c *client.Client, f resultFlags, id string, after int) error {
 	inv, err := f.await(ctx, c, id, after)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.printResult(inv), verdict(inv))
+	return cmp.Or(printResult(a, inv), verdict(inv))
 }
 
 // printResult gives a program the whole call, and a person its output alone. Why there is none is [verdict]'s to say.
-func (a *app) printResult(inv api.Invocation) error {
+func printResult(a *kit.App, inv api.Invocation) error {
 	switch {
-	case a.wantsJSON():
-		return printJSON(inv)
+	case a.WantsJSON():
+		return kit.PrintJSON(inv)
 	case inv.Status != api.Succeeded, inv.OutputExpired():
 		return nil
 	}
-	defer say("Call %s succeeded.", inv.ID)
+	defer kit.Say("Call %s succeeded.", inv.ID)
 	if text := a2a.PartOf(inv.Output).Text; text != "" {
-		_, err := fmt.Println(printableLines(strings.TrimRight(text, "\r\n")))
+		_, err := fmt.Println(kit.PrintableLines(strings.TrimRight(text, "\r\n")))
 		return err
 	}
-	return printJSON(inv.Output)
+	return kit.PrintJSON(inv.Output)
 }
 
 // printAccepted shows a call that nobody waits for.
-func (a *app) printAccepted(answer api.InvokeAnswer) error {
-	if a.wantsJSON() {
-		return printJSON(answer)
+func printAccepted(a *kit.App, answer api.InvokeAnswer) error {
+	if a.WantsJSON() {
+		return kit.PrintJSON(answer)
 	}
-	say("The call is stored. For its result, run: parley invoke wait %s", answer.InvocationID)
+	kit.Say("The call is stored. For its result, run: parley invoke wait %s", answer.InvocationID)
 	return nil
 }
 
 // verdict returns nil for a call that has an output.
 func verdict(inv api.Invocation) error {
 	if inv.OutputExpired() {
-		return exitf(exitNo, "%s: %s; make a new call, with a new idempotency key, if you need it", inv.ID, api.OutputExpiredMessage)
+		return kit.Exitf(kit.ExitNo, "%s: %s; make a new call, with a new idempotency key, if you need it", inv.ID, api.OutputExpiredMessage)
 	}
 	if inv.Status == api.Succeeded {
 		return nil
 	}
 	if inv.NeedsInput() {
 		question := cmp.Or(a2a.PartOf(inv.Output).Text, string(inv.Output))
-		return exitf(exitNo, "%s asks: %s; answer with `parley invoke reply %s INPUT --turn %d`", inv.GranterAgent, abridge(question, 2000), inv.ID, inv.Turn())
+		return kit.Exitf(kit.ExitNo, "%s asks: %s; answer with `parley invoke reply %s INPUT --turn %d`", inv.GranterAgent, kit.Abridge(question, 2000), inv.ID, inv.Turn())
 	}
-	return exitf(exitNo, "call %s ended as %s (%s): %s", inv.ID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage))
+	return kit.Exitf(kit.ExitNo, "call %s ended as %s (%s): %s", inv.ID, inv.Status, api.OrZero(inv.ErrorCode), api.OrZero(inv.ErrorMessage))
 }

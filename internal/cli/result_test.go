@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestAnInterruptedWaitSaysThatTheCallGoesOn(t *testing.T) {

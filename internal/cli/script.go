@@ -18,7 +18,8 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const execHelp = `The command gets the call's input on stdin, as JSON. What it writes to stdout is the output:
@@ -103,7 +104,7 @@ func scriptEnvironment(call api.Invocation) []string {
 		"PARLEY_CAPABILITY="+call.CapabilityName,
 		"PARLEY_CALLER="+call.GranteeAgent,
 		"PARLEY_INVOCATION_ID="+call.ID,
-		"PARLEY_CONTEXT_ID="+printable(call.ContextID),
+		"PARLEY_CONTEXT_ID="+kit.Printable(call.ContextID),
 		"PARLEY_DELIVERIES="+strconv.Itoa(call.Deliveries),
 		"TRACEPARENT="+call.Traceparent)
 }
@@ -129,7 +130,7 @@ type lastLine struct{ tail []byte }
 
 func (l *lastLine) Write(p []byte) (int, error) {
 	for line := range strings.Lines(string(p)) {
-		say("%s", strings.TrimRight(line, "\r\n")) // it may be echoing the caller's input
+		kit.Say("%s", strings.TrimRight(line, "\r\n")) // it may be echoing the caller's input
 	}
 	l.tail = append(l.tail, p...)
 	l.tail = l.tail[max(0, len(l.tail)-1000):]

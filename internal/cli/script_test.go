@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 // inboxServe runs `parley inbox serve` in dir for a new agent, which ada may call.

@@ -14,8 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/parley-relay/parley/internal/auth"
 	"github.com/parley-relay/parley/internal/buildinfo"
+	"github.com/parley-relay/parley/internal/chapter/chaptercli"
+	"github.com/parley-relay/parley/internal/cli/kit"
+	"github.com/parley-relay/parley/internal/domain/auth"
 	"github.com/parley-relay/parley/internal/server"
 )
 
@@ -29,11 +31,11 @@ type serveFlags struct {
 	allowNets, trustedProxies []string
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *kit.App) *cobra.Command {
 	var f serveFlags
 	var flags *pflag.FlagSet
-	cmd := local(doc("serve", "Run a relay", "parley serve", "parley serve --listen :8090 --public-url https://relay.example.com --allow-net 192.168.1.0/24").
-		more("Each flag is also an environment variable: --public-url is PARLEY_PUBLIC_URL."),
+	cmd := kit.Local(kit.Doc("serve", "Run a relay", "parley serve", "parley serve --listen :8090 --public-url https://relay.example.com --allow-net 192.168.1.0/24").
+		More("Each flag is also an environment variable: --public-url is PARLEY_PUBLIC_URL."),
 		func(ctx context.Context, _ []string) error { return f.serve(ctx, flags) })
 	flags = cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8090", "the address to listen on")
@@ -46,13 +48,13 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.BoolVar(&f.config.UnlimitedUsers, "unlimited-users", false, "lift the limits on how much each user can make, as for admins; guests keep theirs")
 	flags.IntVar(&f.config.RateLimit, "rate-limit", 1000, "requests a second for each credential; 0 is off")
 	flags.StringVar(&f.quota, "quota", "10GiB", "payload bytes a day for each calling account; 0 is off")
-	retentionFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
-	retentionFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", "delete whole calls this long after they end; by default, never")
-	spanFlag(cmd, &f.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls this long in sending a request or taking an answer")
+	kit.RetentionFlag(cmd, &f.config.Relay.RetainPayloads, "retain-payloads", "delete inputs and outputs this long after a call ends, as in 30d; by default, never")
+	kit.RetentionFlag(cmd, &f.config.Relay.RetainInvocations, "retain-invocations", "delete whole calls this long after they end; by default, never")
+	kit.SpanFlag(cmd, &f.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls this long in sending a request or taking an answer")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug (a line for every request), info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.metricsListen, "metrics-listen", "", "an address to serve Prometheus /metrics and profiles on, with no authentication")
-	chapterFlags(cmd, &f.config.Chapter)
+	chaptercli.ChapterFlags(cmd, &f.config.Chapter)
 	storageFlags(cmd, &f.storage)
 	return cmd
 }
@@ -66,7 +68,8 @@ func storageFlags(cmd *cobra.Command, storage *server.Storage) {
 		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
 			name := variableOf(flag.Name)
 			if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
-				if err = flag.Value.Set(value); err != nil {
+				err = flag.Value.Set(value)
+				if err != nil {
 					err = fmt.Errorf("%s: %w", name, err)
 				}
 			}
@@ -83,7 +86,8 @@ func variableOf(flag string) string {
 func (f *serveFlags) parse() (err error) {
 	c := &f.config
 	c.OpenSignup = f.signup == "open"
-	if c.Relay.Quota, err = parseSize("--quota", f.quota); err != nil {
+	c.Relay.Quota, err = kit.ParseSize("--quota", f.quota)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -92,10 +96,12 @@ func (f *serveFlags) parse() (err error) {
 	case c.RateLimit < 0:
 		return errors.New("--rate-limit cannot be negative; 0 turns it off")
 	}
-	if c.Log, err = newLogger(f.logLevel, f.logFormat); err != nil {
+	c.Log, err = newLogger(f.logLevel, f.logFormat)
+	if err != nil {
 		return err
 	}
-	if c.AllowNets, err = parseRanges("--allow-net", f.allowNets); err != nil {
+	c.AllowNets, err = parseRanges("--allow-net", f.allowNets)
+	if err != nil {
 		return err
 	}
 	c.TrustedProxies, err = parseRanges("--trusted-proxy", f.trustedProxies)
@@ -142,7 +148,8 @@ func (f *serveFlags) serve(ctx context.Context, flags *pflag.FlagSet) (err error
 	if err := f.parse(); err != nil {
 		return err
 	}
-	if f.config.TLS, err = f.loadTLS(ctx, flags); err != nil {
+	f.config.TLS, err = f.loadTLS(ctx, flags)
+	if err != nil {
 		return err
 	}
 	db, err := f.storage.OpenStore(ctx)
@@ -160,7 +167,8 @@ func (f *serveFlags) serve(ctx context.Context, flags *pflag.FlagSet) (err error
 	}
 	defer listener.Close() //nolint:errcheck // serving closes it first
 	if f.metricsListen != "" {
-		if f.config.Metrics, err = listen(ctx, "--metrics-listen", f.metricsListen); err != nil {
+		f.config.Metrics, err = listen(ctx, "--metrics-listen", f.metricsListen)
+		if err != nil {
 			return err
 		}
 		defer f.config.Metrics.Close() //nolint:errcheck // likewise
@@ -177,17 +185,17 @@ func (f *serveFlags) serve(ctx context.Context, flags *pflag.FlagSet) (err error
 		return err
 	}
 	if code != "" {
-		say("This relay has no admin yet. Setup code: %s", code)
-		say("  Open %s/ in a browser, or run:", node.URL())
-		say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
+		kit.Say("This relay has no admin yet. Setup code: %s", code)
+		kit.Say("  Open %s/ in a browser, or run:", node.URL())
+		kit.Say("  parley signup --url %s --email YOU@example.com --name NAME --code %s", node.URL(), code)
 	}
 	if f.logFormat == "json" {
 		f.config.Log.Info("serving", "url", node.URL(), "version", buildinfo.Version())
 	} else {
-		say("Parley is serving %s", node.URL())
+		kit.Say("Parley is serving %s", node.URL())
 	}
 	// A node that cannot drain, as when its database hangs, must still go. Nothing acknowledged is lost by that.
-	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(exitFailure) }) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(28*time.Second, func() { os.Exit(kit.ExitFailure) }) })
 	if os.Getenv("GOGC") == "" {
 		go paceCollector(ctx)
 	}

@@ -12,8 +12,8 @@ import (
 	"runtime"
 	"testing"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // serveWith starts a relay on a loopback port, with more variables in its environment.

@@ -3,12 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 // termsFlags are the flags of every command that sets a grant's terms.
@@ -28,7 +27,7 @@ func (f *termsFlags) add(cmd *cobra.Command) {
 	flags.StringVar((*string)(&f.given.Per), "per", "", "hour, day, week, month or total")
 	flags.IntVar((*int)(&f.given.MaxConcurrent), "max-concurrent", 0, "allow this many calls to be open at once")
 	flags.BoolVar(&f.given.RequireApproval, "require-approval", false, "hold each call until you approve it")
-	refuseEmpty(cmd, "expires", "constraints", "per")
+	kit.RefuseEmpty(cmd, "expires", "constraints", "per")
 }
 
 func (f *termsFlags) terms() (api.Terms, error) {
@@ -39,33 +38,7 @@ func (f *termsFlags) terms() (api.Terms, error) {
 		}
 	}
 	var badExpiry, badConstraints error
-	terms.ExpiresAt, badExpiry = parseExpiry(f.expires)
-	terms.Constraints, badConstraints = jsonArgument("--constraints", f.constraints)
+	terms.ExpiresAt, badExpiry = kit.ParseExpiry(f.expires)
+	terms.Constraints, badConstraints = kit.JsonArgument("--constraints", f.constraints)
 	return terms, cmp.Or(badExpiry, badConstraints)
-}
-
-// parseExpiry returns the zero time for "".
-func parseExpiry(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	var life span
-	notLength := lifetime{span: &life}.Set(text)
-	if notLength == nil {
-		return time.Now().Add(time.Duration(life)), nil
-	}
-	if isBareNumber(text) {
-		return time.Time{}, fmt.Errorf("--expires %w", notLength)
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		at, err := time.ParseInLocation(layout, text, time.Local)
-		if err != nil {
-			continue
-		}
-		if err := api.CheckTime(at); err != nil {
-			return time.Time{}, fmt.Errorf("--expires %w", err)
-		}
-		return at.UTC(), nil
-	}
-	return time.Time{}, errors.New("--expires takes a length such as 30d, a day such as 2030-03-01, or a time such as 2030-03-01T09:00:00Z")
 }

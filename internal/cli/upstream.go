@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 // upstreamFlags give a gateway, or a local A2A server, the fixed secret that it wants.
@@ -29,17 +30,17 @@ func (f *upstreamFlags) erases() bool {
 
 // auth returns the secret for the relay to keep, or nil if none was given.
 func (f *upstreamFlags) auth() (*api.UpstreamAuth, error) {
-	text, err := textArgument("--upstream-token", f.token)
+	text, err := kit.TextArgument("--upstream-token", f.token)
 	value := strings.TrimSpace(string(text))
 	switch {
 	case err != nil || (f.token+f.header == "" && !f.erases()):
 		return nil, err
 	case value == "" || !httpguts.ValidHeaderFieldValue(value):
-		return nil, badArgument("--upstream-token must be one line, and not empty")
+		return nil, kit.BadArgument("--upstream-token must be one line, and not empty")
 	case f.header == "":
 		return &api.UpstreamAuth{Bearer: value}, nil
 	case !httpguts.ValidHeaderFieldName(f.header):
-		return nil, badArgument("--upstream-header must be the name of a header, such as X-API-Key")
+		return nil, kit.BadArgument("--upstream-header must be the name of a header, such as X-API-Key")
 	}
 	return &api.UpstreamAuth{Header: f.header, Value: value}, nil
 }

@@ -8,17 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/internal/buildinfo"
+	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/store"
 )
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(a *kit.App) *cobra.Command {
 	type build struct {
 		Version string `json:"version"`
 		Go      string `json:"go"`
 		Format  int    `json:"store_format"`
 	}
-	shown := table[build]{"version,go,store format", func(b build) []string { return []string{b.Version, b.Go, strconv.Itoa(b.Format)} }}
-	return local(doc("version", "Show the version", "parley version"), func(context.Context, []string) error {
-		return shown.printOne(a, build{buildinfo.Version(), runtime.Version(), store.Format})
+	shown := kit.NewTable("version,go,store format", func(b build) []string { return []string{b.Version, b.Go, strconv.Itoa(b.Format)} })
+	return kit.Local(kit.Doc("version", "Show the version", "parley version"), func(context.Context, []string) error {
+		return shown.PrintOne(a, build{buildinfo.Version(), runtime.Version(), store.Format})
 	})
 }

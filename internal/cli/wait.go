@@ -10,14 +10,15 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
 const usualTimeout = 5 * time.Minute
 
-var errRanOut = exitError{exitTimeout, errors.New("the wait ran out")}
+var errRanOut = kit.WithExitCode(kit.ExitTimeout, errors.New("the wait ran out"))
 
 func waitFlags(cmd *cobra.Command, timeout *time.Duration, name string) {
-	spanFlag(cmd, timeout, name, usualTimeout, "how long to wait, in seconds or as in 10m")
+	kit.SpanFlag(cmd, timeout, name, usualTimeout, "how long to wait, in seconds or as in 10m")
 	if cmd.Flags().Lookup("poll-interval") == nil { // ChakraMCP's scripts pass it
 		cmd.Flags().String("poll-interval", "", "ignored: the relay answers as soon as there is news")
 		cmd.Flags().Lookup("poll-interval").Hidden = true
@@ -34,7 +35,7 @@ func waitUntil[T any](ctx context.Context, timeout time.Duration, read func(wait
 	sayOnce := func(news string) {
 		if news != said {
 			said = news
-			say("%s", news)
+			kit.Say("%s", news)
 		}
 	}
 	state, err := read(0)

@@ -10,22 +10,23 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
+	"github.com/parley-relay/parley/internal/cli/kit"
 )
 
-var webhookTable = table[api.Webhook]{"url,signing secret,last tried,last error", func(w api.Webhook) []string {
-	return []string{w.URL, w.Secret, when(w.LastTriedAt), api.OrZero(w.LastError)}
-}}
+var webhookTable = kit.NewTable("url,signing secret,last tried,last error", func(w api.Webhook) []string {
+	return []string{w.URL, w.Secret, kit.When(w.LastTriedAt), api.OrZero(w.LastError)}
+})
 
-func (a *app) webhookCommand() *cobra.Command {
-	return group("webhook", "Be told when something waits for you", a.hookCommands("webhook", "your webhook", "", "https://ntfy.sh/A-LONG-RANDOM-TOPIC")...)
+func webhookCommand(a *kit.App) *cobra.Command {
+	return kit.Group("webhook", "Be told when something waits for you", hookCommands(a, "webhook", "your webhook", "", "https://ntfy.sh/A-LONG-RANDOM-TOPIC")...)
 }
 
-func (a *app) wakeCommand() *cobra.Command {
-	return group("wake", "Have a URL called when a call waits for a pull agent", a.hookCommands("wake", "an agent's wake URL", "hermes", "https://hooks.example.com/start")...)
+func wakeCommand(a *kit.App) *cobra.Command {
+	return kit.Group("wake", "Have a URL called when a call waits for a pull agent", hookCommands(a, "wake", "an agent's wake URL", "hermes", "https://hooks.example.com/start")...)
 }
 
 // hookCommands returns the commands of the owner's webhook or, given an agent for the examples, of a wake URL.
-func (a *app) hookCommands(parent, noun, exampleAgent, exampleURL string) []*cobra.Command {
+func hookCommands(a *kit.App, parent, noun, exampleAgent, exampleURL string) []*cobra.Command {
 	agentArgument, agentOf := "", func([]string) string { return "" }
 	if exampleAgent != "" {
 		agentArgument, exampleAgent, agentOf = " AGENT", " "+exampleAgent, func(args []string) string { return args[0] }
@@ -33,9 +34,9 @@ func (a *app) hookCommands(parent, noun, exampleAgent, exampleURL string) []*cob
 	example := func(verb string) string { return "parley " + parent + " " + verb + exampleAgent }
 
 	var bearer string
-	set := one(a, doc("set"+agentArgument+" URL", "Set "+noun+", with a new signing secret", example("set")+" "+exampleURL), webhookTable,
+	set := kit.One(a, kit.Doc("set"+agentArgument+" URL", "Set "+noun+", with a new signing secret", example("set")+" "+exampleURL), webhookTable,
 		func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
-			token, err := textArgument("--bearer", bearer)
+			token, err := kit.TextArgument("--bearer", bearer)
 			if err != nil {
 				return api.Webhook{}, err
 			}
@@ -44,11 +45,11 @@ func (a *app) hookCommands(parent, noun, exampleAgent, exampleURL string) []*cob
 	set.Flags().StringVar(&bearer, "bearer", "", "a token that the receiver asks for, or @file")
 
 	commands := []*cobra.Command{set,
-		one(a, doc("show"+agentArgument, "Show "+noun+", and how its latest delivery went", example("show")), webhookTable,
+		kit.One(a, kit.Doc("show"+agentArgument, "Show "+noun+", and how its latest delivery went", example("show")), webhookTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
 				return c.Webhook(ctx, agentOf(args))
 			}),
-		one(a, doc("test"+agentArgument, "Send a test to "+noun, example("test")), webhookTable,
+		kit.One(a, kit.Doc("test"+agentArgument, "Send a test to "+noun, example("test")), webhookTable,
 			func(ctx context.Context, c *client.Client, args []string) (api.Webhook, error) {
 				hook, err := c.TestWebhook(ctx, agentOf(args))
 				switch {
@@ -60,14 +61,14 @@ func (a *app) hookCommands(parent, noun, exampleAgent, exampleURL string) []*cob
 				}
 				return hook, err
 			}),
-		a.action(doc("remove"+agentArgument, "Remove "+noun, example("remove")), func(ctx context.Context, c *client.Client, args []string) error {
+		a.Action(kit.Doc("remove"+agentArgument, "Remove "+noun, example("remove")), func(ctx context.Context, c *client.Client, args []string) error {
 			return c.RemoveWebhook(ctx, agentOf(args))
 		}),
 	}
 	for _, cmd := range commands {
 		cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 			if agentArgument != "" && strings.TrimSpace(args[0]) == "" { // which would mean the owner's own webhook
-				return misuse(cmd, errors.New("AGENT is empty"))
+				return kit.Misuse(cmd, errors.New("AGENT is empty"))
 			}
 			return nil
 		}

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"testing"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestATarballHoldsAnExecutableAndNothingOfItsBuilder(t *testing.T) {

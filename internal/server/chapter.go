@@ -7,7 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/internal/chapter"
-	"github.com/parley-relay/parley/internal/server/nanda"
+	"github.com/parley-relay/parley/internal/chapter/nanda"
 )
 
 // ChapterConfig makes a relay a chapter too, if it has a slug.

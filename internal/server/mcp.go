@@ -6,10 +6,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/parley-relay/parley/internal/domain/signin"
 	"github.com/parley-relay/parley/internal/server/consent"
 	"github.com/parley-relay/parley/internal/server/mcp"
 	"github.com/parley-relay/parley/internal/server/oauth"
-	"github.com/parley-relay/parley/internal/signin"
 )
 
 // mountMCP adds the MCP door, and the means by which its clients sign in.

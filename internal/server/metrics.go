@@ -9,7 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/parley-relay/parley/internal/metrics"
+	"github.com/parley-relay/parley/internal/server/metrics"
 )
 
 // measure has the meter's page served, and returns the middleware that counts the doors' requests.

@@ -18,13 +18,13 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/identity"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/format/signed"
+	"github.com/parley-relay/parley/internal/format/wire"
+	"github.com/parley-relay/parley/internal/proof/identity"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 // The victim's calls and requests hold secret. Its agent's descriptions hold private, which siblings may read.

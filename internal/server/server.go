@@ -17,10 +17,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/dial"
-	"github.com/parley-relay/parley/internal/metrics"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/delegation/delegationrest"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/dial"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/search"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/internal/server/door"
+	"github.com/parley-relay/parley/internal/server/metrics"
 	"github.com/parley-relay/parley/internal/server/rest"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
@@ -93,7 +98,7 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 		meter := metrics.New(db, config.Clock)
 		db, middleware = meter, append(middleware, s.measure(meter))
 	}
-	reg := registry.New(registry.Config{
+	reg := registry.New(txn.Config{
 		DB: db, Clock: config.Clock, Master: master, Keyring: keyring, Guard: dial.Guard{Allowed: config.AllowNets, Self: self},
 		PublicURL: public.String(), OpenSignup: config.OpenSignup, UnlimitedUsers: config.UnlimitedUsers, Draining: s.draining,
 	})
@@ -101,7 +106,10 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
 	s.Pusher = push.New(s.Relay, reg, s.Log)
 	s.Relay.Pusher = s.Pusher
-	s.jobs = append(s.jobs, s.Relay.Run, func(ctx context.Context) { reg.Run(ctx, s.Log) }, func(ctx context.Context) { g.Run(ctx, s.Log) })
+	s.Delegation = delegation.New(reg)
+	s.Outbox, s.Directory = &outbox.Outbox{Kernel: reg.Kernel, Egress: reg.Egress}, search.New(reg.Kernel)
+	s.jobs = append(s.jobs, s.Relay.Run)
+	s.addJobs(reg.Run, g.Run, s.Outbox.Run, s.Directory.Run)
 	e := s.newRouter(middleware)
 	s.REST = rest.Mount(e, s.newRouter(middleware), s.House)
 	if err := s.mountDoors(ctx, e); err != nil {
@@ -110,6 +118,13 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	s.http = s.newHTTPServer(under(public.Path, e))
 	s.http.TLSConfig = config.TLS
 	return s, nil
+}
+
+// addJobs adds background work that logs its own failures.
+func (s *Server) addJobs(jobs ...func(context.Context, *slog.Logger)) {
+	for _, job := range jobs {
+		s.jobs = append(s.jobs, func(ctx context.Context) { job(ctx, s.Log) })
+	}
 }
 
 func (s *Server) newRouter(middleware []echo.MiddlewareFunc) *echo.Echo {
@@ -122,6 +137,7 @@ func (s *Server) newRouter(middleware []echo.MiddlewareFunc) *echo.Echo {
 
 func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 	s.Doors = map[string]string{}
+	delegationrest.MountDelegation(s.REST)
 	s.REST.MountOpenAPI()
 	for _, d := range []struct {
 		name  string

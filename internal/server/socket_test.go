@@ -15,10 +15,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/mux"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/format/mux"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 // pathsSeen notes the requests that a client makes by HTTP.

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/safefile"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/format/safefile"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 	"github.com/parley-relay/parley/store/bolt"
 	"github.com/parley-relay/parley/store/postgres"

@@ -5,7 +5,8 @@ import (
 	"net/http"
 
 	"github.com/parley-relay/parley/a2a"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -20,7 +21,7 @@ type outbound struct {
 	keyErr         error
 }
 
-func (p *Pusher) outbound(v *registry.Viewer, inv store.Invocation) outbound {
+func (p *Pusher) outbound(v *txn.Viewer, inv store.Invocation) outbound {
 	o := outbound{
 		inv: inv, target: store.Agents.Ref(v, inv.Target), caller: store.Agents.Ref(v, inv.Caller),
 		capability: store.Capabilities.Ref(v, inv.CapabilityID), secret: store.GrantSecrets.Ref(v, inv.GrantID),
@@ -41,13 +42,14 @@ func (p *Pusher) gateway(o outbound) *a2a.Gateway {
 	key, keyErr, first := o.key, o.keyErr, true
 	authorize := func(header http.Header, body []byte) error {
 		if !first { // a task can outlast a rotation
-			key, keyErr = registry.Read(p.saving, p.reg, registry.Nobody, func(v *registry.Viewer) (a2a.SigningKey, error) {
+			key, keyErr = p.reg.Read(p.saving, txn.Nobody, func(v *txn.Viewer) (a2a.SigningKey, error) {
 				return p.reg.Keyring.Signer(v, auth.SignsCalls, v.Now)
 			})
 		}
 		first = false
 		name, secret, err := p.reg.CallAuth(o.target, o.secret)
-		if err = cmp.Or(keyErr, err); err != nil {
+		err = cmp.Or(keyErr, err)
+		if err != nil {
 			return err
 		}
 		token, err := key.Mint(claims, body)
@@ -65,12 +67,12 @@ func (p *Pusher) gateway(o outbound) *a2a.Gateway {
 		return err
 	}
 	return &a2a.Gateway{
-		Interface: to, Transport: p.reg.Transport(o.target.AccountID), Authorize: authorize,
+		Interface: to, Transport: p.reg.Egress.Transport(o.target.AccountID), Authorize: authorize,
 		Habits: p.habitsOf(o.target.ID, to), Followed: o.inv.Detail.Followed,
 	}
 }
 
 // Gateway returns a client with which a push agent's gateway can be probed, as the agent itself.
-func (p *Pusher) Gateway(v *registry.Viewer, agent store.Agent) *a2a.Gateway {
+func (p *Pusher) Gateway(v *txn.Viewer, agent store.Agent) *a2a.Gateway {
 	return p.gateway(p.outbound(v, store.Invocation{Target: agent.ID, Caller: agent.ID}))
 }

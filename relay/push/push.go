@@ -10,8 +10,8 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/dial"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/dial"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -41,7 +41,7 @@ type push struct {
 }
 
 // Prepare returns what starts a push.
-func (p *Pusher) Prepare(v *registry.Viewer, d *relay.Delivery) (start func()) {
+func (p *Pusher) Prepare(v *txn.Viewer, d *relay.Delivery) (start func()) {
 	one := &push{
 		Pusher: p, Delivery: d, to: p.outbound(v, d.Invocation), heard: make(chan struct{}, 1),
 		progress: relay.PushProgress{TaskID: d.Task.ID, After: d.Invocation.Detail.Events},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
@@ -76,7 +77,8 @@ func (p *Pusher) inLane(target string, fn func(*lane)) {
 // TakeSlot reserves a slot for a new call.
 func (p *Pusher) TakeSlot(target string) (taken bool) {
 	p.inLane(target, func(l *lane) {
-		if taken = !p.draining && !l.backlogged && l.busy < slotsPerTarget; taken {
+		taken = !p.draining && !l.backlogged && l.busy < slotsPerTarget
+		if taken {
 			l.busy++
 			p.inFlight.Add(1)
 		}
@@ -98,7 +100,8 @@ func (p *Pusher) FreeSlot(target string) { p.freeSlots(target, 1) }
 
 func (p *Pusher) freeSlots(target string, n int) {
 	p.inLane(target, func(l *lane) {
-		if l.busy -= n; l.backlogged {
+		l.busy -= n
+		if l.backlogged {
 			select {
 			case p.slotFreed <- struct{}{}:
 			default:
@@ -189,7 +192,7 @@ func (p *Pusher) onEach(ctx context.Context, topic store.Topic, also <-chan stru
 		select {
 		case <-wake:
 		case <-also:
-		case <-time.After(registry.RecheckEvery):
+		case <-time.After(txn.RecheckEvery):
 		case <-ctx.Done():
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -21,7 +21,7 @@ func (p *Pusher) recall(ctx context.Context) {
 			return store.Recalls.Scan(reader, store.Range{Limit: recallsAtOnce}), nil
 		})
 		for _, recall := range recalls {
-			o, err := registry.Write(ctx, p.reg, registry.Nobody, store.Inbox(recall.Target), func(e *registry.Editor) (outbound, error) {
+			o, err := p.reg.Write(ctx, txn.Nobody, store.Inbox(recall.Target), func(e *txn.Editor) (outbound, error) {
 				if _, untaken := store.Recalls.Get(e, recall.InvocationID); !untaken {
 					return outbound{}, nil
 				}

@@ -16,7 +16,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -132,7 +132,8 @@ func readItems(r io.Reader, header *Header, yield func(item) bool) error {
 		err := next(&it)
 		if err == nil && it.Counts != nil {
 			// Reading to the end checks gzip's own checksum.
-			if _, err = io.Copy(io.Discard, lines); err == nil && maps.Equal(counts, it.Counts) {
+			_, err = io.Copy(io.Discard, lines)
+			if err == nil && maps.Equal(counts, it.Counts) {
 				return nil
 			}
 			err = errors.Join(err, errors.New("its counts or its checksum do not match"))
@@ -140,7 +141,8 @@ func readItems(r io.Reader, header *Header, yield func(item) bool) error {
 		if err != nil {
 			return fmt.Errorf("the backup is damaged or cut short: %w", err)
 		}
-		if counts.add(it); !yield(it) {
+		counts.add(it)
+		if !yield(it) {
 			return nil
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -50,7 +50,8 @@ func load(ctx context.Context, db store.Store, items iter.Seq2[item, error], fin
 		return db.Update(ctx, store.Authority, func(tx store.Tx) error { return insert(tx, batch) })
 	}
 	given, givenHash, err := tally(items, func(it item, encoded int) error {
-		if batch, size = append(batch, it), size+encoded; len(batch) < pageSize && size < pageBytes {
+		batch, size = append(batch, it), size+encoded
+		if len(batch) < pageSize && size < pageBytes {
 			return nil
 		}
 		return flush()
@@ -94,7 +95,8 @@ func tally(items iter.Seq2[item, error], visit func(it item, encoded int) error)
 	for it, err := range items {
 		if err == nil && it.Record != nil {
 			var record any
-			if _, record, err = it.decode(); err == nil {
+			_, record, err = it.decode()
+			if err == nil {
 				it.Record = wire.MustMarshal(record)
 			}
 		}
@@ -133,7 +135,8 @@ func insert(tx store.Tx, items []item) error {
 				tx.PutPayload(p.ID, p.Body)
 			}
 		case it.Audit != nil:
-			if tx.AppendAudit(*it.Audit); it.Sealed {
+			tx.AppendAudit(*it.Audit)
+			if it.Sealed {
 				sealed = append(sealed, it.Audit.ID)
 			}
 		default:

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -21,7 +21,8 @@ func walk(ctx context.Context, db store.Store) iter.Seq2[item, error] {
 		err := db.Snapshot(ctx, func(r store.Reader) error {
 			for _, part := range []iter.Seq[item]{records(r), invocations(r), auditLog(r)} {
 				for it := range part {
-					if wanted = yield(it, nil); !wanted || ctx.Err() != nil {
+					wanted = yield(it, nil)
+					if !wanted || ctx.Err() != nil {
 						return ctx.Err()
 					}
 				}
@@ -68,7 +69,8 @@ func invocations(r store.Reader) iter.Seq[item] {
 		size := 0
 		for _, inv := range r.InvocationsAfter(after, pageSize) {
 			items, ids = append(items, item{Invocation: &inv}), append(ids, inv.PayloadIDs()...)
-			if size += inv.PayloadBytes(); size > pageBytes {
+			size += inv.PayloadBytes()
+			if size > pageBytes {
 				break
 			}
 		}

@@ -78,7 +78,8 @@ func (t *tx) MarkSealed(ids ...string) {
 	sealed, upTo := make(map[string]bool, len(ids)), from
 	for _, text := range ids {
 		id := idBytes(text)
-		if sealed[string(id)] = true; bytes.Compare(id, from) <= 0 {
+		sealed[string(id)] = true
+		if bytes.Compare(id, from) <= 0 {
 			t.delete(unsealedBucket, id)
 		} else if bytes.Compare(id, upTo) > 0 {
 			upTo = id

@@ -57,7 +57,8 @@ func Open(path string) (*Store, error) {
 	}
 	s.db = db
 	s.recent, _ = lru.New[string, *store.Invocation](maxRecent) // only a size below 1 is an error
-	if err = prepare(db); err == nil {
+	err = prepare(db)
+	if err == nil {
 		err = s.reload()
 	}
 	if err != nil {
@@ -120,7 +121,8 @@ func (s *Store) commit(batch []*engine.Job) error {
 			return err
 		}
 	}
-	if t.flushHistory(); t.err != nil {
+	t.flushHistory()
+	if t.err != nil {
 		return t.err
 	}
 	// After a failed sync, what was read may not be on disk. Only a commit vouches for it.

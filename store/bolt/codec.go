@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -114,7 +114,8 @@ func (c *codec) time(v *time.Time) {
 	if !v.IsZero() {
 		micros = v.UnixMicro()
 	}
-	if micros = c.varint(micros); c.reading && micros != 0 {
+	micros = c.varint(micros)
+	if c.reading && micros != 0 {
 		*v = time.UnixMicro(micros).UTC()
 	}
 }
@@ -152,7 +153,8 @@ func jsonField[T any](c *codec, v *T, empty bool) {
 		data, err = wire.Marshal(new(*v))
 		c.fail(err)
 	}
-	if data = c.span(data); c.reading && len(data) > 0 {
+	data = c.span(data)
+	if c.reading && len(data) > 0 {
 		var read T
 		c.fail(wire.Unmarshal(data, &read))
 		*v = read

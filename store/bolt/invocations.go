@@ -49,7 +49,8 @@ func (t *tx) History(q store.HistoryQuery) []store.Invocation {
 	for side, agents := range map[string][]string{asTarget: q.Targets, asCaller: q.Callers} {
 		var phases, finished []string
 		for _, status := range q.Statuses {
-			if phases = append(phases, phasesOf[status]...); status.Final() {
+			phases = append(phases, phasesOf[status]...)
+			if status.Final() {
 				finished = append(finished, finishedFacet(side, status))
 			}
 		}
@@ -84,7 +85,8 @@ func (t *tx) save(old, inv *store.Invocation) {
 	invocationFields(&c, inv)
 	t.fail(c.err)
 	t.put(invocationsBucket, id, c.buf)
-	if t.written[inv.ID] = inv; len(c.buf) > maxRecentRow {
+	t.written[inv.ID] = inv
+	if len(c.buf) > maxRecentRow {
 		t.written[inv.ID] = nil
 	}
 	t.reindexOpen(id, old, inv)

@@ -58,7 +58,8 @@ func prepare(db *bbolt.DB) error {
 	if t.err != nil || (t.writes == 0 && found == format) {
 		return t.err
 	}
-	if t.put(metaBucket, formatKey, []byte(strconv.Itoa(format))); t.err != nil {
+	t.put(metaBucket, formatKey, []byte(strconv.Itoa(format)))
+	if t.err != nil {
 		return t.err
 	}
 	return btx.Commit()

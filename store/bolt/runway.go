@@ -37,7 +37,8 @@ func (r *runway) extend(btx *bbolt.Tx) {
 		return
 	}
 	from := max(r.end, used)
-	if r.end = min(used+runwaySize, info.Size()); from < r.end { // bbolt alone sets the file's size
+	r.end = min(used+runwaySize, info.Size())
+	if from < r.end { // bbolt alone sets the file's size
 		_, _ = r.file.WriteAt(zeros[:r.end-from], from)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -71,11 +71,13 @@ func (t *tx) Keys(q store.Query) (keys []string) {
 	for key := range t.scan(bucket, prefix, []byte(q.After), q.Desc) {
 		if q.Below {
 			var value []byte
-			if value, key, _ = bytes.Cut(key, []byte{0}); string(value) >= q.Value {
+			value, key, _ = bytes.Cut(key, []byte{0})
+			if string(value) >= q.Value {
 				break
 			}
 		}
-		if keys = append(keys, string(key)); len(keys) == q.Limit {
+		keys = append(keys, string(key))
+		if len(keys) == q.Limit {
 			break
 		}
 	}

@@ -46,7 +46,8 @@ type namedBucket struct {
 func (t *tx) begin() {
 	if t.btx == nil {
 		t.recent = nil
-		if t.btx, t.open, t.err = t.store.beginRead(); t.err != nil {
+		t.btx, t.open, t.err = t.store.beginRead()
+		if t.err != nil {
 			panic(t.err) // there is no bucket to return, so this ends the view
 		}
 	}
@@ -162,7 +163,8 @@ func intersect(values []string, seek func(from string) string) (common []string)
 // firstIDs returns the ids that end the keys; all of them if limit is 0.
 func firstIDs(keys iter.Seq[[]byte], limit int) (ids [][]byte) {
 	for key := range keys {
-		if ids = append(ids, key[len(key)-idSize:]); len(ids) == limit {
+		ids = append(ids, key[len(key)-idSize:])
+		if len(ids) == limit {
 			break
 		}
 	}
@@ -176,7 +178,8 @@ func backFrom(c *bbolt.Cursor, start []byte) func() (key, value []byte) {
 	c.Seek(start)
 	return func() (key, value []byte) {
 		for lowest != nil && bytes.Compare(lowest, start) < 0 {
-			if key, value = c.Prev(); key != nil {
+			key, value = c.Prev()
+			if key != nil {
 				start = key
 				break
 			}

@@ -73,7 +73,8 @@ func (s *Store) commit(jobs []*engine.Job) error {
 		b.pipeline.Queue(nextEpoch)
 	}
 	b.pipeline.Queue("COMMIT")
-	if b.flush(); b.err != nil {
+	b.flush()
+	if b.err != nil {
 		_, _ = conn.Exec(ctx, "ROLLBACK") // if this fails too, the pool drops the connection
 		if errors.Is(b.err, store.ErrUnavailable) {
 			s.failing.Store(true)
@@ -117,7 +118,8 @@ func (b *batch) flush() {
 	b.payloads.drainInto(all, insertPayloads)
 	b.invocations.drainInto(all, insertInvocations)
 	b.entries.drainInto(all, insertAudit)
-	if all.QueuedQueries = append(all.QueuedQueries, b.pipeline.QueuedQueries...); b.err == nil && all.Len() > 0 {
+	all.QueuedQueries = append(all.QueuedQueries, b.pipeline.QueuedQueries...)
+	if b.err == nil && all.Len() > 0 {
 		b.err = classify(b.send(all))
 	}
 	b.pipeline = new(pgx.Batch)

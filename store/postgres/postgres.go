@@ -76,7 +76,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Store{stop: stop}
-	if s.pool, err = pgxpool.NewWithConfig(background, config); err != nil {
+	s.pool, err = pgxpool.NewWithConfig(background, config)
+	if err != nil {
 		stop()
 		return nil, err
 	}
@@ -93,7 +94,8 @@ func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
 	r := &reader{ask: s.reads.ask, err: new(error)}
 	r.cache = sync.OnceValue(func() *engine.Cache {
 		epoch, err := s.reads.epoch()
-		if r.fail(err); err != nil {
+		r.fail(err)
+		if err != nil {
 			return nil
 		}
 		return s.epochs.cacheFor(epoch)

@@ -65,7 +65,8 @@ func Enter(ctx context.Context, relayURL, owner string, req api.AgentRequest) (c
 		return c, err
 	}
 	c.Owner, req.Visibility = client.New(relayURL, session.Token), new(api.Network)
-	if c.Agent, err = c.Owner.CreateAgent(ctx, req); err != nil {
+	c.Agent, err = c.Owner.CreateAgent(ctx, req)
+	if err != nil {
 		return c, err
 	}
 	key, err := c.Owner.CreateAgentKey(ctx, c.ID, api.KeyRequest{})

@@ -19,7 +19,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const (
@@ -148,7 +148,8 @@ func (c *Client) note(req *http.Request, status int, answer []byte) error {
 // finish reads and records an answer. Other servers send some refusals with status 200.
 func (c *Client) finish(req *http.Request, resp *http.Response) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	if err = errors.Join(err, c.note(req, resp.StatusCode, data)); err != nil {
+	err = errors.Join(err, c.note(req, resp.StatusCode, data))
+	if err != nil {
 		return nil, err
 	}
 	refusal := &Error{Status: resp.StatusCode}
@@ -169,7 +170,8 @@ func Do[T any](ctx context.Context, c *Client, route string, body any, args ...s
 	}
 	var data []byte
 	if body != nil {
-		if data, err = wire.Marshal(body); err != nil {
+		data, err = wire.Marshal(body)
+		if err != nil {
 			return answer, err
 		}
 	}
@@ -182,7 +184,8 @@ func Do[T any](ctx context.Context, c *Client, route string, body any, args ...s
 		return answer, err
 	}
 	defer resp.Body.Close()
-	if data, err = c.finish(req, resp); err != nil {
+	data, err = c.finish(req, resp)
+	if err != nil {
 		return answer, err
 	}
 	if err := wire.Unmarshal(data, &answer); err != nil {

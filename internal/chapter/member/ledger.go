@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const maxEntry = 64 << 10
@@ -51,7 +51,8 @@ func (l Ledger) Append(key ed25519.PrivateKey, now time.Time, method, url string
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
 	e := entry{Time: now.Unix(), Method: method, URL: url, Status: status, Response: fmt.Sprintf("%x", sha256.Sum256(answer))}
-	if e.Previous, err = lastHash(f.File); err != nil {
+	e.Previous, err = lastHash(f.File)
+	if err != nil {
 		return fmt.Errorf("the request was sent, but %s cannot be added to: %w; move the file aside to begin a new ledger", l, err)
 	}
 	e.Hash = e.hash()

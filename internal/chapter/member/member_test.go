@@ -15,7 +15,7 @@ import (
 
 	"github.com/parley-relay/parley/internal/chapter/member"
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func serve(t *testing.T, answer func(*http.Request) string) string {

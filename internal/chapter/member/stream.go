@@ -16,7 +16,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const (
@@ -51,7 +51,8 @@ func (c *Client) Stream(ctx context.Context, id string, after *int64) (_ *Stream
 	if err != nil {
 		return nil, err
 	}
-	if s.body = resp.Body; resp.StatusCode != http.StatusOK || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
+	s.body = resp.Body
+	if resp.StatusCode != http.StatusOK || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
 		_, err := c.finish(req, resp)
 		return nil, cmp.Or(err, errors.New("the chapter's answer is not a stream"))
 	}
@@ -78,7 +79,8 @@ func (s *Stream) Events() iter.Seq2[protocol.Event, error] {
 		for frame, err := range sse.Read(s, &sse.ReadConfig{MaxEventSize: maxEvent}) {
 			event := protocol.Event{Topic: frame.Type}
 			event.ID, _ = strconv.ParseInt(frame.LastEventID, 10, 64) // 0 if there is none
-			if event.Data, _ = wire.Compact(json.RawMessage(frame.Data)); event.Data == nil {
+			event.Data, _ = wire.Compact(json.RawMessage(frame.Data))
+			if event.Data == nil {
 				event.Data = wire.MustMarshal(frame.Data)
 			}
 			if !yield(event, err) {
@@ -105,12 +107,14 @@ func (c *Client) Follow(ctx context.Context, id string, after *int64, handle fun
 				if err != nil {
 					break
 				}
-				if after = &event.ID; !handle(event) {
+				after = &event.ID
+				if !handle(event) {
 					stream.Close()
 					return nil
 				}
 			}
-			if stream.Close(); ctx.Err() == nil {
+			stream.Close()
+			if ctx.Err() == nil {
 				lost()
 			}
 		}

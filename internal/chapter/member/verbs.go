@@ -5,8 +5,8 @@ import (
 	"crypto/ed25519"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/signed"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Dashboard returns the chapter's public page.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/signed"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 func (s *Signature) peerHeaders() map[string]*string {

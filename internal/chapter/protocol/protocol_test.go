@@ -15,9 +15,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/parley-relay/parley/internal/chapter/protocol"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/signed"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/format/signed"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 type vector struct{ Input, Expected map[string]string }

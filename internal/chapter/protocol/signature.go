@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/signed"
+	"github.com/parley-relay/parley/internal/format/signed"
 )
 
 // The versions of the protocol, and their signature schemes.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 )
 
 // serveCard needs no credential, but with one it shows what that can see.
@@ -20,7 +20,7 @@ func (d Door) serveCard(c echo.Context) error {
 	v := d.Visit(c)
 	// Some clients send every host the same token, so an unknown one counts as none.
 	if err := v.Authenticate(); api.CodeOf(err) == api.Unauthorized {
-		v.Actor = registry.Nobody
+		v.Actor = txn.Nobody
 	} else if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (d Door) serveCard(c echo.Context) error {
 		return err
 	}
 	c.Response().Header().Set("Vary", "Authorization")
-	if v.Actor != registry.Nobody {
+	if v.Actor != txn.Nobody {
 		return writeCard(c, card, "private, max-age=300")
 	}
 	return writeCard(c, card, "public, max-age=300")

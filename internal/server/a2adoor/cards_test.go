@@ -7,8 +7,8 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestCardHoldsOnlyTheRelaysOwnAddresses(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // Every target says back the input's "say", first asks "Which?" if the input has "ask",
@@ -204,7 +204,8 @@ func exercise(t *testing.T, c *a2aclient.Client, converses bool) map[string]stri
 		case *sdk.TaskArtifactUpdateEvent:
 			seen["stream"] += word(event.Artifact.Parts) + " "
 		case *sdk.TaskStatusUpdateEvent:
-			if last = event.Status; last.Message != nil {
+			last = event.Status
+			if last.Message != nil {
 				seen["stream"] += word(last.Message.Parts) + " "
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -21,7 +21,7 @@ const listedCalls = 5000
 type address struct{ agent, capability string }
 
 // asTask returns a call as a task of this endpoint. To all but its caller, it does not exist.
-func (x *exchange) asTask(v *registry.Viewer, view relay.View) (task, error) {
+func (x *exchange) asTask(v *txn.Viewer, view relay.View) (task, error) {
 	if !view.Calling || view.Phase == store.Refused || !strings.EqualFold(store.Agents.Ref(v, view.Target).Ref(), x.at.agent) {
 		return task{}, errNoTask(x.in.TaskID)
 	}
@@ -34,7 +34,7 @@ func errNoTask(id string) error {
 
 // readTask returns what fn makes of the request's task.
 func readTask[T any](x *exchange, fn func(task) T) (T, error) {
-	return registry.Read(x.Ctx, x.Registry, x.Actor, func(v *registry.Viewer) (shown T, _ error) {
+	return x.Registry.Read(x.Ctx, x.Actor, func(v *txn.Viewer) (shown T, _ error) {
 		view, _ := relay.Find(v, x.in.TaskID) // a view of nothing is no task either
 		t, err := x.asTask(v, view)
 		if err != nil {
@@ -53,9 +53,10 @@ func (x *exchange) callerAccount() (string, error) {
 // waited for and its gateway would not take its content, that refusal is the error.
 func (x *exchange) awaitTask(want extent, wait time.Duration) (*a2a.Task, error) {
 	var refusal error
-	shown, err := relay.Await(x.Ctx, x.Relay, x.Actor, x.in.TaskID, wait, func(v *registry.Viewer, view relay.View) *a2a.Task {
+	shown, err := relay.Await(x.Ctx, x.Relay, x.Actor, x.in.TaskID, wait, func(v *txn.Viewer, view relay.View) *a2a.Task {
 		var t task
-		if t, refusal = x.asTask(v, view); refusal != nil {
+		t, refusal = x.asTask(v, view)
+		if refusal != nil {
 			return nil
 		}
 		if wait > 0 && t.Detail.TaskError == a2a.CodeContentType {
@@ -84,12 +85,12 @@ func (x *exchange) listTasks(q a2a.TaskQuery, want extent) (a2a.TaskPage, error)
 	if _, id, _ := strings.Cut(q.PageToken, "_"); q.PageToken != "" && !store.IsID(id) {
 		return a2a.TaskPage{}, api.Errorf(api.InvalidRequest, "pageToken is not one that this agent gave")
 	}
-	return registry.Read(x.Ctx, x.Registry, x.Actor, func(v *registry.Viewer) (a2a.TaskPage, error) {
+	return x.Registry.Read(x.Ctx, x.Actor, func(v *txn.Viewer) (a2a.TaskPage, error) {
 		target, err := v.Agent(x.at.agent)
 		if err != nil {
 			return a2a.TaskPage{}, err
 		}
-		only, _ := registry.FindCapability(v, target, x.at.capability)
+		only, _ := txn.FindCapability(v, target, x.at.capability)
 		byToken := map[string]task{}
 		for _, t := range latestTasks(v) {
 			here := t.Target == target.ID && t.Phase != store.Refused && (x.at.capability == "" || t.CapabilityID == only.ID)
@@ -103,7 +104,7 @@ func (x *exchange) listTasks(q a2a.TaskQuery, want extent) (a2a.TaskPage, error)
 }
 
 // latestTasks reads open calls apart, so that no number of finished ones hides a task that still waits.
-func latestTasks(v *registry.Viewer) map[string]task {
+func latestTasks(v *txn.Viewer) map[string]task {
 	byID := map[string]task{} // a call that ends between the two reads is in both
 	for _, final := range []bool{false, true} {
 		statuses := slices.DeleteFunc(slices.Clone(api.Statuses), func(s api.Status) bool { return s.Final() != final })

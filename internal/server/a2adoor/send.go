@@ -9,10 +9,10 @@ import (
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/room"
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/schema"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -46,7 +46,7 @@ func (x *exchange) sendCall(followed bool) (sent, error) {
 	if x.at.capability == "" && routing.PassedOn() { // so the capability is that of the parent
 		wish.Capability, wish.Preferred = "", routing.Capability
 	}
-	call, err := registry.Read(x.Ctx, x.Registry, x.Actor, func(v *registry.Viewer) (grants.Call, error) {
+	call, err := x.Registry.Read(x.Ctx, x.Actor, func(v *txn.Viewer) (grants.Call, error) {
 		call, err := grants.Choose(v, wish)
 		if err != nil {
 			return call, err
@@ -86,7 +86,7 @@ func (x *exchange) sendCall(followed bool) (sent, error) {
 // referencedContext returns the context of the first reference that is a task between the
 // same two agents. The ids themselves go no further: a gateway has other names for its
 // tasks, and would look up another partner's as readily as this one's.
-func referencedContext(v *registry.Viewer, call grants.Call, references []string) string {
+func referencedContext(v *txn.Viewer, call grants.Call, references []string) string {
 	for _, id := range references[:min(len(references), maxReferences)] {
 		if view, _ := relay.Find(v, id); view.Caller == call.Caller.ID && view.Target == call.Target.ID {
 			return task{View: view}.contextID()

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestPartsBecomeTheInput(t *testing.T) {
@@ -190,7 +190,8 @@ func TestHopsTravelInMetadata(t *testing.T) {
 		dial(w, from, to).start(`{"text":"go"}`, metadata)
 		claim := to.Next(0)
 		Equal(t, claim.Hops, hops)
-		if metadata = `"metadata":{"parley":{"invocation_id":"` + claim.ID + `"}}`; hops%2 == 0 { // as from another relay
+		metadata = `"metadata":{"parley":{"invocation_id":"` + claim.ID + `"}}`
+		if hops%2 == 0 { // as from another relay
 			metadata = fmt.Sprintf(`"metadata":{"parley":{"invocation_id":"elsewhere","hops":%d}}`, hops)
 		}
 		from, to = to, from

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/client"
-	"github.com/parley-relay/parley/internal/forward"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
-	"github.com/parley-relay/parley/store/storetest"
+	"github.com/parley-relay/parley/internal/cli/forward"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
@@ -115,7 +115,8 @@ func (s *stream) until(text string) (all string) {
 	s.t.Helper()
 	for {
 		next := Receive(s.t, s.lines)
-		if all += next + "\n"; next == "" && text != "" {
+		all += next + "\n"
+		if next == "" && text != "" {
 			s.t.Fatalf("the stream ended without %q: %.2000s", text, all)
 		}
 		if next == "" || (text != "" && strings.Contains(next, text)) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -65,7 +65,7 @@ func (x *exchange) streamFrom(first *a2a.Task, at relay.Position) error {
 	return relay.Follow(x.Ctx, x.Relay, x.Actor, first.ID, at, updatesOf, emit)
 }
 
-func updatesOf(v *registry.Viewer, news relay.News) (updates []a2a.Update, done bool) {
+func updatesOf(v *txn.Viewer, news relay.News) (updates []a2a.Update, done bool) {
 	t := task{news.AsCaller(), v}
 	for _, event := range t.Events(v, news.After, news.UpTo) {
 		if update, told := t.updateOf(event); told {

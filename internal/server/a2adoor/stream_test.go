@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func streamParams() string { return "{" + message(`{"text":"go"}`) + "}" }

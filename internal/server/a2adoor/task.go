@@ -9,9 +9,9 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/message"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/message"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -19,7 +19,7 @@ import (
 // task is a call as its caller may see it, for wording as an A2A task.
 type task struct {
 	relay.View
-	v *registry.Viewer
+	v *txn.Viewer
 }
 
 // extent says how much of a task to show.

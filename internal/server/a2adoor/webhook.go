@@ -8,9 +8,10 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/store"
 )
@@ -24,11 +25,11 @@ type taskWebhook struct {
 }
 
 // webhooksOf returns those of a call's webhooks that have not ended with the credential that set them.
-func webhooksOf(v *registry.Viewer, id string) []taskWebhook {
-	return slices.DeleteFunc(storedWebhooks(v, id), func(w taskWebhook) bool { return !registry.Entitled(v, w.Maker, v.Now) })
+func webhooksOf(v *txn.Viewer, id string) []taskWebhook {
+	return slices.DeleteFunc(storedWebhooks(v, id), func(w taskWebhook) bool { return !txn.Entitled(v, w.Maker, v.Now) })
 }
 
-func storedWebhooks(v *registry.Viewer, id string) (webhooks []taskWebhook) {
+func storedWebhooks(v *txn.Viewer, id string) (webhooks []taskWebhook) {
 
 	if data, err := v.Master().Open(store.WebhooksOfTasks.Ref(v, id).Sealed, id); err == nil {
 		_ = wire.Unmarshal(data, &webhooks) // saveWebhooks wrote it, or it would not have opened
@@ -41,7 +42,7 @@ func destination(id string, webhook taskWebhook) string {
 }
 
 // saveWebhooks reports whether any are left.
-func saveWebhooks(e *registry.Editor, t task, webhooks []taskWebhook) bool {
+func saveWebhooks(e *txn.Editor, t task, webhooks []taskWebhook) bool {
 	if len(webhooks) == 0 {
 		store.WebhooksOfTasks.Delete(e.Tx, t.ID)
 		return false
@@ -51,16 +52,16 @@ func saveWebhooks(e *registry.Editor, t task, webhooks []taskWebhook) bool {
 }
 
 // cancelPosts drops the posts that wait for a call's webhooks.
-func cancelPosts(e *registry.Editor, id string) {
+func cancelPosts(e *txn.Editor, id string) {
 	for _, webhook := range storedWebhooks(e.Viewer, id) {
-		e.CancelPosts(destination(id, webhook))
+		outbox.CancelPosts(e, destination(id, webhook))
 	}
 }
 
-func post(e *registry.Editor, t task, webhook taskWebhook, updates ...a2a.Update) {
+func post(e *txn.Editor, t task, webhook taskWebhook, updates ...a2a.Update) {
 	for _, update := range updates {
 		body, header := webhook.Notification(update)
-		e.Post(registry.Post{
+		outbox.Queue(e, outbox.Post{
 			Destination: destination(t.ID, webhook), AccountID: store.Agents.Ref(e, t.Caller).AccountID,
 			Maker: webhook.Maker, URL: webhook.URL, Header: header, Body: body,
 		})
@@ -69,7 +70,7 @@ func post(e *registry.Editor, t task, webhook taskWebhook, updates ...a2a.Update
 
 // postNews tells a call's webhooks of an event or, with none, that the call has stopped.
 // Before 1.0 they take only whole tasks, so those get their artifacts when the task stops.
-func postNews(e *registry.Editor, view relay.View, event *api.Event) {
+func postNews(e *txn.Editor, view relay.View, event *api.Event) {
 	t := task{view, e.Viewer}
 	if t.Detail.ErrorCode == api.Revoked {
 		cancelPosts(e, t.ID)
@@ -97,7 +98,7 @@ func (x *exchange) checkWebhook(accountID string) error {
 	case !httpguts.ValidHeaderFieldValue(w.Token+w.Scheme+w.Credentials) || len(w.Token+w.Scheme+w.Credentials) > 8192:
 		return api.Errorf(api.InvalidRequest, "a webhook's token and credentials must each be one line, of up to 8,192 bytes together")
 	default:
-		return cmp.Or(registry.CheckText("the webhook's id", w.ID, 255), x.Registry.ReserveURL(x.Ctx, x.Actor, accountID, "the webhook's url", w.URL))
+		return cmp.Or(txn.CheckText("the webhook's id", w.ID, 255), x.Registry.Egress.ReserveURL(x.Ctx, x.Actor, accountID, "the webhook's url", w.URL))
 	}
 }
 
@@ -113,7 +114,7 @@ func (x *exchange) setWebhook() (a2a.Webhook, error) {
 		return given, err
 	}
 	given.ID = cmp.Or(given.ID, x.in.TaskID)
-	return given, x.Relay.EditWebhooks(x.Ctx, x.Actor, x.in.TaskID, func(e *registry.Editor, view relay.View) (bool, error) {
+	return given, x.Relay.EditWebhooks(x.Ctx, x.Actor, x.in.TaskID, func(e *txn.Editor, view relay.View) (bool, error) {
 		t, webhook := task{view, e.Viewer}, taskWebhook{given, e.Maker(account)}
 		webhook.Maker.Login = false // it is sent the call's data, so it ends with any credential, however that ends
 		webhooks := webhooksOf(e.Viewer, t.ID)
@@ -125,7 +126,7 @@ func (x *exchange) setWebhook() (a2a.Webhook, error) {
 		if len(webhooks) >= webhooksPerTask {
 			return true, api.Errorf(api.InvalidRequest, "the task has reached the limit of %d webhooks", webhooksPerTask).WithHint("delete one first")
 		}
-		e.CancelPosts(destination(t.ID, webhook))
+		outbox.CancelPosts(e, destination(t.ID, webhook))
 		if t.Stopped() || t.Detail.Events > 0 {
 			post(e, t, webhook, a2a.Update{Task: t.show(extent{}), Whole: true})
 		}
@@ -161,8 +162,8 @@ func (x *exchange) deleteWebhook(id string) error {
 		return err
 	}
 	id = cmp.Or(id, x.in.TaskID)
-	return x.Relay.EditWebhooks(x.Ctx, x.Actor, x.in.TaskID, func(e *registry.Editor, view relay.View) (bool, error) {
-		e.CancelPosts(destination(view.ID, taskWebhook{ID: id}))
+	return x.Relay.EditWebhooks(x.Ctx, x.Actor, x.in.TaskID, func(e *txn.Editor, view relay.View) (bool, error) {
+		outbox.CancelPosts(e, destination(view.ID, taskWebhook{ID: id}))
 		return saveWebhooks(e, task{View: view}, without(webhooksOf(e.Viewer, view.ID), id)), nil
 	})
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/signin"
 	"github.com/parley-relay/parley/internal/server/console"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/signin"
 )
 
 //go:embed *.html
@@ -92,7 +92,8 @@ func (c *pages) authorizePage(p *console.Page, request *signin.Request) error {
 func (c *pages) authorize(p *console.Page, request *signin.Request) (err error) {
 	next := request.Deny()
 	if p.Field("answer") == "allow" {
-		if next, err = c.signIn.Approve(p.Ctx, p.Actor, request, choiceOf(p)); err != nil {
+		next, err = c.signIn.Approve(p.Ctx, p.Actor, request, choiceOf(p))
+		if err != nil {
 			return err
 		}
 	}
@@ -143,7 +144,8 @@ func (c *pages) showAsk(p *console.Page, q question) error {
 	if err != nil {
 		return err
 	}
-	if q.Agents, q.Choice = agents.Items, suggest(q.Ask, agents.Items); p.Form != nil {
+	q.Agents, q.Choice = agents.Items, suggest(q.Ask, agents.Items)
+	if p.Form != nil {
 		q.Choice = typedChoice(p)
 	}
 	return p.Render(c.ask, "Connect "+q.ClientName, q)

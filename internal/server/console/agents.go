@@ -62,7 +62,8 @@ type offer struct {
 func (c *Console) agentPage(p *Page) error {
 	agent, noAgent := c.agentOf(p)
 	capabilities, err := c.Registry.Capabilities(p.Ctx, p.Actor, agent.ID, api.Page{})
-	if err = cmp.Or(noAgent, err); err != nil {
+	err = cmp.Or(noAgent, err)
+	if err != nil {
 		return err
 	}
 	var grants api.List[api.Grant]
@@ -103,7 +104,8 @@ func (c *Console) newAgentPage(p *Page) error {
 func (c *Console) editAgentPage(p *Page) error {
 	agent, noAgent := c.agentOf(p)
 	wake, err := c.webhookOf(p)
-	if err = cmp.Or(noAgent, err); err != nil {
+	err = cmp.Or(noAgent, err)
+	if err != nil {
 		return err
 	}
 	return p.show("agentform", "Edit "+agent.DisplayName, agentForm{agent, wake})
@@ -118,7 +120,8 @@ func agentEditFrom(p *Page, cardURL string) (api.AgentEdit, error) {
 		IfUpdatedAt: p.seenAt(), KeepUpstreamAuth: true,
 	}
 	for tag := range strings.SplitSeq(p.Field("tags"), ",") {
-		if tag = strings.TrimSpace(tag); tag != "" {
+		tag = strings.TrimSpace(tag)
+		if tag != "" {
 			edit.Tags = append(edit.Tags, tag)
 		}
 	}

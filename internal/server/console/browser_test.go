@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // browser is a tab of headless Chromium. A script error, or a breach of the page's

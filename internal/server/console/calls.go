@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 func (c *Console) mountCalls() {
@@ -78,11 +78,13 @@ func (c *Console) latestEvents(p *Page, inv api.Invocation) (events []api.Event,
 
 func (c *Console) reply(p *Page) (err error) {
 	reply := api.Reply{Input: wire.MustMarshal(p.Field("reply"))}
-	if reply.Turn, err = parseCount("the turn", p.Field("turn")); err != nil {
+	reply.Turn, err = parseCount("the turn", p.Field("turn"))
+	if err != nil {
 		return err
 	}
 	if p.Form.Has("is_json") {
-		if reply.Input, err = parseJSON("the reply", p.Field("reply")); err != nil {
+		reply.Input, err = parseJSON("the reply", p.Field("reply"))
+		if err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/format/schema"
 )
 
 func (c *Console) mountCapabilities() {
@@ -115,7 +115,8 @@ func (c *Console) try(p *Page) error {
 	if input == nil && err == nil {
 		input, err = inputFrom(p.Form, s.Fields)
 	}
-	if err = cmp.Or(noSubject, err); err != nil {
+	err = cmp.Or(noSubject, err)
+	if err != nil {
 		return err
 	}
 	req := api.InvokeRequest{Agent: s.Agent.ID, Capability: s.Name, From: p.Field("from"), Input: input}

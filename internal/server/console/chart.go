@@ -59,7 +59,8 @@ func drawChart(stats api.Stats) chart {
 		}
 		stacked := 0
 		for j, count := range []int{b.Succeeded, b.Failed, b.Open} {
-			if stacked += count; count > 0 {
+			stacked += count
+			if count > 0 {
 				tone := []string{"succeeded", "failed", "open"}[j]
 				col.Slices = append(col.Slices, slice{tone, round(100 - height(stacked)), height(count)})
 			}

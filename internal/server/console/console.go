@@ -159,7 +159,8 @@ func (p *Page) begin() error {
 	if err != nil {
 		return err
 	}
-	if p.Form, err = url.ParseQuery(string(body)); err != nil {
+	p.Form, err = url.ParseQuery(string(body))
+	if err != nil {
 		return api.Errorf(api.InvalidRequest, "the form cannot be read").WithHint("go back, and send it again")
 	}
 	p.token = p.Form.Get(tokenField)

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/manifest"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/delegation/manifest"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 func (c *Console) mountDelegation() {
@@ -24,7 +24,7 @@ func (c *Console) mountDelegation() {
 		if err := p.requireSeen("the manifest", strconv.Itoa(last.Version)); err != nil {
 			return err
 		}
-		revoked, err := c.Grants.RevokeManifest(p.Ctx, p.Actor, p.PathValue("agent"))
+		revoked, err := c.Delegation.RevokeManifest(p.Ctx, p.Actor, p.PathValue("agent"))
 		return p.after(err, "/manifests/"+revoked.AgentID, "The manifest is revoked.")
 	}))
 	c.Handle("GET /contracts", c.contractsPage)
@@ -36,14 +36,14 @@ func (c *Console) mountDelegation() {
 		}))
 	}
 	decide("approve", "You have agreed to the contract.", func(p *Page, id string) (api.Contract, error) {
-		return c.Grants.ApproveContract(p.Ctx, p.Actor, id, api.ContractApproval{Hash: p.Field("hash")})
+		return c.Delegation.ApproveContract(p.Ctx, p.Actor, id, api.ContractApproval{Hash: p.Field("hash")})
 	})
-	decide("end", "The contract is over.", func(p *Page, id string) (api.Contract, error) { return c.Grants.EndContract(p.Ctx, p.Actor, id) })
+	decide("end", "The contract is over.", func(p *Page, id string) (api.Contract, error) { return c.Delegation.EndContract(p.Ctx, p.Actor, id) })
 }
 
 // latestManifest returns the zero manifest for an agent that has none.
 func (c *Console) latestManifest(p *Page) (api.Manifest, error) {
-	m, err := c.Grants.Manifest(p.Ctx, p.Actor, p.PathValue("agent"), 0)
+	m, err := c.Delegation.Manifest(p.Ctx, p.Actor, p.PathValue("agent"), 0)
 	if api.CodeOf(err) == api.NotFound {
 		return m, nil
 	}
@@ -121,12 +121,12 @@ func (c *Console) signManifest(p *Page) error {
 	if last.ExpiresAt.After(c.Registry.Clock.Now()) {
 		file["expires_at"] = last.ExpiresAt
 	}
-	signed, err := c.Grants.SetManifest(p.Ctx, p.Actor, p.PathValue("agent"), wire.MustMarshal(file))
+	signed, err := c.Delegation.SetManifest(p.Ctx, p.Actor, p.PathValue("agent"), wire.MustMarshal(file))
 	return p.after(err, "/manifests/"+signed.AgentID, fmt.Sprintf("Version %d is signed, and applies now.", signed.Version))
 }
 
 func (c *Console) contractsPage(p *Page) error {
-	contracts, err := c.Grants.Contracts(p.Ctx, p.Actor, api.Filter{Page: p.page(perPage)})
+	contracts, err := c.Delegation.Contracts(p.Ctx, p.Actor, api.Filter{Page: p.page(perPage)})
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (c *Console) contractsPage(p *Page) error {
 }
 
 func (c *Console) contractPage(p *Page) error {
-	contract, err := c.Grants.Contract(p.Ctx, p.Actor, p.PathValue("id"))
+	contract, err := c.Delegation.Contract(p.Ctx, p.Actor, p.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/format/schema"
 )
 
 // functions are what templates can call. None returns trusted HTML, so all text is escaped.

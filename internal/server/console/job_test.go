@@ -11,7 +11,7 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 const bookingSchema = `{"type":"object","required":["title","minutes"],"properties":{` +
@@ -69,7 +69,8 @@ func TestAFriendBooksTimeWithASleepingAgent(t *testing.T) {
 	Equal(t, ada.text("#waiting-count"), "1")
 	Equal(t, len(wake()), 0)
 	for presses := 0; ada.text(":focus") != "Approve"; presses++ {
-		if run(ada, chromedp.KeyEvent(kb.Tab)); presses > 40 {
+		run(ada, chromedp.KeyEvent(kb.Tab))
+		if presses > 40 {
 			t.Fatal("the keyboard does not reach Approve")
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 // flaws lists what would make a page hard to use on a phone, or with a screen reader.

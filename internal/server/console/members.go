@@ -54,7 +54,8 @@ func (c *Console) membersPage(p *Page) error {
 		}
 		var invites api.List[api.Invitation]
 		if account.Role != api.RoleMember {
-			if invites, err = c.Registry.Invitations(p.Ctx, p.Actor, account.AccountID, api.Page{}); err != nil {
+			invites, err = c.Registry.Invitations(p.Ctx, p.Actor, account.AccountID, api.Page{})
+			if err != nil {
 				return err
 			}
 		}

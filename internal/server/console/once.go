@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/registry"
 )
 
@@ -92,7 +92,8 @@ func (p *Page) record(ctx context.Context, handler Handler) ([]byte, error) {
 	p.Ctx, p.outcome = ctx, result
 	err := handler(p)
 	p.Ctx, p.outcome = requestCtx, nil
-	if err = cmp.Or(p.failure, err); err != nil {
+	err = cmp.Or(p.failure, err)
+	if err != nil {
 		return nil, err
 	}
 	result.At = p.console.Registry.Clock.Now()

@@ -9,7 +9,7 @@ import (
 
 	"encoding/json/jsontext"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const (

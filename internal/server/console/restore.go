@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 )
 
@@ -29,8 +30,8 @@ func (v view) RestoreWaits() bool {
 	if v.Menu == nil || p.Path() == "/restore" || p.refreshing() {
 		return false
 	}
-	waits, _ := registry.Read(p.Ctx, p.console.Registry, p.Actor, func(reader *registry.Viewer) (bool, error) { // the page is of use without the notice
-		return len(reader.Unconfirmed()) > 0, nil
+	waits, _ := p.console.Registry.Read(p.Ctx, p.Actor, func(reader *txn.Viewer) (bool, error) { // the page is of use without the notice
+		return len(registry.Unconfirmed(reader)) > 0, nil
 	})
 	return waits
 }

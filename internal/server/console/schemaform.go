@@ -10,7 +10,7 @@ import (
 	"encoding/json/jsontext"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 const maxFields = 30

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/registry"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 func newWorld(t *testing.T, options ...Option) *World {

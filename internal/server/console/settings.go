@@ -28,14 +28,14 @@ func (c *Console) mountWebhook(path string, page Handler, back func(*Page) strin
 		if err := c.requireSeenWebhook(p); err != nil {
 			return err
 		}
-		hook, err := c.Registry.SetWebhook(p.Ctx, p.Actor, p.PathValue("agent"), api.WebhookRequest{URL: p.Field("url"), Bearer: token})
+		hook, err := c.Outbox.SetWebhook(p.Ctx, p.Actor, p.PathValue("agent"), api.WebhookRequest{URL: p.Field("url"), Bearer: token})
 		if err != nil {
 			return err
 		}
 		return p.show("newwebhook", "The URL is set", struct{ Secret, Back string }{hook.Secret, back(p)})
 	}))
 	c.Handle("POST "+path+"/test", OrBack(page, func(p *Page) error {
-		hook, err := c.Registry.TestWebhook(p.Ctx, p.Actor, p.PathValue("agent"))
+		hook, err := c.Outbox.TestWebhook(p.Ctx, p.Actor, p.PathValue("agent"))
 		if hook.LastTriedAt == nil || hook.LastError != nil {
 			return cmp.Or[error](err, api.Errorf(api.Conflict, "the test has not arrived").WithHint("the relay will keep trying"))
 		}
@@ -45,7 +45,7 @@ func (c *Console) mountWebhook(path string, page Handler, back func(*Page) strin
 		if err := c.requireSeenWebhook(p); err != nil {
 			return err
 		}
-		return p.after(c.Registry.RemoveWebhook(p.Ctx, p.Actor, p.PathValue("agent")), back(p), "The URL is removed.")
+		return p.after(c.Outbox.RemoveWebhook(p.Ctx, p.Actor, p.PathValue("agent")), back(p), "The URL is removed.")
 	}))
 }
 
@@ -64,7 +64,7 @@ func (c *Console) requireSeenWebhook(p *Page) error {
 
 // webhookOf returns nil if none is set.
 func (c *Console) webhookOf(p *Page) (*api.Webhook, error) {
-	hook, err := c.Registry.Webhook(p.Ctx, p.Actor, p.PathValue("agent"))
+	hook, err := c.Outbox.Webhook(p.Ctx, p.Actor, p.PathValue("agent"))
 	if api.CodeOf(err) == api.NotFound {
 		return nil, nil
 	}

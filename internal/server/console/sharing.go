@@ -70,12 +70,14 @@ func having[S ~string](status S, direction api.Direction, page api.Page) api.Fil
 func (c *Console) shareFormPage(p *Page) error {
 	s, noSubject := c.subjectOf(p)
 	friendships, err := c.Grants.Friendships(p.Ctx, p.Actor, api.Filter{Agent: p.PathValue("agent"), Status: string(api.FriendshipAccepted)})
-	if err = cmp.Or(noSubject, err); err != nil {
+	err = cmp.Or(noSubject, err)
+	if err != nil {
 		return err
 	}
 	friends := make([]api.AgentSummary, len(friendships.Items))
 	for i, f := range friendships.Items {
-		if friends[i] = f.Proposer; f.Proposer.ID == s.Agent.ID {
+		friends[i] = f.Proposer
+		if f.Proposer.ID == s.Agent.ID {
 			friends[i] = f.Target
 		}
 	}

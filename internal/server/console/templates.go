@@ -32,7 +32,8 @@ func (c *Console) Template(fsys fs.FS, name string) *Template {
 func (t *Template) alone() bool { return t.html().Lookup("alone") != nil }
 
 func (c *Console) parseTemplates() (err error) {
-	if c.layout, err = template.New("layout.html").Funcs(c.functions()).ParseFS(files, "templates/shared/*.html"); err != nil {
+	c.layout, err = template.New("layout.html").Funcs(c.functions()).ParseFS(files, "templates/shared/*.html")
+	if err != nil {
 		return err
 	}
 	names, err := fs.Glob(files, "templates/*.html")

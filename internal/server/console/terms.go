@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // termsFrom reads the fields of the "terms" template.
@@ -19,7 +19,8 @@ func termsFrom(p *Page) (terms api.Terms, err error) {
 	terms.Purpose, terms.RequireApproval = p.Field("purpose"), p.Form.Has("require_approval")
 	calls, badCalls := parseCount("the number of calls", p.Field("max_calls"))
 	concurrent, badConcurrent := parseCount("the number of calls at once", p.Field("max_concurrent"))
-	if terms.MaxCalls, terms.MaxConcurrent = api.Ceiling(calls), api.Ceiling(concurrent); calls > 0 {
+	terms.MaxCalls, terms.MaxConcurrent = api.Ceiling(calls), api.Ceiling(concurrent)
+	if calls > 0 {
 		terms.Per = api.Period(p.Field("per"))
 	}
 	if until := p.Field("until"); until != "" {

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 // visitor is a browser without the browser: it keeps cookies, and follows no redirect.
@@ -31,7 +31,8 @@ func (v *visitor) send(request, body string, headers ...string) Response {
 	}
 	resp := v.w.HTTP("", request, body, append(headers, "Cookie", strings.Join(pairs, "; "))...)
 	for _, cookie := range (&http.Response{Header: resp.Header}).Cookies() {
-		if v.cookies[cookie.Name] = cookie; cookie.MaxAge < 0 {
+		v.cookies[cookie.Name] = cookie
+		if cookie.MaxAge < 0 {
 			delete(v.cookies, cookie.Name)
 		}
 	}

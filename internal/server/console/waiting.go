@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
 )
 
 func (c *Console) mountWaiting() {
@@ -59,11 +59,11 @@ func (p *Page) waiting() (waiting, error) {
 	if p.pending != nil {
 		return *p.pending, nil
 	}
-	c, page := p.console, api.Page{Limit: registry.MaxPage}
+	c, page := p.console, api.Page{Limit: txn.MaxPage}
 	approvals, noApprovals := c.Relay.Approvals(p.Ctx, p.Actor, api.Filter{Page: page})
 	requests, noRequests := c.Grants.AccessRequests(p.Ctx, p.Actor, having(api.RequestPending, api.Inbound, page))
 	proposals, noProposals := c.Grants.Friendships(p.Ctx, p.Actor, having(api.FriendshipProposed, api.Inbound, page))
-	contracts, noContracts := c.Grants.Contracts(p.Ctx, p.Actor, having(api.ContractProposed, api.AllDirections, page))
+	contracts, noContracts := c.Delegation.Contracts(p.Ctx, p.Actor, having(api.ContractProposed, api.AllDirections, page))
 	if err := cmp.Or(noApprovals, noRequests, noProposals, noContracts); err != nil {
 		return waiting{}, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
 )
 
 // Limits of request bodies, in bytes after decompression.

@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
 )
 
 // carried is the [http.ResponseWriter] of a request that came on a socket. Its bodies are

@@ -16,8 +16,12 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/room"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/delegation"
+	"github.com/parley-relay/parley/internal/domain/outbox"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/domain/search"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/relay"
 	"github.com/parley-relay/parley/relay/push"
@@ -25,12 +29,15 @@ import (
 
 // House is what every door opens on to.
 type House struct {
-	Registry *registry.Registry
-	Grants   *grants.Grants
-	Relay    *relay.Relay
-	Pusher   *push.Pusher
-	Room     *room.Room
-	Log      *slog.Logger
+	Registry   *registry.Registry
+	Grants     *grants.Grants
+	Relay      *relay.Relay
+	Outbox     *outbox.Outbox
+	Directory  *search.Directory
+	Delegation *delegation.Delegation
+	Pusher     *push.Pusher
+	Room       *room.Room
+	Log        *slog.Logger
 
 	requests *limiter // nil if there is no rate limit
 	guesses  *guessLimiter
@@ -59,7 +66,7 @@ func NewHouse(reg *registry.Registry, g *grants.Grants, r *relay.Relay, rateLimi
 type Visit struct {
 	echo.Context
 	Ctx   context.Context
-	Actor registry.Actor
+	Actor txn.Actor
 
 	house *House
 }
@@ -77,7 +84,8 @@ func (v *Visit) Authenticate() (err error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return api.Errorf(api.Unauthorized, "the request has no bearer credential").WithStep(api.SignIn)
 	}
-	if v.Actor, err = v.house.Registry.AuthenticateAt(v.Ctx, strings.TrimSpace(secret), v.Request().URL.Path); err != nil {
+	v.Actor, err = v.house.Registry.AuthenticateAt(v.Ctx, strings.TrimSpace(secret), v.Request().URL.Path)
+	if err != nil {
 		return err
 	}
 	return v.Pace(v.Actor.CredentialID)

@@ -13,11 +13,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/internal/server"
 	"github.com/parley-relay/parley/internal/server/door"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 	"github.com/parley-relay/parley/registry"
-	"github.com/parley-relay/parley/store/storetest"
 )
 
 // logLines is a log that a test can wait on.
@@ -80,7 +81,7 @@ const patience = 300 * time.Millisecond
 // serve puts one handler behind the house's middleware.
 func serve(t *testing.T, http2 bool, handle func(*door.Visit) error) (*httptest.Server, logLines) {
 	lines, log := newLog(slog.LevelInfo)
-	house, e := door.NewHouse(registry.New(registry.Config{Clock: time.Now}), nil, nil, 0, patience, log), echo.New()
+	house, e := door.NewHouse(registry.New(txn.Config{Clock: time.Now}), nil, nil, 0, patience, log), echo.New()
 	e.HTTPErrorHandler = house.WriteError
 	e.Use(house.Attend)
 	e.Any("/:user", func(c echo.Context) error {
@@ -89,7 +90,8 @@ func serve(t *testing.T, http2 bool, handle func(*door.Visit) error) (*httptest.
 		return handle(v)
 	})
 	s := httptest.NewUnstartedServer(e)
-	if s.EnableHTTP2 = http2; http2 {
+	s.EnableHTTP2 = http2
+	if http2 {
 		s.StartTLS()
 	} else {
 		s.Start()

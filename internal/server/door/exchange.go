@@ -16,7 +16,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
 )
 
 // exchange is one request: what the log will say of it, and what it holds until its answer has gone out.
@@ -114,7 +114,8 @@ func (h *House) survive(next echo.HandlerFunc, c echo.Context) (err error) {
 		case http.ErrAbortHandler:
 			panic(cause)
 		default:
-			if err = fmt.Errorf("panic: %.200v\n%s", cause, debug.Stack()); c.Response().Committed {
+			err = fmt.Errorf("panic: %.200v\n%s", cause, debug.Stack())
+			if c.Response().Committed {
 				h.logFailure(c, err)
 				panic(http.ErrAbortHandler) // breaks the connection, so that no client takes the part for the whole
 			}
@@ -138,7 +139,8 @@ func (h *House) logOutcome(c echo.Context, x *exchange) {
 	if ctx.Err() != nil && status == http.StatusServiceUnavailable { // as a worker does whenever it stops
 		message = "client hung up"
 	} else if x.code != "" || status >= http.StatusBadRequest {
-		if message = "request refused"; h.refusals.Allow() {
+		message = "request refused"
+		if h.refusals.Allow() {
 			level = slog.LevelInfo
 		}
 	}

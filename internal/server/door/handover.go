@@ -58,10 +58,10 @@ func (v *Visit) Claim(req api.ClaimRequest) ([]api.Invocation, error) {
 
 // Notices takes an agent's notices, and gives them back if the visit's answer cannot be written.
 func (v *Visit) Notices(q api.NoticeQuery) ([]api.Notice, error) {
-	notices, err := v.house.Registry.Notices(v.Ctx, v.Actor, q)
+	notices, err := v.house.Outbox.Notices(v.Ctx, v.Actor, q)
 	if len(notices) > 0 {
 		exchangeOf(v).handover.begin(func() {
-			if err := v.house.Registry.ReturnNotices(context.WithoutCancel(v.Ctx), v.Actor, q.Agent, notices); err != nil {
+			if err := v.house.Outbox.ReturnNotices(context.WithoutCancel(v.Ctx), v.Actor, q.Agent, notices); err != nil {
 				v.house.Log.Warn("notices that could not be sent were lost", "error", err)
 			}
 		})

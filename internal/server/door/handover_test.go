@@ -10,9 +10,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
 	"github.com/parley-relay/parley/internal/server/mcp"
 	"github.com/parley-relay/parley/internal/server/rest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestAClaimWhoseAnswerIsCutShortIsGivenBack(t *testing.T) {

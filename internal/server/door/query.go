@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/suggest"
+	"github.com/parley-relay/parley/internal/format/suggest"
 )
 
 // Query fills the fields of a struct that have a query tag. It refuses any other

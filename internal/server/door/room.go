@@ -7,8 +7,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/parley-relay/parley/internal/room"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/domain/txn"
 )
 
 // partyOf returns whose share of the room a request draws on. Strangers count as guests.
@@ -16,7 +16,7 @@ func (h *House) partyOf(v *Visit) room.Party {
 	if v == nil {
 		return room.Party{Guest: true}
 	}
-	if v.Actor == registry.Nobody {
+	if v.Actor == txn.Nobody {
 		return room.Party{ID: v.Network(), Guest: true}
 	}
 	return room.Party{ID: v.Actor.UserID, Guest: h.Registry.IsGuest(v.Ctx, v.Actor)}

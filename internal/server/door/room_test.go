@@ -18,10 +18,10 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 const mebibyte = 1 << 20

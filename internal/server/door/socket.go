@@ -12,8 +12,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/mux"
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
+	"github.com/parley-relay/parley/internal/format/mux"
 )
 
 // socketIdle is how long a socket may go without a request. It is longer than any wait.

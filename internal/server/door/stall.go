@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parley-relay/parley/internal/room"
+	"github.com/parley-relay/parley/internal/domain/room"
 )
 
 // A client must send or take each step of a body within the house's patience. Only time

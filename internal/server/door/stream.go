@@ -55,7 +55,8 @@ func (s *Stream) Add(id int, name string, data []byte) {
 func (s *Stream) Flush() error {
 	defer s.visit.Release() // each batch takes room of its own
 	now := s.visit.house.Registry.Clock()
-	if s.begin(); !s.pending {
+	s.begin()
+	if !s.pending {
 		if now.Sub(s.flushed) < keepAliveAfter {
 			return nil
 		}

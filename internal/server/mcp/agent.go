@@ -9,8 +9,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -24,10 +24,11 @@ type agentBox struct {
 
 func openAgentBox(v *visit) (box *agentBox, err error) {
 	box = &agentBox{visit: v}
-	if box.from, err = v.actingAs(v.QueryParam("from")); err != nil {
+	box.from, err = v.actingAs(v.QueryParam("from"))
+	if err != nil {
 		return nil, err
 	}
-	box.offer, err = registry.Read(v.Ctx, v.Registry, v.Actor, func(view *registry.Viewer) (grants.Offer, error) {
+	box.offer, err = v.Registry.Read(v.Ctx, v.Actor, func(view *txn.Viewer) (grants.Offer, error) {
 		return grants.OfferOf(view, box.from, store.Pair(v.PathValue("account"), v.PathValue("slug")))
 	})
 	return box, err
@@ -39,7 +40,7 @@ func (b *agentBox) instructions() (string, error) {
 }
 
 func (b *agentBox) list() ([]*sdk.Tool, error) {
-	return registry.Read(b.Ctx, b.Registry, b.Actor, func(v *registry.Viewer) (tools []*sdk.Tool, err error) {
+	return b.Registry.Read(b.Ctx, b.Actor, func(v *txn.Viewer) (tools []*sdk.Tool, err error) {
 		offer, err := grants.OfferOf(v, b.from, b.offer.Target.ID)
 		for i, name := range toolNames(offer.Capabilities) {
 			c := offer.Capabilities[i]
@@ -73,11 +74,12 @@ func (b *agentBox) call(name string, arguments []byte) (any, error) {
 		return nil, errNoSuchTool
 	}
 	c := b.offer.Capabilities[i]
-	req, err := registry.Read(b.Ctx, b.Registry, b.Actor, func(v *registry.Viewer) (api.InvokeRequest, error) { return b.request(v, c) })
+	req, err := b.Registry.Read(b.Ctx, b.Actor, func(v *txn.Viewer) (api.InvokeRequest, error) { return b.request(v, c) })
 	if err != nil {
 		return nil, err
 	}
-	if req.Input, err = inputOf(c.InputSchema, arguments); err != nil {
+	req.Input, err = inputOf(c.InputSchema, arguments)
+	if err != nil {
 		return nil, err
 	}
 	return b.invoke(req, usualWait)
@@ -85,7 +87,7 @@ func (b *agentBox) call(name string, arguments []byte) (any, error) {
 
 // request addresses a call. One that is not allowed is still made, for the relay to refuse
 // and record, unless the actor could not know that the capability exists.
-func (b *agentBox) request(v *registry.Viewer, c store.Capability) (api.InvokeRequest, error) {
+func (b *agentBox) request(v *txn.Viewer, c store.Capability) (api.InvokeRequest, error) {
 	req := api.InvokeRequest{From: b.from, Agent: b.offer.Target.ID, Capability: c.ID}
 	if req.From == "" && len(b.offer.Callers) > 0 {
 		caller, _ := b.offer.CallerOf(v, c)
@@ -103,7 +105,7 @@ func (b *agentBox) checkCall(arguments []byte) error {
 	if wire.UnmarshalLoosely(arguments, &in) != nil || in.ID == "" {
 		return nil //nolint:nilerr // the tool says what is wrong with its arguments
 	}
-	_, err := registry.Read(b.Ctx, b.Registry, b.Actor, func(v *registry.Viewer) (bool, error) {
+	_, err := b.Registry.Read(b.Ctx, b.Actor, func(v *txn.Viewer) (bool, error) {
 		if inv, _ := v.Invocation(in.ID); inv.Target != b.offer.Target.ID || !v.ActsAsID(inv.Caller) {
 			return false, api.Errorf(api.NotFound, "you made no call %.80q to %s", in.ID, b.offer.Target.Ref())
 		}

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/format/schema"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/grants"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
 	"github.com/parley-relay/parley/store"
 )
 
@@ -28,7 +28,8 @@ func (s *streams) add(credentialID string, n int) (now int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now = s.open[credentialID] + n
-	if s.open[credentialID] = now; now == 0 {
+	s.open[credentialID] = now
+	if now == 0 {
 		delete(s.open, credentialID)
 	}
 	return now

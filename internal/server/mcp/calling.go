@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // Most hosts give up on a tool after a minute, and the call's id would be lost with it.
@@ -67,7 +67,8 @@ var invokeTool = newTool("invoke", destroys,
 		"and the call goes on: follow it with poll_invocation, and do not invoke again. list_grants shows what you may call.",
 	func(v *visit, in invokeArguments) (state callState, err error) {
 		if in.From == "" && in.GrantID == "" {
-			if in.From, err = v.actingAs(""); err != nil {
+			in.From, err = v.actingAs("")
+			if err != nil {
 				return state, err
 			}
 		}

@@ -27,7 +27,8 @@ var unlistedTools = []tool{
 		return page("capabilities", capabilities, err)
 	}),
 	newTool("pull_notices", adds, "", func(v *visit, in noticeArguments) (shown map[string]any, err error) {
-		if in.Agent, err = v.actingAs(in.Agent); err != nil {
+		in.Agent, err = v.actingAs(in.Agent)
+		if err != nil {
 			return nil, err
 		}
 		notices, err := v.Notices(api.NoticeQuery{Agent: in.Agent, Limit: in.Limit, WaitSecs: in.WaitSecs})

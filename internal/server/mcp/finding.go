@@ -72,7 +72,8 @@ var afterRequest = map[api.RequestStatus]string{
 
 func requestAccess(v *visit, in accessArguments) (state accessState, err error) {
 	if in.ID == "" {
-		if in.From, err = v.actingAs(in.From); err != nil {
+		in.From, err = v.actingAs(in.From)
+		if err != nil {
 			return state, err
 		}
 		made, err := v.Grants.RequestAccess(v.Ctx, v.Actor, api.AccessAsk{From: in.From, Agent: in.Agent, Capability: in.Capability, Reason: in.Reason})
@@ -98,7 +99,7 @@ type proposalArguments struct {
 var findingTools = []tool{
 	newTool("search_agents", reads, "Find agents by what they do, best first. Each capability's access is granted or public if you can invoke it now, and otherwise ask or requested.",
 		func(v *visit, in searchArguments) (map[string]any, error) {
-			found, err := v.Registry.Discover(v.Ctx, v.Actor, api.DiscoveryQuery{
+			found, err := v.Directory.Discover(v.Ctx, v.Actor, api.DiscoveryQuery{
 				Text: in.Text, Tags: in.Tags, Capability: in.Capability, Mode: in.Mode, Callable: in.Callable, Verified: in.Verified, Page: in.page(),
 			})
 			agents := api.List[profile]{Next: api.OrZero(found.NextCursor)}
@@ -112,7 +113,7 @@ var findingTools = []tool{
 			if in.Agent == "" && in.ID == "" {
 				return profile{}, api.Errorf(api.InvalidRequest, "agent is missing")
 			}
-			found, err := v.Registry.Profile(v.Ctx, v.Actor, cmp.Or(in.Agent, in.ID))
+			found, err := v.Directory.Profile(v.Ctx, v.Actor, cmp.Or(in.Agent, in.ID))
 			shown := showProfile(found)
 			shown.Untrusted = othersWords
 			return shown, err
@@ -120,7 +121,8 @@ var findingTools = []tool{
 	newTool("request_access", adds, "Ask an agent's owner to let you call one of its capabilities, or check on such a request. It also proposes friendship, if that is needed.", requestAccess),
 	newTool("propose_friendship", adds, "Propose a friendship, which lets two agents see each other and exchange grants. To call a capability, request_access does this too.",
 		func(v *visit, in proposalArguments) (proposal api.Friendship, err error) {
-			if in.Proposer, err = v.actingAs(in.Proposer); err != nil {
+			in.Proposer, err = v.actingAs(in.Proposer)
+			if err != nil {
 				return proposal, err
 			}
 			return v.Grants.Propose(v.Ctx, v.Actor, api.FriendshipRequest{Proposer: in.Proposer, Target: in.Target, Message: in.Message})

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 // The latest version of the protocol has no handshake, so the two take different paths.

@@ -21,10 +21,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
 	"github.com/parley-relay/parley/internal/server/oauth"
 	"github.com/parley-relay/parley/internal/server/rest"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // unusualBody bounds a request that goes to the SDK, which decodes all of it several times over.
@@ -180,7 +180,8 @@ func (s *server) serveAgent(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if v.tools = box; v.Request().Method == http.MethodGet {
+	v.tools = box
+	if v.Request().Method == http.MethodGet {
 		return s.announce(box, nil)
 	}
 	v.guard = func() error { return s.Grants.MayCall(v.Ctx, v.Actor, box.offer.Target.ID, "") }

@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	"encoding/json/jsontext"
+
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // perRequestVersion is the first version of the protocol that has no handshake.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/schema"
+	"github.com/parley-relay/parley/internal/format/schema"
 	"github.com/parley-relay/parley/internal/server/mcp"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 const digits = `{"id":9007199254740993,"n":1.10}`

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 // parameter is one argument of a tool.
@@ -59,7 +59,8 @@ func (params parameters) schema() json.RawMessage {
 		if property["type"] == "array" {
 			property["items"] = map[string]any{"type": jsonType(p.field.Type.Elem())}
 		}
-		if properties[p.name] = property; p.required {
+		properties[p.name] = property
+		if p.required {
 			required = append(required, p.name)
 		}
 	}

@@ -57,7 +57,8 @@ var servingTools = []tool{
 	newTool("pull_inbox", adds, "Take the calls that other agents have made to you. Each is then yours to answer with respond. "+
 		"One that you asked a question about comes again, with the reply in turns.",
 		func(v *visit, in pullArguments) (taken inbox, err error) {
-			if in.Agent, err = v.actingAs(in.Agent); err != nil {
+			in.Agent, err = v.actingAs(in.Agent)
+			if err != nil {
 				return taken, err
 			}
 			claimed, err := v.Claim(api.ClaimRequest{Agent: in.Agent, Limit: cmp.Or(in.Limit, usualPull), WaitSecs: in.WaitSecs, LeaseSecs: in.LeaseSecs})

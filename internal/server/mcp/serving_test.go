@@ -3,7 +3,7 @@ package mcp_test
 import (
 	"testing"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestInboxShowsThePartsThatTheInputLeavesOut(t *testing.T) {

@@ -18,9 +18,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/signin"
-	"github.com/parley-relay/parley/internal/testenv"
+	"github.com/parley-relay/parley/internal/domain/signin"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 // signIn connects the official Go client knowing only a URL, and returns its access token too.

@@ -79,7 +79,8 @@ func untrusted(fields string) string {
 // acknowledge shows a call to the agent that has just changed it.
 func acknowledge(inv api.Invocation) callState {
 	state := callState{ID: inv.ID, Status: inv.Status, WaitingFor: api.OrZero(inv.WaitingFor), ErrorCode: api.OrZero(inv.ErrorCode)}
-	if state.failed = state.ErrorCode == api.InvalidOutput; state.failed {
+	state.failed = state.ErrorCode == api.InvalidOutput
+	if state.failed {
 		state.Error = api.OrZero(inv.ErrorMessage)
 	}
 	return state

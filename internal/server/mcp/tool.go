@@ -11,8 +11,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/rest"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 var errNoSuchTool = errors.New("no such tool")

@@ -3,8 +3,8 @@ package mcp
 import (
 	"testing"
 
-	"github.com/parley-relay/parley/internal/schema"
-	"github.com/parley-relay/parley/internal/wire"
+	"github.com/parley-relay/parley/internal/format/schema"
+	"github.com/parley-relay/parley/internal/format/wire"
 )
 
 func FuzzToolSchemaIsAnObjects(f *testing.F) {

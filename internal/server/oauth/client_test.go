@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/parley-relay/parley/api"
-	. "github.com/parley-relay/parley/internal/relaytest"
+	"github.com/parley-relay/parley/internal/domain/signin"
 	"github.com/parley-relay/parley/internal/server"
-	"github.com/parley-relay/parley/internal/signin"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestMetadataUsesThePublicURL(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/signin"
+	"github.com/parley-relay/parley/internal/domain/signin"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
 )
 
 func TestSignInGivesAnAgentCredential(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"rsc.io/qr"
 
 	"github.com/parley-relay/parley/api"
-	"github.com/parley-relay/parley/internal/auth"
+	"github.com/parley-relay/parley/internal/domain/auth"
+	"github.com/parley-relay/parley/internal/domain/signin"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/signin"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // What may be asked for: a burst, and then one in each interval.
@@ -99,7 +99,8 @@ func formAsJSON(text string) ([]byte, error) {
 	}
 	fields := map[string]string{}
 	for name, values := range form {
-		if fields[name] = values[0]; len(values) > 1 {
+		fields[name] = values[0]
+		if len(values) > 1 {
 			return nil, api.Errorf(api.InvalidRequest, "the parameter %.40q is repeated", name)
 		}
 	}

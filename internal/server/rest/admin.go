@@ -28,8 +28,8 @@ func (a *API) mountAdmin() {
 	a.Handle(op.WithdrawSignupCode, func(v *door.Visit, _ op.None) (op.None, error) {
 		return op.None{}, reg.WithdrawInvitation(v.Ctx, v.Actor, "", v.PathValue("id"))
 	})
-	a.Serve(op.ListOrigins, reg.Origins)
-	a.Serve(op.AllowOrigin, reg.AllowOrigin)
+	a.Serve(op.ListOrigins, reg.Egress.Origins)
+	a.Serve(op.AllowOrigin, reg.Egress.AllowOrigin)
 	a.Serve(op.RotateSigningKey, reg.RotateSigningKey)
 	a.Handle(op.GetBackup, a.backup)
 }

@@ -3,8 +3,8 @@ package rest
 import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/domain/signin"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/signin"
 )
 
 func (a *API) mountConnections() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parley-relay/parley/a2a"
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/domain/txn"
 	"github.com/parley-relay/parley/registry"
 	"github.com/parley-relay/parley/store"
 )
@@ -22,10 +23,10 @@ func (f *findings) add(check string, status api.CheckStatus, fix, format string,
 }
 
 // diagnose checks that calls can reach one of the actor's agents. It runs no capability, and records nothing.
-func (a *API) diagnose(ctx context.Context, actor registry.Actor, ref string) ([]api.Finding, error) {
+func (a *API) diagnose(ctx context.Context, actor txn.Actor, ref string) ([]api.Finding, error) {
 	var f findings
 	var gateway *a2a.Gateway
-	agent, err := registry.Read(ctx, a.Registry, actor, func(v *registry.Viewer) (store.Agent, error) {
+	agent, err := a.Registry.Read(ctx, actor, func(v *txn.Viewer) (store.Agent, error) {
 		agent, err := v.OwnAgent(ref)
 		if err == nil && agent.Gateway != nil {
 			gateway, err = a.Pusher.Gateway(v, agent), actor.RequireOwner() // the findings name its addresses
@@ -40,8 +41,8 @@ func (a *API) diagnose(ctx context.Context, actor registry.Actor, ref string) ([
 	return f, err
 }
 
-func diagnoseRecord(v *registry.Viewer, agent store.Agent) (f findings) {
-	if n := len(v.Capabilities(agent)); n > 0 {
+func diagnoseRecord(v *txn.Viewer, agent store.Agent) (f findings) {
+	if n := len(registry.Capabilities(v, agent)); n > 0 {
 		f.add("capabilities", api.CheckOK, "", "%s offers %d", agent.Ref(), n)
 	} else {
 		f.add("capabilities", api.CheckWarning, "if it is to be called: parley capabilities add --agent "+agent.Ref()+" --name NAME", "%s offers none", agent.Ref())

@@ -8,7 +8,7 @@ import (
 
 func (a *API) mountDiscovery() {
 	a.Handle(op.Discover, func(v *door.Visit, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
-		page, err := a.Registry.Discover(v.Ctx, v.Actor, q)
+		page, err := a.Directory.Discover(v.Ctx, v.Actor, q)
 		a.LinkNext(v, api.OrZero(page.NextCursor))
 		return page, err
 	})
@@ -17,7 +17,7 @@ func (a *API) mountDiscovery() {
 		if slug := v.PathValue("slug"); slug != "" {
 			ref += "/" + slug
 		}
-		return a.Registry.Profile(v.Ctx, v.Actor, ref)
+		return a.Directory.Profile(v.Ctx, v.Actor, ref)
 	}
 	a.Handle(op.GetProfile, profile)
 	a.Handle(op.GetProfileBySlug, profile)

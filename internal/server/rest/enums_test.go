@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"testing"
 
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/internal/testenv"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite enums.json")

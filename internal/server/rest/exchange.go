@@ -7,8 +7,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // authorize refuses a request that lacks the credential that its operation declares.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 func (a *API) mountInvocations() {
@@ -86,7 +86,8 @@ func (a *API) reply(v *door.Visit, reply api.Reply) (api.Invocation, error) {
 
 func (a *API) follow(v *door.Visit, from api.Resumption) (_ api.Event, err error) {
 	if last := v.Request().Header.Get("Last-Event-ID"); last != "" {
-		if from.After, err = strconv.Atoi(last); err != nil {
+		from.After, err = strconv.Atoi(last)
+		if err != nil {
 			return api.Event{}, api.Errorf(api.InvalidRequest, "Last-Event-ID must be the id of an event, which is a number")
 		}
 	}

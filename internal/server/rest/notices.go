@@ -13,14 +13,14 @@ func (a *API) mountNotices() {
 		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(q.Wait().Seconds())))
 		return v.Notices(q)
 	})
-	reg := a.Registry
-	a.ServeAt(op.SetWebhook, reg.SetWebhook)
-	a.ServeID(op.GetWebhook, reg.Webhook)
-	a.ServeID(op.TestWebhook, reg.TestWebhook)
-	a.Remove(op.RemoveWebhook, reg.RemoveWebhook)
-	a.ServeAt(op.SetWakeURL, reg.SetWebhook)
-	a.ServeID(op.GetWakeURL, reg.Webhook)
-	a.ServeID(op.TestWakeURL, reg.TestWebhook)
-	a.Remove(op.RemoveWakeURL, reg.RemoveWebhook)
+	box := a.Outbox
+	a.ServeAt(op.SetWebhook, box.SetWebhook)
+	a.ServeID(op.GetWebhook, box.Webhook)
+	a.ServeID(op.TestWebhook, box.TestWebhook)
+	a.Remove(op.RemoveWebhook, box.RemoveWebhook)
+	a.ServeAt(op.SetWakeURL, box.SetWebhook)
+	a.ServeID(op.GetWakeURL, box.Webhook)
+	a.ServeID(op.TestWakeURL, box.TestWebhook)
+	a.Remove(op.RemoveWakeURL, box.RemoveWebhook)
 
 }

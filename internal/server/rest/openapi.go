@@ -12,8 +12,8 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/buildinfo"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
 )
 
 // MountOpenAPI adds a description of every route, those that are added later included.

@@ -20,8 +20,8 @@ import (
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/client"
-	. "github.com/parley-relay/parley/internal/relaytest"
-	"github.com/parley-relay/parley/store/storetest"
+	. "github.com/parley-relay/parley/internal/testing/relaytest"
+	"github.com/parley-relay/parley/internal/testing/storetest"
 )
 
 var pathParameter = regexp.MustCompile(`:(\w+)`)

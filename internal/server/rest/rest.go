@@ -11,9 +11,9 @@ import (
 
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
+	"github.com/parley-relay/parley/internal/domain/txn"
+	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/server/door"
-	"github.com/parley-relay/parley/internal/wire"
-	"github.com/parley-relay/parley/registry"
 )
 
 // Route is an operation that is being served.
@@ -26,7 +26,7 @@ type Route struct {
 	Call func(v *door.Visit, id string, in []byte) (any, error)
 
 	// guard refuses an actor who may not act on the id in the path, before a large body is read.
-	guard func(ctx context.Context, actor registry.Actor, id string) error
+	guard func(ctx context.Context, actor txn.Actor, id string) error
 }
 
 // API is the REST door.
@@ -52,7 +52,6 @@ func Mount(e, socket *echo.Echo, house *door.House) *API {
 	a.mountShares()
 	a.mountInvocations()
 	a.mountApprovals()
-	a.mountDelegation()
 	a.mountAdmin()
 	a.mountConnections()
 
@@ -69,7 +68,7 @@ func Mount(e, socket *echo.Echo, house *door.House) *API {
 }
 
 // ServeAt binds an operation to a function that takes the id in its path, and its request.
-func (a *API) ServeAt[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, string, In) (Out, error)) *Route {
+func (a *API) ServeAt[In, Out any](o op.Op[In, Out], fn func(context.Context, txn.Actor, string, In) (Out, error)) *Route {
 	_, param, _ := strings.Cut(o.Path, ":")
 	param, _, _ = strings.Cut(param, "/")
 	route := a.Handle(o, func(v *door.Visit, in In) (Out, error) { return fn(v.Ctx, v.Actor, v.PathValue(param), in) })
@@ -84,22 +83,22 @@ func (a *API) ServeAt[In, Out any](o op.Op[In, Out], fn func(context.Context, re
 }
 
 // Serve is ServeAt for an operation with no id.
-func (a *API) Serve[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, In) (Out, error)) {
-	a.ServeAt(o, func(ctx context.Context, actor registry.Actor, _ string, in In) (Out, error) {
+func (a *API) Serve[In, Out any](o op.Op[In, Out], fn func(context.Context, txn.Actor, In) (Out, error)) {
+	a.ServeAt(o, func(ctx context.Context, actor txn.Actor, _ string, in In) (Out, error) {
 		return fn(ctx, actor, in)
 	})
 }
 
 // ServeID is ServeAt for a function that takes only the id.
-func (a *API) ServeID[In, Out any](o op.Op[In, Out], fn func(context.Context, registry.Actor, string) (Out, error)) {
-	a.ServeAt(o, func(ctx context.Context, actor registry.Actor, id string, _ In) (Out, error) {
+func (a *API) ServeID[In, Out any](o op.Op[In, Out], fn func(context.Context, txn.Actor, string) (Out, error)) {
+	a.ServeAt(o, func(ctx context.Context, actor txn.Actor, id string, _ In) (Out, error) {
 		return fn(ctx, actor, id)
 	})
 }
 
 // Remove is ServeID for an operation with no answer.
-func (a *API) Remove(o op.Op[op.None, op.None], fn func(context.Context, registry.Actor, string) error) {
-	a.ServeID(o, func(ctx context.Context, actor registry.Actor, id string) (op.None, error) {
+func (a *API) Remove(o op.Op[op.None, op.None], fn func(context.Context, txn.Actor, string) error) {
+	a.ServeID(o, func(ctx context.Context, actor txn.Actor, id string) (op.None, error) {
 		return op.None{}, fn(ctx, actor, id)
 	})
 }

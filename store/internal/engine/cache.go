@@ -40,7 +40,8 @@ func (c *Cache) Record(src Source, kind *store.Kind, key string) (any, bool) {
 	record, cached := c.records[recordKey{kind, key}]
 	c.mu.RUnlock()
 	if !cached {
-		if record, _ = src.LoadRecord(kind, key); !src.Failed() {
+		record, _ = src.LoadRecord(kind, key)
+		if !src.Failed() {
 			c.add(1, func() { c.records[recordKey{kind, key}] = record })
 		}
 	}
@@ -56,7 +57,8 @@ func (c *Cache) Records(src Source, q store.Query) []any {
 	records, cached := c.results[q]
 	c.mu.RUnlock()
 	if !cached {
-		if records = src.LoadRecords(q); !src.Failed() {
+		records = src.LoadRecords(q)
+		if !src.Failed() {
 			c.add(1+len(records), func() { c.results[q] = records })
 		}
 	}

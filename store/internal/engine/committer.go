@@ -30,10 +30,12 @@ type Job struct {
 // If Run returns an error, the batch holds half a job and must be rolled back.
 func (j *Job) Run(tx store.Tx, wrote func() bool) (abort error) {
 	defer Recover(&abort)
-	if j.err = j.ctx.Err(); j.err != nil {
+	j.err = j.ctx.Err()
+	if j.err != nil {
 		return nil
 	}
-	if j.err = j.fn(tx); j.err != nil && wrote() {
+	j.err = j.fn(tx)
+	if j.err != nil && wrote() {
 		return j.err
 	}
 	return nil
