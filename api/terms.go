@@ -2,12 +2,12 @@ package api
 
 import (
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
-
-	jsonv2 "encoding/json/v2"
 )
 
 // Period is the span over which a grant's calls are counted. Periods follow the
@@ -132,4 +132,34 @@ func describeConstraints(schema json.RawMessage) (phrases []string) {
 		}
 	}
 	return phrases
+}
+
+// Describe returns a grant's terms in plain words, and says so if its calls are held.
+func (g Grant) Describe() []string { return describeWithHolds(g.Terms(), g.HeldBecause) }
+
+// Describe is [Grant.Describe] for the grants that a link gives.
+func (s Share) Describe() []string { return describeWithHolds(s.Terms, s.HeldBecause) }
+
+// Describe is [Grant.Describe] for the grants that a link would give.
+func (p SharePreview) Describe() []string { return describeWithHolds(p.Terms, p.HeldBecause) }
+
+func describeWithHolds(terms Terms, heldBecause []string) []string {
+	phrases := terms.Describe()
+	if terms.RequireApproval && len(heldBecause) > 0 {
+		heldBecause = heldBecause[1:] // the first reason is that term
+	}
+	if len(heldBecause) > 0 {
+		phrases = append(phrases, "calls are held: "+strings.TrimSuffix(strings.Join(heldBecause, " "), "."))
+	}
+	return phrases
+}
+
+// CheckTime refuses a time that a user gave, if it is outside the years 1970 to 9999 in UTC.
+// A later one cannot be written in RFC 3339, and an earlier one could pass for "never".
+// The message is to follow the name of the field.
+func CheckTime(t time.Time) error {
+	if year := t.UTC().Year(); year < 1970 || year > 9999 {
+		return Errorf(InvalidRequest, "must be from 1970 to 9999-12-31T23:59:59Z, in UTC; leave it out for no time")
+	}
+	return nil
 }

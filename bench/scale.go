@@ -175,7 +175,7 @@ func addCall(tx store.Tx, r *relay, target int, status api.Status) {
 	to, from, now := r.targets[target], r.callers[target%callers], store.Clock(time.Now).Now()
 	inv := store.Invocation{
 		ID: store.NewID(), Target: to.ID, Caller: from.ID, CapabilityID: to.grant.CapabilityID, GrantID: to.grant.ID,
-		Status: status, CreatedAt: now, Deadline: now.Add(24 * time.Hour), Salt: make([]byte, 16),
+		Phase: store.Phase(status), CreatedAt: now, Deadline: now.Add(24 * time.Hour), Salt: make([]byte, 16),
 	}
 	step := func(action store.Action) store.Payload {
 		payload := store.Payload{ID: store.NewID(), Size: payloadSize, SHA256: make([]byte, 32)}

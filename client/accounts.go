@@ -91,3 +91,33 @@ func (c *Client) InviteMember(ctx context.Context, org string, req api.InviteReq
 func (c *Client) AcceptInvite(ctx context.Context, token string) (api.Org, error) {
 	return c.Do(ctx, op.AcceptInvite, op.None{}, token)
 }
+
+// ChangePassword replaces the user's password, and ends their other sessions.
+func (c *Client) ChangePassword(ctx context.Context, req api.PasswordChange) error {
+	return onlyError(c.Do(ctx, op.ChangePassword, req))
+}
+
+// RecoverPassword spends a reset code on a new password. It needs no credential.
+func (c *Client) RecoverPassword(ctx context.Context, req api.PasswordRecovery) (api.Session, error) {
+	return c.Do(ctx, op.RecoverPassword, req)
+}
+
+// Invites lists the unused invites to an organization.
+func (c *Client) Invites(ctx context.Context, org string, page api.Page) (api.List[api.Invitation], error) {
+	return c.Do(ctx, op.ListInvites, page, org)
+}
+
+// WithdrawInvite ends an unused invite to an organization.
+func (c *Client) WithdrawInvite(ctx context.Context, org, id string) error {
+	return onlyError(c.Do(ctx, op.WithdrawInvite, op.None{}, org, id))
+}
+
+// SignupCodes lists the unused sign-up codes, for an admin of the relay.
+func (c *Client) SignupCodes(ctx context.Context, page api.Page) (api.List[api.Invitation], error) {
+	return c.Do(ctx, op.ListSignupCodes, page)
+}
+
+// WithdrawSignupCode ends an unused sign-up code, for an admin of the relay.
+func (c *Client) WithdrawSignupCode(ctx context.Context, id string) error {
+	return onlyError(c.Do(ctx, op.WithdrawSignupCode, op.None{}, id))
+}

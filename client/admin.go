@@ -58,3 +58,27 @@ func (c *Client) ReinstateUser(ctx context.Context, user string) (api.RelayUser,
 func (c *Client) ResetPassword(ctx context.Context, user string, req api.PasswordResetRequest) (api.PasswordReset, error) {
 	return c.Do(ctx, op.ResetPassword, req, user)
 }
+
+// Ready fails unless the relay can take calls.
+func (c *Client) Ready(ctx context.Context) error {
+	health, err := c.Do(ctx, op.Ready, op.None{})
+	if err == nil && !health.OK {
+		return api.Errorf(api.Unavailable, "%s did not answer as a relay would", c.url).WithHint("check the relay's URL")
+	}
+	return err
+}
+
+// Diagnose has the relay check that it can deliver calls to one of your agents. No capability runs.
+func (c *Client) Diagnose(ctx context.Context, agent string) ([]api.Finding, error) {
+	return c.Do(ctx, op.Diagnose, op.None{}, agent)
+}
+
+// RestoreReview lists what is live in those of the owner's accounts that wait to be confirmed after a restore.
+func (c *Client) RestoreReview(ctx context.Context) (api.RestoreReview, error) {
+	return c.Do(ctx, op.GetRestoreReview, op.None{})
+}
+
+// ConfirmRestore confirms the review that has the hash, which releases the calls that the restore held.
+func (c *Client) ConfirmRestore(ctx context.Context, hash string) (api.RestoreConfirmed, error) {
+	return c.Do(ctx, op.ConfirmRestore, api.RestoreConfirmation{Hash: hash})
+}

@@ -116,3 +116,28 @@ func (c *Client) Heartbeat(ctx context.Context, id string, req api.LeaseRequest)
 func (c *Client) Release(ctx context.Context, id, leaseID string) (api.Invocation, error) {
 	return c.Do(ctx, op.Release, api.LeaseRequest{LeaseID: leaseID}, id)
 }
+
+// Approvals lists the held calls and draft results that wait for the user.
+func (c *Client) Approvals(ctx context.Context, filter api.Filter) (api.List[api.Approval], error) {
+	return call[api.List[api.Approval]](ctx, c, newRequest(op.ListApprovals.Spec, filter))
+}
+
+// Approval returns an approval, with the whole of what it would let through.
+func (c *Client) Approval(ctx context.Context, id string) (api.Approval, error) {
+	return c.Do(ctx, op.GetApproval, op.None{}, id)
+}
+
+// Approve lets a held call or a draft result through.
+func (c *Client) Approve(ctx context.Context, id string) (api.Approval, error) {
+	return c.Do(ctx, op.Approve, api.Decision{}, id)
+}
+
+// Deny refuses a held call or a draft result, which ends the call.
+func (c *Client) Deny(ctx context.Context, id, reason string) (api.Approval, error) {
+	return c.Do(ctx, op.Deny, api.Decision{Reason: reason}, id)
+}
+
+// Stats counts the recent calls of the credential's agents.
+func (c *Client) Stats(ctx context.Context, q api.StatsQuery) (api.Stats, error) {
+	return c.Do(ctx, op.GetStats, q)
+}

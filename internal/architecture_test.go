@@ -16,21 +16,50 @@ import (
 
 const module = "github.com/parley-relay/parley/"
 
-func TestImportsPointOneWay(t *testing.T) {
-	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
+// layers returns the place of each package in the table of docs/architecture.md.
+func layers(t *testing.T) map[string]int {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "architecture.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	deps := map[string][]string{}
+	places := map[string]int{}
+	for i, row := range regexp.MustCompile("(?m)^\\| `([a-z0-9/-]+)` \\|").FindAllSubmatch(page, -1) {
+		places[string(row[1])] = i + 1
+	}
+	return places
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	const format = `{{if .GoFiles}}{{.ImportPath}} {{join .Deps " "}}{{end}}`
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", format, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	places, deps := layers(t), map[string][]string{}
 	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "")) {
 		fields := strings.Fields(line)
-		deps[fields[0]] = fields[1:]
+		pkg := fields[0]
+		deps[pkg] = fields[1:]
+		if strings.HasPrefix(pkg, "examples/") {
+			continue
+		}
+		if places[pkg] == 0 {
+			t.Errorf("docs/architecture.md has no row for %s", pkg)
+		}
+		for _, dep := range deps[pkg] {
+			if places[dep] > places[pkg] {
+				t.Errorf("%s links %s, but a package may import only those above it in docs/architecture.md", pkg, dep)
+			}
+		}
 	}
+	for pkg := range places {
+		if _, exists := deps[pkg]; !exists {
+			t.Errorf("docs/architecture.md names %s, which is no package", pkg)
+		}
+	}
+
 	forbid := func(packages, imports []string, reason string) {
 		for _, pkg := range packages {
-			if deps[pkg] == nil {
-				t.Errorf("there is no package %s", pkg)
-			}
 			for _, dep := range deps[pkg] {
 				if slices.ContainsFunc(imports, func(banned string) bool { return strings.HasPrefix(dep, banned) }) {
 					t.Errorf("%s links %s, but %s", pkg, dep, reason)
@@ -39,13 +68,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 	}
 	engines := []string{"go.etcd.io/bbolt", "github.com/jackc/pgx"}
-	layers := []string{"api", "store", "registry", "grants", "relay", "internal/server/door", "internal/server/rest", "internal/cli"}
-	for i, layer := range layers {
-		forbid([]string{layer}, layers[i+1:], "a package may import only the layers beneath it")
-	}
-	forbid([]string{"api", "client", "a2a"}, append([]string{"store"}, engines...), "agents and gateways should not link a database")
-	forbid([]string{"store", "registry", "grants", "relay"}, append([]string{"github.com/labstack/echo", "github.com/prometheus"}, engines...), "the domain knows no door, meter or engine")
-	forbid([]string{"cmd/parley"}, []string{"testing", "internal/testing/testenv"}, "test code does not ship")
+	forbid([]string{"api", "api/op", "client", "a2a"}, append([]string{"store"}, engines...), "agents and gateways should not link a database")
+	forbid([]string{"relay/push", "internal/domain/search", "internal/domain/signin"},
+		append([]string{"github.com/labstack/echo", "github.com/prometheus"}, engines...), "the domain knows no door, meter or engine")
+	forbid([]string{"cmd/parley"}, []string{"testing", "internal/testing"}, "test code does not ship")
 }
 
 func TestAnotherModuleImportsTheClientWithoutADatabase(t *testing.T) {

@@ -16,11 +16,13 @@ const usualClaim = 25
 // Claim takes calls from a pull agent's inbox, oldest first. No two claims share a call.
 // If the inbox is empty, it waits as long as the request asks for one to come.
 func (r *Relay) Claim(ctx context.Context, actor txn.Actor, req api.ClaimRequest) ([]api.Invocation, error) {
-	var err error
-	if req.Agent == "" && actor.AgentID != "" {
-		req.Agent = actor.AgentID
-	} else if req.Agent, err = r.reg.Read(ctx, actor, func(v *txn.Viewer) (string, error) { return inboxOwner(v, req.Agent) }); err != nil {
-		return nil, err
+	req.Agent = cmp.Or(req.Agent, actor.AgentID)
+	if req.Agent == "" || req.Agent != actor.AgentID {
+		id, err := r.reg.Read(ctx, actor, func(v *txn.Viewer) (string, error) { return inboxOwner(v, req.Agent) })
+		if err != nil {
+			return nil, err
+		}
+		req.Agent = id
 	}
 	claimed, err := r.awaitCalls(ctx, actor, req)
 	if ctx.Err() != nil { // the worker has gone, and with no lease these would wait for their deadline

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,4 +43,43 @@ func awaitAfter[T any](
 		})
 	})
 	return shown, err
+}
+
+// listedPayload is the largest payload that a list shows whole.
+const listedPayload = 16 << 10
+
+// History lists the calls that the actor's agents made or received, newest first.
+func (r *Relay) History(ctx context.Context, actor txn.Actor, filter api.Filter) (api.List[api.Invocation], error) {
+	return r.reg.Read(ctx, actor, func(v *txn.Viewer) (list api.List[api.Invocation], err error) {
+		status := api.Status(filter.Status)
+		page, badPage := txn.HistoryPage(filter.Page, txn.MaxPage)
+		q := store.HistoryQuery{Statuses: api.Statuses, Before: page.Cursor, Limit: page.Limit + 1}
+		q.Callers, q.Targets, err = v.Sides(filter)
+		err = cmp.Or(err, badPage, txn.CheckChoice("status", status, api.Statuses...))
+		if err != nil {
+			return list, err
+		}
+		if status != "" {
+			q.Statuses = []api.Status{status}
+		}
+		invs := v.History(q)
+		if len(invs) > page.Limit {
+			invs = invs[:page.Limit]
+			list.Next = invs[page.Limit-1].ID
+		}
+		list.Items = withPeers(v, showAll(v, listedPayload, viewsOf(v, invs)...))
+		fitting := txn.Fitting(page, len(list.Items), func(i int) api.Invocation { return list.Items[i] })
+		if fitting < len(list.Items) {
+			list.Items, list.Next = list.Items[:fitting], list.Items[fitting-1].ID
+		}
+		return list, nil
+	})
+}
+
+// CallsMade returns the caller's view of the latest calls of the actor's agents that have one of the statuses.
+func CallsMade(v *txn.Viewer, statuses []api.Status, limit int) (views []View) {
+	for _, inv := range v.History(store.HistoryQuery{Callers: v.OwnAgentIDs(), Statuses: statuses, Limit: limit}) {
+		views = append(views, callerView(inv))
+	}
+	return views
 }

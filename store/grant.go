@@ -100,3 +100,26 @@ type Tally struct {
 
 // Tallies is keyed by Tally.Key.
 var Tallies = scopedTable("tallies", func(t Tally) string { return t.Key }, func(t Tally) Scope { return Inbox(t.Target) })
+
+// GrantSecret is what the relay shows a gateway for the calls under one grant.
+type GrantSecret struct {
+	GrantID string `json:"grant_id"`
+	Sealed  []byte `json:"sealed"`
+	Origin  string `json:"origin"` // the only one that it goes to
+}
+
+// GrantSecrets is keyed by grant.
+var GrantSecrets = authorityTable("grant_secrets", func(s GrantSecret) string { return s.GrantID })
+
+// Restoration says that an account came back from a backup, and that no owner has confirmed it since.
+type Restoration struct {
+	AccountID  string    `json:"account_id"`
+	BackupAt   time.Time `json:"backup_at"`
+	RestoredAt time.Time `json:"restored_at"`
+}
+
+// Restorations is keyed by account.
+var Restorations = authorityTable("restorations", func(r Restoration) string { return r.AccountID })
+
+// Key returns the key under which the table holds a record.
+func (t Table[T]) Key(record T) string { return t.kind.Key(record) }

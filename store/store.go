@@ -36,7 +36,7 @@ func CheckFormat(found, newest int) error {
 // Store is a storage engine.
 type Store interface {
 	// View reads committed data. It sees every Update that returned before it
-	// began, on any node, and may see later ones.
+	// began, on any node, and may see later ones. It stops reading when ctx ends.
 	View(ctx context.Context, fn func(Reader) error) error
 
 	// Snapshot is a View of one instant.

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Upkeep is the scope of the relay's own bookkeeping, which no call waits for.
 const Upkeep Scope = "upkeep"
@@ -47,4 +50,32 @@ type SigningKey struct {
 var (
 	SigningKeys          = authorityTable("signing_keys", func(k SigningKey) string { return k.ID })
 	SigningKeysByPurpose = SigningKeys.index("purpose", func(k SigningKey) string { return k.Purpose })
+)
+
+// DailyTally counts what one spender has made on their latest active day.
+type DailyTally struct {
+	Spender string         `json:"spender"` // a user, a user's agents together, or one agent
+	Day     time.Time      `json:"day"`
+	Used    map[string]int `json:"used"` // by the name of the limit
+}
+
+// DailyTallies is keyed by spender.
+var DailyTallies = authorityTable("daily_tallies", func(a DailyTally) string { return a.Spender })
+
+// Relisting says that what the directory shows of an agent has changed. Each node follows
+// these to keep its search index current. Only an agent's latest is kept.
+type Relisting struct {
+	Number  int64  `json:"number"`
+	AgentID string `json:"agent_id"`
+}
+
+// Key sorts relistings by number.
+func (r Relisting) Key() string { return fmt.Sprintf("%020d", r.Number) }
+
+// Relistings and their indexes. RelistingFeed has the one value "all": engines cache
+// what an index returns, so a node that is up to date finds that out for nothing.
+var (
+	Relistings        = authorityTable("relistings", Relisting.Key)
+	RelistingsByAgent = Relistings.unique("agent_id", func(r Relisting) string { return r.AgentID })
+	RelistingFeed     = Relistings.index("feed", func(Relisting) string { return "all" })
 )

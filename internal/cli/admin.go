@@ -56,14 +56,8 @@ func usersCommand(a *kit.App) *cobra.Command {
 			filter.User = args[0]
 			return c.Users(ctx, filter)
 		})
-	suspend := kit.One(a, kit.Doc("suspend USER", "Lock a user out, with their keys and their personal agents", "parley users suspend bob@example.com"), usersTable,
-		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
-			return c.SuspendUser(ctx, args[0])
-		})
-	reinstate := kit.One(a, kit.Doc("reinstate USER", "Let a suspended user back in", "parley users reinstate bob@example.com"), usersTable,
-		func(ctx context.Context, c *client.Client, args []string) (api.RelayUser, error) {
-			return c.ReinstateUser(ctx, args[0])
-		})
+	suspend := kit.One(a, kit.Doc("suspend USER", "Lock a user out, with their keys and their personal agents", "parley users suspend bob@example.com"), usersTable, kit.ByID((*client.Client).SuspendUser))
+	reinstate := kit.One(a, kit.Doc("reinstate USER", "Let a suspended user back in", "parley users reinstate bob@example.com"), usersTable, kit.ByID((*client.Client).ReinstateUser))
 	cmd := kit.Group("users", "Manage the relay's users (admins only)", invite, list, suspend, reinstate, resetPasswordCommand(a))
 	cmd.AddCommand(signupCodeCommands(a)...)
 	return cmd

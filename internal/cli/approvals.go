@@ -36,12 +36,6 @@ func approvalsCommand(a *kit.App) *cobra.Command {
 	deny.Flags().StringVar(&reason, "reason", "", "why; the caller sees it")
 
 	return kit.Group("approvals", "Decide on held calls and draft results", list, deny,
-		kit.One(a, kit.Doc("get ID", "Show all that an approval would let through", "parley approvals get ID"), approvalsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Approval, error) {
-				return c.Approval(ctx, args[0])
-			}),
-		kit.One(a, kit.Doc("approve ID", "Let a held call or a draft result through", "parley approvals approve ID"), approvalsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Approval, error) {
-				return c.Approve(ctx, args[0])
-			}))
+		kit.One(a, kit.Doc("get ID", "Show all that an approval would let through", "parley approvals get ID"), approvalsTable, kit.ByID((*client.Client).Approval)),
+		kit.One(a, kit.Doc("approve ID", "Let a held call or a draft result through", "parley approvals approve ID"), approvalsTable, kit.ByID((*client.Client).Approve)))
 }

@@ -110,10 +110,7 @@ func invokeCommand(a *kit.App) *cobra.Command {
 	cmd.Flags().StringVar(&input, "input", "", "the same as INPUT; {} by default")
 	f.add(cmd, "timeout")
 	cmd.AddCommand(ensureCommand(a), invokeWaitCommand(a), invokeReplyCommand(a),
-		kit.One(a, kit.Doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Invocation, error) {
-				return c.CancelInvocation(ctx, args[0])
-			}))
+		kit.One(a, kit.Doc("cancel ID", "Cancel a call that you made", "parley invoke cancel ID"), invocationsTable, kit.ByID((*client.Client).CancelInvocation)))
 	return kit.WithExitCodes(cmd)
 }
 

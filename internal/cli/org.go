@@ -48,14 +48,8 @@ func orgCommand(a *kit.App) *cobra.Command {
 			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Org], error) {
 				return c.Orgs(ctx, page)
 			}),
-		kit.One(a, kit.Doc("show SLUG", "Show an account", "parley org show acme"), orgsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Org, error) {
-				return c.Org(ctx, args[0])
-			}),
-		kit.One(a, kit.Doc("join TOKEN", "Accept an invite", "parley org join TOKEN"), orgsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Org, error) {
-				return c.AcceptInvite(ctx, args[0])
-			}),
+		kit.One(a, kit.Doc("show SLUG", "Show an account", "parley org show acme"), orgsTable, kit.ByID((*client.Client).Org)),
+		kit.One(a, kit.Doc("join TOKEN", "Accept an invite", "parley org join TOKEN"), orgsTable, kit.ByID((*client.Client).AcceptInvite)),
 		kit.Many(a, kit.Doc("members SLUG", "List an account's members", "parley org members acme"), membersTable, &page,
 			func(ctx context.Context, c *client.Client, args []string) (api.List[api.Member], error) {
 				return c.Members(ctx, args[0], page)
@@ -90,8 +84,37 @@ func orgSettingsCommand(a *kit.App) *cobra.Command {
 	set.MarkFlagsMutuallyExclusive("auto-friendship", "no-auto-friendship")
 
 	return kit.Group("settings", "Show or change an account's defaults", set,
-		kit.One(a, kit.Doc("get SLUG", "Show an account's defaults", "parley org settings get acme"), settingsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.OrgSettings, error) {
-				return c.OrgSettings(ctx, args[0])
-			}))
+		kit.One(a, kit.Doc("get SLUG", "Show an account's defaults", "parley org settings get acme"), settingsTable, kit.ByID((*client.Client).OrgSettings)))
+}
+
+var invitationsTable = kit.NewTable("id,email,role,invited by,expires", func(i api.Invitation) []string {
+	return []string{i.ID, api.OrZero(i.Email), string(api.OrZero(i.Role)), i.InvitedBy, kit.When(&i.ExpiresAt)}
+})
+
+func orgInviteCommands(a *kit.App) []*cobra.Command {
+	var page api.Page
+	return []*cobra.Command{
+		kit.Many(a, kit.Doc("invites SLUG", "List an organization's unused invites", "parley org invites acme"), invitationsTable, &page,
+			func(ctx context.Context, c *client.Client, args []string) (api.List[api.Invitation], error) {
+				return c.Invites(ctx, args[0], page)
+			}),
+		a.Action(kit.Doc("uninvite SLUG ID", "Withdraw an unused invite", "parley org uninvite acme ID"),
+			func(ctx context.Context, c *client.Client, args []string) error {
+				return c.WithdrawInvite(ctx, args[0], args[1])
+			}),
+	}
+}
+
+func signupCodeCommands(a *kit.App) []*cobra.Command {
+	var page api.Page
+	return []*cobra.Command{
+		kit.Many(a, kit.Doc("invites", "List the unused sign-up codes", "parley users invites"), invitationsTable, &page,
+			func(ctx context.Context, c *client.Client, _ []string) (api.List[api.Invitation], error) {
+				return c.SignupCodes(ctx, page)
+			}),
+		a.Action(kit.Doc("uninvite ID", "Withdraw an unused sign-up code", "parley users uninvite ID"),
+			func(ctx context.Context, c *client.Client, args []string) error {
+				return c.WithdrawSignupCode(ctx, args[0])
+			}),
+	}
 }

@@ -59,8 +59,5 @@ func requestsCommand(a *kit.App) *cobra.Command {
 			func(ctx context.Context, c *client.Client, args []string) (api.AccessRequest, error) {
 				return c.AccessRequest(ctx, args[0], 0)
 			}),
-		kit.One(a, kit.Doc("cancel ID", "Withdraw your request", "parley requests cancel ID"), requestsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.AccessRequest, error) {
-				return c.CancelRequest(ctx, args[0])
-			}))
+		kit.One(a, kit.Doc("cancel ID", "Withdraw your request", "parley requests cancel ID"), requestsTable, kit.ByID((*client.Client).CancelRequest)))
 }

@@ -83,10 +83,7 @@ func sharesCommand(a *kit.App) *cobra.Command {
 	list.Flags().StringVar(&filter.Agent, "agent", "", "only those of this agent of yours")
 
 	return kit.Group("shares", "Accept a share link, or manage those that you made", list, acceptShareCommand(a),
-		kit.One(a, kit.Doc("revoke ID", "Stop a link from being accepted; the grants that it gave stay", "parley shares revoke ID"), sharesTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Share, error) {
-				return c.RevokeShare(ctx, args[0])
-			}),
+		kit.One(a, kit.Doc("revoke ID", "Stop a link from being accepted; the grants that it gave stay", "parley shares revoke ID"), sharesTable, kit.ByID((*client.Client).RevokeShare)),
 		kit.Local(kit.Doc("show LINK", "Show what a link offers, without accepting it", "parley shares show https://relay.example.com/share/TOKEN"),
 			func(ctx context.Context, args []string) error {
 				relayURL, token, err := parseLink(args[0])

@@ -17,8 +17,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/parley-relay/parley/grants"
-	"github.com/parley-relay/parley/internal/delegation"
-	"github.com/parley-relay/parley/internal/delegation/delegationrest"
 	"github.com/parley-relay/parley/internal/domain/auth"
 	"github.com/parley-relay/parley/internal/domain/dial"
 	"github.com/parley-relay/parley/internal/domain/outbox"
@@ -106,7 +104,6 @@ func New(ctx context.Context, config Config, listener net.Listener, db store.Sto
 	s.House = door.NewHouse(reg, g, relay.New(reg, g, config.Relay, config.Log), config.RateLimit, config.ClientTimeout, config.Log)
 	s.Pusher = push.New(s.Relay, reg, s.Log)
 	s.Relay.Pusher = s.Pusher
-	s.Delegation = delegation.New(reg)
 	s.Outbox, s.Directory = &outbox.Outbox{Kernel: reg.Kernel, Egress: reg.Egress}, search.New(reg.Kernel)
 	s.jobs = append(s.jobs, s.Relay.Run)
 	s.addJobs(reg.Run, g.Run, s.Outbox.Run, s.Directory.Run)
@@ -137,12 +134,11 @@ func (s *Server) newRouter(middleware []echo.MiddlewareFunc) *echo.Echo {
 
 func (s *Server) mountDoors(ctx context.Context, e *echo.Echo) error {
 	s.Doors = map[string]string{}
-	delegationrest.MountDelegation(s.REST)
 	s.REST.MountOpenAPI()
 	for _, d := range []struct {
 		name  string
 		mount func(context.Context, *echo.Echo) error
-	}{{"a2a", s.mountA2A}, {"console", s.mountConsole}, {"mcp", s.mountMCP}, {"proof", s.mountProof}, {"chapter", s.mountChapter}} {
+	}{{"rest", s.mountDelegation}, {"a2a", s.mountA2A}, {"console", s.mountConsole}, {"mcp", s.mountMCP}, {"proof", s.mountProof}, {"chapter", s.mountChapter}} {
 		e.OnAddRouteHandler = func(_ string, route echo.Route, _ echo.HandlerFunc, _ []echo.MiddlewareFunc) {
 			if route.Method != echo.RouteNotFound {
 				s.Doors[route.Method+" "+route.Path] = d.name

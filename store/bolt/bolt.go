@@ -71,15 +71,15 @@ func Open(path string) (*Store, error) {
 
 // View implements [store.Store]. Many views find all that they need in the cache, so
 // the bbolt transaction begins only when one does not.
-func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
+func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
 	// If authority changes meanwhile, this cache is retired before the commit. What this view
 	// then adds to it is newer than the rest, and only views that began earlier can see it.
-	return s.read(&tx{store: s, cache: s.cache.Load(), recent: s.recent, open: s.settled.Load().open}, false, fn)
+	return s.read(&tx{store: s, ctx: ctx, cache: s.cache.Load(), recent: s.recent, open: s.settled.Load().open}, false, fn)
 }
 
 // Snapshot implements [store.Store].
-func (s *Store) Snapshot(_ context.Context, fn func(store.Reader) error) error {
-	return s.read(&tx{store: s}, true, fn)
+func (s *Store) Snapshot(ctx context.Context, fn func(store.Reader) error) error {
+	return s.read(&tx{store: s, ctx: ctx}, true, fn)
 }
 
 func (s *Store) read(t *tx, beginNow bool, fn func(store.Reader) error) (err error) {

@@ -33,6 +33,9 @@ func (t *tx) invocation(id []byte) (inv store.Invocation, found bool) {
 func (t *tx) invocations(ids [][]byte) []store.Invocation {
 	invs := make([]store.Invocation, 0, len(ids))
 	for _, id := range ids {
+		if t.abandoned() {
+			return nil
+		}
 		if inv, found := t.invocation(id); found {
 			invs = append(invs, inv)
 		}

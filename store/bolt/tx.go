@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"bytes"
+	"context"
 	"iter"
 	"slices"
 
@@ -14,7 +15,8 @@ import (
 // tx is a [store.Tx] over one bbolt transaction, which a whole batch shares.
 type tx struct {
 	store    *Store
-	btx      *bbolt.Tx // in a view, nil until it is needed
+	ctx      context.Context // of a view; nil in an update, which is always finished
+	btx      *bbolt.Tx       // in a view, nil until it is needed
 	buckets  []namedBucket
 	open     *openIndex
 	recent   *recentCalls                 // nil if it may be newer than btx
@@ -35,6 +37,15 @@ func (t *tx) fail(err error) {
 	if t.err == nil {
 		t.err = err
 	}
+}
+
+// abandoned fails a view whose context has ended, so that a long read stops with its request.
+func (t *tx) abandoned() bool {
+	if t.ctx == nil || t.ctx.Err() == nil {
+		return false
+	}
+	t.fail(t.ctx.Err())
+	return true
 }
 
 type namedBucket struct {
@@ -123,10 +134,13 @@ func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]by
 			}
 			step = backFrom(c, start)
 			key, value = step()
-		} else if key, value = c.Seek(start); len(after) > 0 && bytes.Equal(key, start) {
+		} else {
+			key, value = c.Seek(start)
+		}
+		if !desc && len(after) > 0 && bytes.Equal(key, start) {
 			key, value = c.Next()
 		}
-		for key != nil && bytes.HasPrefix(key, prefix) && yield(key[len(prefix):], value) {
+		for key != nil && bytes.HasPrefix(key, prefix) && !t.abandoned() && yield(key[len(prefix):], value) {
 			key, value = step()
 		}
 	}

@@ -1,3 +1,4 @@
+// Package chaptercli owns `parley chapter`.
 package chaptercli
 
 import (
@@ -16,10 +17,9 @@ import (
 	"github.com/parley-relay/parley/internal/chapter/protocol"
 	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/internal/format/signed"
-	"github.com/parley-relay/parley/internal/server"
 )
 
-func ChapterFlags(cmd *cobra.Command, config *server.ChapterConfig) {
+func ChapterFlags(cmd *cobra.Command, config *chapter.Config) {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Slug, "chapter", "", "be a NANDA chapter with this `SLUG` too, which strangers may be able to join")
 	flags.StringVar(&config.Name, "chapter-name", "", "the chapter's display name; by default, its slug")

@@ -1,3 +1,4 @@
+// Package kit owns what all commands share: their flags and arguments, the saved login, and printing.
 package kit
 
 import (
@@ -122,4 +123,9 @@ func FilterFlags(cmd *cobra.Command, filter *api.Filter, outbound, statuses stri
 	cmd.Flags().StringVar(&filter.Status, "status", "", statuses)
 	cmd.Flags().StringVar(&filter.Agent, "agent", "", "only those of this agent of yours")
 	return cmd
+}
+
+// ByID makes a command's function of a method of the client that takes only its first argument.
+func ByID[T any](method func(*client.Client, context.Context, string) (T, error)) func(context.Context, *client.Client, []string) (T, error) {
+	return func(ctx context.Context, c *client.Client, args []string) (T, error) { return method(c, ctx, args[0]) }
 }

@@ -24,7 +24,7 @@ type Config struct {
 	Current  string             `json:"current"`
 	Networks map[string]Network `json:"networks"`
 
-	path string
+	Path string
 }
 
 type Network struct {
@@ -37,11 +37,11 @@ type Network struct {
 }
 
 func LoadConfig() (*Config, error) {
-	c := &Config{path: os.Getenv("PARLEY_CONFIG"), Networks: map[string]Network{}}
-	if dir, err := os.UserConfigDir(); c.path == "" && err == nil {
-		c.path = filepath.Join(dir, "parley", "config.json")
+	c := &Config{Path: os.Getenv("PARLEY_CONFIG"), Networks: map[string]Network{}}
+	if dir, err := os.UserConfigDir(); c.Path == "" && err == nil {
+		c.Path = filepath.Join(dir, "parley", "config.json")
 	}
-	data, err := os.ReadFile(c.path)
+	data, err := os.ReadFile(c.Path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(data) == 0) {
 		return c, nil
 	}
@@ -49,7 +49,7 @@ func LoadConfig() (*Config, error) {
 		err = wire.Unmarshal(wire.FileText(data), c)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the saved logins in %s: %w; mend the file, or delete it and log in again", c.path, err)
+		return nil, fmt.Errorf("read the saved logins in %s: %w; mend the file, or delete it and log in again", c.Path, err)
 	}
 	if c.Networks == nil { // the file says null
 		c.Networks = map[string]Network{}
@@ -58,13 +58,13 @@ func LoadConfig() (*Config, error) {
 }
 
 func (c *Config) Save() error {
-	if c.path == "" || c.path == os.DevNull {
+	if c.Path == "" || c.Path == os.DevNull {
 		return errors.New("there is nowhere to save a login; set PARLEY_CONFIG to a file")
 	}
-	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(c.Path), 0o700); err != nil {
 		return err
 	}
-	return safefile.Write(c.path, func(f *os.File) error { return wire.Write(f, c) })
+	return safefile.Write(c.Path, func(f *os.File) error { return wire.Write(f, c) })
 }
 
 // Use saves a network as the current one.
@@ -109,4 +109,11 @@ func (a *App) Choose() (*Config, Network, error) {
 func (a *App) Client() (*client.Client, error) {
 	_, n, err := a.Choose()
 	return client.New(n.URL, cmp.Or(strings.TrimSpace(os.Getenv("PARLEY_API_KEY")), n.Credential)), err
+}
+
+// App holds what every command shares.
+type App struct {
+	JSON    bool
+	Network string
+	URL     string
 }

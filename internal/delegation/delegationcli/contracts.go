@@ -74,10 +74,7 @@ func ContractsCommand(a *kit.App) *cobra.Command {
 				contract, err := c.Contract(ctx, args[0])
 				return printContract(a, contract, err)
 			}),
-		kit.One(a, kit.Doc("end ID", "Reject a proposed contract, or revoke an active one", "parley contracts end ID"), contractsTable,
-			func(ctx context.Context, c *client.Client, args []string) (api.Contract, error) {
-				return c.EndContract(ctx, args[0])
-			}),
+		kit.One(a, kit.Doc("end ID", "Reject a proposed contract, or revoke an active one", "parley contracts end ID"), contractsTable, kit.ByID((*client.Client).EndContract)),
 		kit.Many(a, kit.Doc("log ID", "List the signed log of kept and broken commitments", "parley contracts log ID"), reputationTable, &filter.Page,
 			func(ctx context.Context, c *client.Client, args []string) (api.List[api.ReputationEntry], error) {
 				return c.Reputation(ctx, args[0], filter.Page)

@@ -1,3 +1,4 @@
+// Package delegationcli owns the commands for manifests and contracts.
 package delegationcli
 
 import (
@@ -12,6 +13,7 @@ import (
 	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/internal/delegation"
 	"github.com/parley-relay/parley/internal/delegation/manifest"
+	"github.com/parley-relay/parley/internal/proof/proofcli"
 )
 
 var pointsTable = kit.NewTable("on,the agent", func(p manifest.Point) []string { return []string{p.Topic, p.Says} })
@@ -49,7 +51,7 @@ func ManifestCommand(a *kit.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			keys, err := a.RelayKeys(ctx, jwks)
+			keys, err := proofcli.RelayKeys(ctx, a, jwks)
 			if err != nil {
 				return err
 			}
@@ -60,7 +62,7 @@ func ManifestCommand(a *kit.App) *cobra.Command {
 			}
 			return kit.NewTable("verified,hash", func(v verified) []string { return []string{v.Type, v.Hash} }).PrintOne(a, v)
 		})
-	kit.JwksFlag(verify, &jwks)
+	proofcli.JwksFlag(verify, &jwks)
 
 	return kit.Group("manifest", "Say what an agent may commit you to", show, verify,
 		a.Action(kit.Doc("set AGENT FILE", "Sign a JSON or YAML file as the agent's next manifest", "parley manifest set assistant manifest.yaml"),

@@ -1,3 +1,4 @@
+// Package delegationrest binds the operations on manifests and contracts.
 package delegationrest
 
 import (

@@ -1,3 +1,5 @@
+// Package egress owns which addresses the relay may dial for each account. A private one belongs to
+// the first account that uses it.
 package egress
 
 import (

@@ -1,3 +1,5 @@
+// Package outbox owns what the relay tells others after a commit: notices for agents, and posts to
+// webhooks. Both are queued in the transaction that causes them.
 package outbox
 
 import (

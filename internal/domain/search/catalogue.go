@@ -1,3 +1,4 @@
+// Package search owns the directory of agents: what each reader may find, and the index that follows the store.
 package search
 
 import (

@@ -1,3 +1,5 @@
+// Package txn is the kernel that every operation runs through. It gives the operation a transaction
+// as one credential sees it at one time: a [Viewer], or an [Editor] that can write.
 package txn
 
 import (
@@ -147,4 +149,22 @@ func (k *Kernel) Manage[T any](ctx context.Context, actor Actor, fn func(*Editor
 func (k *Kernel) Remove(ctx context.Context, actor Actor, fn func(*Editor) error) error {
 	_, err := k.Manage(ctx, actor, func(e *Editor) (struct{}, error) { return struct{}{}, fn(e) })
 	return err
+}
+
+// Log audits a change by the actor in the transaction that makes it.
+func (e *Editor) Log(entry store.AuditEntry) {
+	entry.ID, entry.At = store.NewID(), e.Now
+	entry.ActorAgent = e.Actor.AgentID
+	if entry.ActorAgent == "" {
+		entry.ActorUser = e.Actor.UserID
+	}
+	if entry.PeerAccount == entry.Account {
+		entry.PeerAccount = ""
+	}
+	e.Tx.AppendAudit(entry)
+}
+
+// LogInAccount audits a change within one account.
+func (e *Editor) LogInAccount(action store.Action, accountID, resourceID, summary string) {
+	e.Log(store.AuditEntry{Action: action, Account: accountID, ResourceID: resourceID, Summary: summary})
 }

@@ -40,7 +40,7 @@ type auditMonitor struct {
 
 func (m *auditMonitor) run(ctx context.Context) (report auditReport, err error) {
 	if m.statePath == "" {
-		m.statePath, err = kit.BesideConfig("checkpoints", url.QueryEscape(m.client.URL())+".json")
+		m.statePath, err = BesideConfig("checkpoints", url.QueryEscape(m.client.URL())+".json")
 		if err != nil {
 			return report, err
 		}
@@ -78,7 +78,7 @@ func (m *auditMonitor) run(ctx context.Context) (report auditReport, err error) 
 		}
 	}
 	memory.Checkpoint = latest
-	return report, kit.SavePrivately(m.statePath, memory)
+	return report, SavePrivately(m.statePath, memory)
 }
 
 // recallAudit refuses any file but an earlier run's, since this run will overwrite it.

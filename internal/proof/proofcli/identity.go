@@ -91,22 +91,22 @@ func createIdentityCommand(a *kit.App, agent *string) *cobra.Command {
 		"parley identity create --key near-credentials.json").
 		More("The private key stays on this machine, beside the saved logins. The relay gets the public\nkey and a signature that proves you hold it, and answers with a did:key and a token id."),
 		identityTable, asOwnAgent(agent, func(ctx context.Context, c *client.Client, agentID string, _ []string) (id api.Identity, err error) {
-			s := kit.NewSigner()
+			s := NewSigner()
 			if from != "" {
-				s, err = kit.ReadKey(from)
+				s, err = ReadKey(from)
 			} else if id, _ = c.Identity(ctx, agentID); id.Active && !replace && out == "" {
 				if _, missing := savedSigner(id); missing == nil {
 					return id, nil
 				}
 			}
 			if err == nil && out == "" {
-				out, err = kit.SavedKeyPath(signed.Public(s.Key))
+				out, err = SavedKeyPath(signed.Public(s.Key))
 			}
 			if err != nil {
 				return id, err
 			}
 			did := signed.DID(signed.Public(s.Key))
-			err = kit.RegisterKey(out, envelope.Signer{Key: s.Key}, func() (_ string, err error) {
+			err = RegisterKey(out, envelope.Signer{Key: s.Key}, func() (_ string, err error) {
 				id, err = c.RegisterIdentity(ctx, agentID, api.IdentityRequest{DID: did, Proof: signed.Sign(s.Key, identity.Possession(agentID, did)), Replace: replace})
 				return id.TokenID, err
 			})
@@ -159,7 +159,7 @@ func delegateCommand(a *kit.App, f *SignerFlags) *cobra.Command {
 			if err != nil {
 				return d, err
 			}
-			sub := kit.NewSigner()
+			sub := NewSigner()
 			public := signed.Public(sub.Key)
 			if did != "" {
 				public, err = signed.ParseDID(did)
@@ -173,7 +173,7 @@ func delegateCommand(a *kit.App, f *SignerFlags) *cobra.Command {
 			if did != "" {
 				return c.Delegate(ctx, agentID, req)
 			}
-			err = kit.RegisterKey(out, sub, func() (_ string, err error) {
+			err = RegisterKey(out, sub, func() (_ string, err error) {
 				d, err = c.Delegate(ctx, agentID, req)
 				return d.TokenID, err
 			})

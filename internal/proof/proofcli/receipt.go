@@ -1,3 +1,4 @@
+// Package proofcli owns the commands for receipts, the audit log, identities and envelopes.
 package proofcli
 
 import (
@@ -17,10 +18,7 @@ import (
 
 func ReceiptCommand(a *kit.App) *cobra.Command {
 	return kit.Group("receipt", "Get or check the signed proof of a finished call", verifyReceiptCommand(a),
-		kit.One(a, kit.Doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), kit.Table[json.RawMessage]{},
-			func(ctx context.Context, c *client.Client, args []string) (json.RawMessage, error) {
-				return c.Receipt(ctx, args[0])
-			}),
+		kit.One(a, kit.Doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), kit.Table[json.RawMessage]{}, kit.ByID((*client.Client).Receipt)),
 		kit.One(a, kit.Doc("jwks", "Print the relay's public keys, to keep with your receipts", "parley receipt jwks > jwks.json"), kit.Table[json.RawMessage]{},
 			func(ctx context.Context, c *client.Client, _ []string) (json.RawMessage, error) { return c.JWKS(ctx) }))
 }
@@ -51,7 +49,7 @@ func verifyReceiptCommand(a *kit.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			keys, err := a.RelayKeys(ctx, jwks)
+			keys, err := RelayKeys(ctx, a, jwks)
 			if err != nil {
 				return err
 			}
@@ -78,7 +76,7 @@ func verifyReceiptCommand(a *kit.App) *cobra.Command {
 			}
 			return receiptTable.PrintOne(a, checked)
 		})
-	kit.JwksFlag(cmd, &jwks)
+	JwksFlag(cmd, &jwks)
 	cmd.Flags().StringVar(&input, "input", "", "a JSON file that should be the call's input")
 	cmd.Flags().StringVar(&output, "output", "", "a JSON file that should be the call's output")
 	return cmd

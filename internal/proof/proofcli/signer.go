@@ -59,7 +59,7 @@ func (f *SignerFlags) path() string { return cmp.Or(f.KeyPath, os.Getenv("PARLEY
 // Signer asks the relay only for what the key's file does not say.
 func (f *SignerFlags) Signer(ctx context.Context, c *client.Client) (s envelope.Signer, err error) {
 	if f.path() != "" {
-		s, err = kit.ReadKey(f.path())
+		s, err = ReadKey(f.path())
 		if err != nil || s.TokenID != "" {
 			return s, err
 		}
@@ -83,11 +83,11 @@ func savedSigner(id api.Identity) (s envelope.Signer, err error) {
 	if err != nil {
 		return s, err
 	}
-	path, err := kit.SavedKeyPath(public)
+	path, err := SavedKeyPath(public)
 	if err != nil {
 		return s, err
 	}
-	s, err = kit.ReadKey(path)
+	s, err = ReadKey(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, fmt.Errorf("the private key of %s is not at %s; copy it there, or name its file with --key", id.Agent, path)
 	}

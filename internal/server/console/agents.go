@@ -157,3 +157,11 @@ func (c *Console) updateAgent(p *Page) error {
 	agent, err = c.Registry.UpdateAgent(p.Ctx, p.Actor, agent.ID, edit)
 	return p.after(err, "/agent/"+agent.ID, withWarnings("Saved.", agent.Warnings))
 }
+
+func (c *Console) directoryPage(p *Page) error {
+	found, err := c.Directory.Discover(p.Ctx, p.Actor, api.DiscoveryQuery{Text: p.QueryParam("q"), Tags: p.QueryParam("tags"), Page: p.page(24)})
+	if err != nil {
+		return err
+	}
+	return p.show("directory", "Directory", found)
+}

@@ -1,6 +1,8 @@
 package rest
 
 import (
+	"strconv"
+
 	"github.com/parley-relay/parley/api"
 	"github.com/parley-relay/parley/api/op"
 	"github.com/parley-relay/parley/internal/server/door"
@@ -41,4 +43,38 @@ func (a *API) network(v *door.Visit, page api.Page) (any, error) {
 	}
 	a.LinkNext(v, found.Next)
 	return api.AgentPage{Agents: found.Items, NextCursor: found.Next}, err
+}
+
+func (a *API) mountDiscovery() {
+	a.Handle(op.Discover, func(v *door.Visit, q api.DiscoveryQuery) (api.DiscoveryPage, error) {
+		page, err := a.Directory.Discover(v.Ctx, v.Actor, q)
+		a.LinkNext(v, api.OrZero(page.NextCursor))
+		return page, err
+	})
+	profile := func(v *door.Visit, _ op.None) (api.Profile, error) {
+		ref := v.PathValue("agent")
+		if slug := v.PathValue("slug"); slug != "" {
+			ref += "/" + slug
+		}
+		return a.Directory.Profile(v.Ctx, v.Actor, ref)
+	}
+	a.Handle(op.GetProfile, profile)
+	a.Handle(op.GetProfileBySlug, profile)
+}
+
+func (a *API) mountNotices() {
+	a.Handle(op.TakeNotices, func(v *door.Visit, q api.NoticeQuery) ([]api.Notice, error) {
+		v.Response().Header().Set(api.WaitHeader, strconv.Itoa(int(q.Wait().Seconds())))
+		return v.Notices(q)
+	})
+	box := a.Outbox
+	a.ServeAt(op.SetWebhook, box.SetWebhook)
+	a.ServeID(op.GetWebhook, box.Webhook)
+	a.ServeID(op.TestWebhook, box.TestWebhook)
+	a.Remove(op.RemoveWebhook, box.RemoveWebhook)
+	a.ServeAt(op.SetWakeURL, box.SetWebhook)
+	a.ServeID(op.GetWakeURL, box.Webhook)
+	a.ServeID(op.TestWakeURL, box.TestWebhook)
+	a.Remove(op.RemoveWakeURL, box.RemoveWebhook)
+
 }

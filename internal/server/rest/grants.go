@@ -34,3 +34,30 @@ func (a *API) mountGrants() {
 	a.Serve(op.ConfirmRestore, a.Relay.ConfirmRestore)
 	a.Serve(op.GetAccess, g.Access)
 }
+
+func (a *API) mountAccessRequests() {
+	g := a.Grants
+	a.Serve(op.RequestAccess, g.RequestAccess)
+	a.Serve(op.ListAccessRequests, g.AccessRequests)
+	a.Handle(op.GetAccessRequest, func(v *door.Visit, wait api.Wait) (api.AccessRequest, error) {
+		return g.AccessRequest(v.Ctx, v.Actor, v.PathValue("id"), wait.Duration())
+	})
+	a.ServeAt(op.AcceptRequest, g.AcceptRequest)
+	a.Handle(op.DenyRequest, func(v *door.Visit, reply api.AccessReply) (api.AccessRequest, error) {
+		return g.DenyRequest(v.Ctx, v.Actor, v.PathValue("id"), reply.Message)
+	})
+	a.ServeID(op.CancelRequest, g.CancelRequest)
+}
+
+func (a *API) mountShares() {
+	g := a.Grants
+	a.Serve(op.CreateShare, g.CreateShare)
+	a.Serve(op.ListShares, g.Shares)
+	a.ServeID(op.RevokeShare, g.RevokeShare)
+	a.Handle(op.PreviewShare, func(v *door.Visit, _ op.None) (api.SharePreview, error) {
+		return door.Guess(v, "", func() (api.SharePreview, error) { return g.PreviewShare(v.Ctx, v.PathValue("token")) })
+	})
+	a.Handle(op.AcceptShare, func(v *door.Visit, reply api.ShareReply) (api.ShareWelcome, error) {
+		return door.Guess(v, "", func() (api.ShareWelcome, error) { return g.AcceptShare(v.Ctx, v.Actor, v.PathValue("token"), reply) })
+	})
+}

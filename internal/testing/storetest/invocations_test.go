@@ -2,6 +2,7 @@ package storetest_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
@@ -187,7 +188,23 @@ func TestInvocationCanEndInTheUpdateThatAddsIt(t *testing.T) {
 		})
 		equal(t, view(t, db, func(r store.Reader) []any {
 			stored, _ := r.Invocation(inv.ID)
-			return []any{stored.Status, r.Backlog(agent, agent), len(r.Payloads(inv.ID))}
+			return []any{stored.Status(), r.Backlog(agent, agent), len(r.Payloads(inv.ID))}
 		}), []any{api.Rejected, 0, 0})
+	})
+}
+
+func TestAReadStopsWhenItsContextEnds(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, engine storetest.Engine) {
+		db, id := storetest.NewPlace(t, engine).Open(t), store.NewID
+		inv := store.Invocation{ID: id(), Target: id(), Caller: id(), CapabilityID: id(), Phase: store.Refused, CreatedAt: noon}
+		update(t, db, store.Inbox(inv.Target), func(tx store.Tx) { tx.AddInvocation(inv) })
+		ctx, cancel := context.WithCancel(t.Context())
+		err := db.View(ctx, func(r store.Reader) error {
+			equal(t, len(r.InvocationsAfter("", 10)), 1)
+			cancel()
+			equal(t, len(r.InvocationsAfter("", 10)), 0)
+			return nil
+		})
+		equal(t, errors.Is(err, context.Canceled), true)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime/pprof"
 	"strings"
 	"sync"
 	"testing"
@@ -32,10 +33,11 @@ var (
 	})
 )
 
-// Main runs the tests of a package that calls [Database], and then stops its server.
+// Main runs the tests of a package, and then stops its database server. It fails them if
+// they leave a goroutine that can never go on.
 func Main(m interface{ Run() int }) int {
 	code := m.Run()
-	for _, cleanup := range cleanups {
+	for _, cleanup := range append(cleanups, findLeaks) {
 		if err := cleanup(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1
@@ -95,4 +97,13 @@ func OwnCluster(t testing.TB) *Cluster {
 		}
 	})
 	return cluster
+}
+
+func findLeaks() error {
+	var stacks strings.Builder
+	leaks := pprof.Lookup("goroutineleak")
+	if err := leaks.WriteTo(&stacks, 1); err != nil || leaks.Count() == 0 {
+		return err
+	}
+	return fmt.Errorf("goroutines have leaked: %s", &stacks)
 }

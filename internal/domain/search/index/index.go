@@ -1,4 +1,4 @@
-// Package search owns ranked word search over documents whose parts have different readers.
+// Package index owns ranked word search over documents whose parts have different readers.
 //
 // Text that a reader may not see has no effect on what they find, or on its order. A
 // score depends only on the query and the one document, so it can serve in a cursor.

@@ -56,7 +56,7 @@ func memberKeyFlags(cmd *cobra.Command, signer *proofcli.SignerFlags) {
 func (c *chapterApp) keyFor(ctx context.Context, home *chapterHome, f proofcli.SignerFlags) (ed25519.PrivateKey, error) {
 	switch {
 	case f.KeyPath != "":
-		s, err := kit.ReadKey(f.KeyPath)
+		s, err := proofcli.ReadKey(f.KeyPath)
 		return s.Key, cmp.Or(err, home.checkKey(s.Key))
 	case f.Agent != "":
 		relay, err := c.Client()
@@ -68,7 +68,7 @@ func (c *chapterApp) keyFor(ctx context.Context, home *chapterHome, f proofcli.S
 	case home.key != nil:
 		return home.key, nil
 	}
-	return kit.NewSigner().Key, nil
+	return proofcli.NewSigner().Key, nil
 }
 
 func (c *chapterApp) join(ctx context.Context, m membership, key ed25519.PrivateKey, profile protocol.JoinRequest) (err error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/internal/format/wire"
 	"github.com/parley-relay/parley/internal/proof/envelope"
+	"github.com/parley-relay/parley/internal/proof/proofcli"
 )
 
 const (
@@ -59,12 +60,12 @@ func (h *chapterHome) ledger() member.Ledger { return member.Ledger(h.path("audi
 func (h *chapterHome) load() (err error) {
 	h.dir = cmp.Or(h.dir, os.Getenv("PARLEY_CHAPTER_HOME"))
 	if h.dir == "" {
-		h.dir, err = kit.BesideConfig("chapter")
+		h.dir, err = proofcli.BesideConfig("chapter")
 		if err != nil {
 			return err
 		}
 	}
-	signer, err := kit.ReadKey(h.path("identity.json"))
+	signer, err := proofcli.ReadKey(h.path("identity.json"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -128,7 +129,7 @@ func (h *chapterHome) adopt(key ed25519.PrivateKey) error {
 			return h.checkKey(key)
 		}
 		h.key = key
-		return kit.SaveKey(h.path("identity.json"), envelope.Signer{Key: key})
+		return proofcli.SaveKey(h.path("identity.json"), envelope.Signer{Key: key})
 	})
 }
 
@@ -136,7 +137,7 @@ func (h *chapterHome) adopt(key ed25519.PrivateKey) error {
 func (h *chapterHome) replace(endpoint string, with ...membership) error {
 	return h.change(func() error {
 		h.joined = append(slices.DeleteFunc(h.joined, func(m membership) bool { return m.Endpoint == endpoint }), with...)
-		return kit.SavePrivately(h.path("chapters.json"), savedChapters{h.joined})
+		return proofcli.SavePrivately(h.path("chapters.json"), savedChapters{h.joined})
 	})
 }
 
@@ -159,7 +160,7 @@ func (h *chapterHome) discover(ctx context.Context) ([]member.Chapter, error) {
 	}
 	found, err := member.Discover(ctx, registry)
 	if err == nil {
-		_ = kit.SavePrivately(h.path("chapter-cache.json"), discoveryCache{registry, time.Now(), found}) // it only saves time
+		_ = proofcli.SavePrivately(h.path("chapter-cache.json"), discoveryCache{registry, time.Now(), found}) // it only saves time
 	}
 	return found, err
 }

@@ -1,4 +1,4 @@
-package kit
+package proofcli
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parley-relay/parley/api"
+	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/internal/format/safefile"
 	"github.com/parley-relay/parley/internal/format/signed"
 	"github.com/parley-relay/parley/internal/format/wire"
@@ -31,14 +32,14 @@ type keyFile struct {
 
 // BesideConfig returns a path in the folder of the saved logins.
 func BesideConfig(elems ...string) (string, error) {
-	c, err := LoadConfig()
+	c, err := kit.LoadConfig()
 	if err != nil {
 		return "", err
 	}
-	if c.path == "" || c.path == os.DevNull {
+	if c.Path == "" || c.Path == os.DevNull {
 		return "", errors.New("there is no folder to keep keys and checkpoints in; set PARLEY_CONFIG to a file")
 	}
-	return filepath.Join(filepath.Dir(c.path), filepath.Join(elems...)), nil
+	return filepath.Join(filepath.Dir(c.Path), filepath.Join(elems...)), nil
 }
 
 func SavedKeyPath(key ed25519.PublicKey) (string, error) {
@@ -74,7 +75,7 @@ func RegisterKey(path string, s envelope.Signer, register func() (tokenID string
 	isNew := errors.Is(err, fs.ErrNotExist)
 	// The same key in another tool's format must not be rewritten either.
 	if !isNew && (wire.Unmarshal(wire.FileText(data), &there) != nil || there.DID != signed.DID(signed.Public(s.Key))) {
-		return BadArgument("%s already exists; choose another name", path)
+		return kit.BadArgument("%s already exists; choose another name", path)
 	}
 	if isNew {
 		if err := SaveKey(path, s); err != nil {
@@ -83,7 +84,7 @@ func RegisterKey(path string, s envelope.Signer, register func() (tokenID string
 	}
 	s.TokenID, err = register()
 	if err == nil {
-		Say("The private key is in %s. The relay has no copy, so keep one.", path)
+		kit.Say("The private key is in %s. The relay has no copy, so keep one.", path)
 		return SaveKey(path, s)
 	}
 	if code := api.CodeOf(err); isNew && code != "" && code != api.Unavailable {
@@ -94,7 +95,7 @@ func RegisterKey(path string, s envelope.Signer, register func() (tokenID string
 
 // ReadKey reads a key file of Parley's or of NEAR's, or a bare key.
 func ReadKey(path string) (s envelope.Signer, err error) {
-	data, err := TextArgument("the key", "@"+path)
+	data, err := kit.TextArgument("the key", "@"+path)
 	if err != nil {
 		return s, err
 	}
@@ -110,7 +111,7 @@ func ReadKey(path string) (s envelope.Signer, err error) {
 		err = errors.New("its did_key is not that of its private key")
 	}
 	if err != nil {
-		return envelope.Signer{}, BadArgument("the key in %s cannot be used: %w", path, err)
+		return envelope.Signer{}, kit.BadArgument("the key in %s cannot be used: %w", path, err)
 	}
 	s.TokenID, s.DelegateID = file.TokenID, file.DelegateID
 	return s, nil

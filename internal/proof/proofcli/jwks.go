@@ -1,4 +1,4 @@
-package kit
+package proofcli
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-relay/parley/a2a"
+	"github.com/parley-relay/parley/internal/cli/kit"
 	"github.com/parley-relay/parley/internal/proof/audit"
 )
 
@@ -19,7 +20,7 @@ func JwksFlag(cmd *cobra.Command, source *string) {
 }
 
 // RelayKeys never follows the relay that a document names, which a forger would choose.
-func (a *App) RelayKeys(ctx context.Context, source string) (audit.Keys, error) {
+func RelayKeys(ctx context.Context, a *kit.App, source string) (audit.Keys, error) {
 	if source == "" {
 		c, err := a.Client()
 		if err != nil {
@@ -32,7 +33,7 @@ func (a *App) RelayKeys(ctx context.Context, source string) (audit.Keys, error) 
 	if strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://") {
 		jwks, err = fetchJWKS(ctx, source)
 	} else {
-		jwks, err = TextArgument("--jwks", "@"+source)
+		jwks, err = kit.TextArgument("--jwks", "@"+source)
 	}
 	if err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func fetchJWKS(ctx context.Context, address string) ([]byte, error) {
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, BadArgument("--jwks: %w", err)
+		return nil, kit.BadArgument("--jwks: %w", err)
 	}
 	if strings.Trim(req.URL.Path, "/") == "" {
 		req.URL.Path = a2a.JWKSPath
