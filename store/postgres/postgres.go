@@ -90,8 +90,14 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 // View implements [store.Store].
-func (s *Store) View(_ context.Context, fn func(store.Reader) error) error {
-	r := &reader{ask: s.reads.ask, err: new(error)}
+func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
+	r := &reader{err: new(error)}
+	r.ask = func(sql string, args []any, read func(pgx.Rows) error) error {
+		if err := ctx.Err(); err != nil { // a query that is under way shares its round trip with others, and finishes
+			return err
+		}
+		return s.reads.ask(sql, args, read)
+	}
 	r.cache = sync.OnceValue(func() *engine.Cache {
 		epoch, err := s.reads.epoch()
 		r.fail(err)
