@@ -41,7 +41,6 @@ type socket struct {
 	outbox  *mux.Outbox[api.SocketAnswer]
 	ctx     context.Context // of every request; ends with the connection
 	link    *room.Link
-	crew    crew
 
 	unanswered sync.WaitGroup
 	mu         sync.Mutex // guards the fields below
@@ -66,7 +65,7 @@ func (v *Visit) Socket(router http.Handler) error {
 	ctx, hangUp := context.WithCancel(v.house.sockets.life)
 	context.AfterFunc(ctx, func() { _ = ws.CloseNow() })
 	s := &socket{
-		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx, crew: crew{jobs: make(chan func())},
+		router: router, address: net.JoinHostPort(v.RealIP(), "0"), ctx: ctx,
 		outbox: mux.NewOutbox[api.SocketAnswer](), cancels: map[int64]context.CancelFunc{}, link: v.house.Room.NewLink(),
 	}
 	s.outbox.Timed = func(size int, write func() error) error {
@@ -98,7 +97,6 @@ func (v *Visit) Socket(router http.Handler) error {
 	s.drain()
 	loops.Wait()
 	s.outbox.Discard()
-	s.crew.dismiss()
 	return nil
 }
 
@@ -140,7 +138,7 @@ func (s *socket) take(item mux.Item[api.SocketRequest]) {
 	if w.refusal != nil {
 		s.serve(id, req, w)
 	} else {
-		s.crew.do(func() { s.serve(id, req, w) })
+		go s.serve(id, req, w)
 	}
 }
 
