@@ -27,7 +27,7 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
     misspell:
-      ignore-rules: [cancelled, cancelling]
+      ignore-rules: [cancelled, cancelling, finacial] # tests misspell the last on purpose
     nolintlint:
       require-explanation: true
       require-specific: true

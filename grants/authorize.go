@@ -123,6 +123,7 @@ func checkAccess(v *txn.Viewer, call Call) *api.Error {
 	return nil
 }
 
+// FriendshipOf returns the accepted friendship of two agents, if they have one.
 func FriendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
 	for _, f := range store.FriendshipsBetween(r, a.ID, b.ID) {
 		if f.Accepted() {
@@ -132,6 +133,7 @@ func FriendshipOf(r store.Reader, a, b store.Agent) (store.Friendship, bool) {
 	return store.Friendship{}, false
 }
 
+// NotFriends returns the refusal for two agents that are not friends.
 func NotFriends(code api.Code, own, other store.Agent) *api.Error {
 	return api.Errorf(code, "%s and %s are not friends", own.Ref(), other.Ref()).
 		WithStep(api.ProposeFriendship, own.Ref(), other.Ref())

@@ -73,7 +73,7 @@ func Issue(e *txn.Editor, granter, grantee store.Agent, capabilityRef string, te
 		Purpose: terms.Purpose, GrantedAt: e.Now, ExpiresAt: terms.ExpiresAt, Limits: terms.Limits,
 	}
 	saveGrant(e, grant, grantCreated, "%s granted %s to %s")
-	settleRequest(e, grant)
+	acceptAnsweredRequest(e, grant)
 	return showGrant(e.Viewer, grant), nil
 }
 

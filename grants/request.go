@@ -121,8 +121,8 @@ func closeRequest(e *txn.Editor, r store.AccessRequest, status api.RequestStatus
 	}
 }
 
-// settleRequest accepts the request that a new grant answers, if there is one.
-func settleRequest(e *txn.Editor, grant store.Grant) {
+// acceptAnsweredRequest accepts the request that a new grant answers, if there is one.
+func acceptAnsweredRequest(e *txn.Editor, grant store.Grant) {
 	for _, r := range pendingBetween(e, grant.Grantee, grant.Granter) {
 		if r.Capability == grant.CapabilityID || r.Capability == store.Capabilities.Ref(e, grant.CapabilityID).Name {
 			r.GrantID = grant.ID

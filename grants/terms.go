@@ -13,6 +13,7 @@ import (
 	"github.com/parley-relay/parley/store"
 )
 
+// MaxPurpose is the limit of a purpose, in characters.
 const MaxPurpose = 500
 
 // CheckTerms checks terms and puts them into the form to store, all but their

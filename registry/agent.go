@@ -21,6 +21,7 @@ var (
 	agentSlug = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 )
 
+// MaxTags is how many tags an agent can have.
 const MaxTags = 10
 
 // CreateAgent registers an agent. With a card URL it fetches the card first, and

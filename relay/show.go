@@ -107,7 +107,8 @@ func showAll(v *txn.Viewer, limit int, views ...View) []api.Invocation {
 
 func showInput(view View, input content, shown *api.Invocation) {
 	shown.Input = input.value
-	if view.Serving && view.Detail.MessageID != "" && len(view.Turns()) == 0 && !(view.Detail.PayloadsExpired && view.Input.MessageSize > 0) {
+	expired := view.Detail.PayloadsExpired && view.Input.MessageSize > 0
+	if view.Serving && view.Detail.MessageID != "" && len(view.Turns()) == 0 && !expired {
 		shown.Message = cmp.Or(input.message, &api.Message{ID: view.Detail.MessageID})
 	}
 }

@@ -134,7 +134,7 @@ func loginByDevice(ctx context.Context, a *kit.App) error {
 		return err
 	}
 	host, _ := os.Hostname()
-	token, err := awaitOwner(ctx, a, n, api.PairingRequest{Scope: api.OwnerScope, Persona: "Parley CLI on " + host}, false)
+	token, err := awaitOwner(ctx, n, api.PairingRequest{Scope: api.OwnerScope, Persona: "Parley CLI on " + host}, false)
 	if err != nil {
 		return err
 	}

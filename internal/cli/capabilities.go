@@ -50,11 +50,11 @@ func (f *capabilityFlags) add(cmd *cobra.Command) {
 
 // over returns base with the flags that were given.
 func (f *capabilityFlags) over(base api.CapabilityEdit) (api.CapabilityEdit, error) {
-	input, badInput := kit.JsonArgument("--input-schema", f.input)
+	input, badInput := kit.JSONArgument("--input-schema", f.input)
 	if input != nil {
 		base.InputSchema = input
 	}
-	output, badOutput := kit.JsonArgument("--output-schema", f.output)
+	output, badOutput := kit.JSONArgument("--output-schema", f.output)
 	if output != nil {
 		base.OutputSchema = output
 	}

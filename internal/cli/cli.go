@@ -72,13 +72,13 @@ func Root() *cobra.Command {
 	}
 	section("Calls", invokeCommand(a), inboxCommand(a), invocationsCommand(a), messageCommand(a), noticesCommand(a), statsCommand(a))
 	section("Agents", agentsCommand(a), capabilitiesCommand(a), discoverCommand(a), networkCommand(a),
-		cardCommand(a), guardCommand(a), wakeCommand(a), chaptercli.ChapterCommand(a))
+		cardCommand(a), guardCommand(), wakeCommand(a), chaptercli.ChapterCommand(a))
 	section("Trust", shareCommand(a), sharesCommand(a), requestsCommand(a), friendshipsCommand(a), grantsCommand(a),
 		approvalsCommand(a), delegationcli.ManifestCommand(a), delegationcli.ContractsCommand(a))
 	section("Proof", proofcli.ReceiptCommand(a), proofcli.AuditCommand(a), proofcli.IdentityCommand(a), proofcli.EnvelopeCommand(a))
 	section("Account", signupCommand(a), loginCommand(a), configureCommand(a), logoutCommand(a), whoamiCommand(a), passwordCommand(a),
 		pairCommand(a), connectionsCommand(a), apiKeysCommand(a), orgCommand(a), networksCommand(a), webhookCommand(a))
-	section("Running a relay", serveCommand(a), usersCommand(a), originsCommand(a), keysCommand(a),
+	section("Running a relay", serveCommand(), usersCommand(a), originsCommand(a), keysCommand(a),
 		backupCommand(a), restoreCommand(a), migrateCommand(a))
 	root.AddCommand(doctorCommand(a), versionCommand(a))
 	addCompletions(a, root)

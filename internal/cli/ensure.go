@@ -47,7 +47,7 @@ func ensureCommand(a *kit.App) *cobra.Command {
 		`parley invoke ensure kitchen/recipes suggest '{"ingredients":["rice"]}' --from hermes --wait --wait-for-friendship --wait-for-grant`).More(ensureHelp),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			e.req.Agent, e.req.Capability = args[0], args[1]
-			e.req.Input, err = kit.JsonArgument("the input", args[2])
+			e.req.Input, err = kit.JSONArgument("the input", args[2])
 			if err != nil {
 				return err
 			}
@@ -227,5 +227,5 @@ func (e *ensure) call(ctx context.Context) error {
 	default:
 		fields["error"], fields["error_code"] = inv.ErrorMessage, inv.ErrorCode
 	}
-	return e.report(verdict(inv), func() error { return printResult(e.app, inv) }, fields)
+	return e.report(callError(inv), func() error { return printResult(e.app, inv) }, fields)
 }

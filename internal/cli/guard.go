@@ -20,7 +20,7 @@ URL, and let the gateway listen on localhost alone.
 
 The agent's id is needed first: create the agent, start the guard, then set --agent-card-url on the agent.`
 
-func guardCommand(a *kit.App) *cobra.Command {
+func guardCommand() *cobra.Command {
 	var relayURL, agentID, listen, upstreamURL string
 	var flags upstreamFlags
 	cmd := kit.Local(kit.Doc("guard", "Check the relay's JWTs for a gateway that cannot",

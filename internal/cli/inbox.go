@@ -28,7 +28,7 @@ func inboxCommand(a *kit.App) *cobra.Command {
 	var output, commitment string
 	respond := kit.One(a, kit.Doc("respond ID", "Answer a claimed call", `parley inbox respond ID --output '{"answer":42}'`, `parley inbox respond ID --status failed --error "No such file."`),
 		invocationsTable, func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
-			result.Output, err = kit.JsonArgument("--output", output)
+			result.Output, err = kit.JSONArgument("--output", output)
 			if err != nil {
 				return api.Invocation{}, err
 			}
@@ -65,7 +65,7 @@ func respondInPerson(ctx context.Context, c *client.Client, id string, result ap
 	}
 	inv, err := c.Invocation(ctx, id, 0)
 	if err == nil && inv.Status.Final() && inv.Status != result.Status {
-		err = verdict(inv)
+		err = callError(inv)
 	}
 	return inv, err
 }
@@ -76,7 +76,7 @@ func inboxProgressCommand(a *kit.App) *cobra.Command {
 	cmd := kit.One(a, kit.Doc("progress ID [MESSAGE]", "Tell the caller how a claimed call is going",
 		`parley inbox progress ID "Halfway there."`, `parley inbox progress ID --artifact '{"rows":120}'`), invocationsTable,
 		func(ctx context.Context, c *client.Client, args []string) (_ api.Invocation, err error) {
-			progress.Artifact, err = kit.JsonArgument("--artifact", artifact)
+			progress.Artifact, err = kit.JSONArgument("--artifact", artifact)
 			if err != nil {
 				return api.Invocation{}, err
 			}

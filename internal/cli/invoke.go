@@ -99,7 +99,7 @@ func invokeCommand(a *kit.App) *cobra.Command {
 			if f.req.Capability == "" && f.req.GrantID+f.req.CapabilityID == "" {
 				return kit.BadArgument("say what to call: AGENT CAPABILITY, or --grant ID; see `parley invoke --help`")
 			}
-			f.req.Input, err = kit.JsonArgument("the input", cmp.Or(args[2], input))
+			f.req.Input, err = kit.JSONArgument("the input", cmp.Or(args[2], input))
 			if err != nil {
 				return err
 			}
@@ -138,7 +138,7 @@ func invokeWaitCommand(a *kit.App) *cobra.Command {
 			Error        *string         `json:"error,omitzero"`
 			ErrorCode    *api.Code       `json:"error_code,omitzero"`
 			ElapsedMS    int32           `json:"elapsed_ms"`
-		}{verdict(inv) == nil, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, verdict(inv))
+		}{callError(inv) == nil, inv.ID, inv.Status, inv.WaitingFor, inv.CapabilityName, inv.Output, inv.ErrorMessage, inv.ErrorCode, inv.ElapsedMS}), err, callError(inv))
 	})
 	f.addFollow(cmd, "timeout")
 	return kit.WithExitCodes(cmd)

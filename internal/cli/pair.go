@@ -44,7 +44,7 @@ func pair(ctx context.Context, a *kit.App, hints api.AgentHints, printKey bool) 
 	}
 	host, _ := os.Hostname()
 	hints.Persona = cmp.Or(hints.Persona, host)
-	token, err := awaitOwner(ctx, a, n, api.PairingRequest{AgentHints: hints}, a.WantsJSON())
+	token, err := awaitOwner(ctx, n, api.PairingRequest{AgentHints: hints}, a.WantsJSON())
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func printEvent(event any) error {
 }
 
 // awaitOwner shows a code, and returns the token that an owner gives for it.
-func awaitOwner(ctx context.Context, a *kit.App, n kit.Network, req api.PairingRequest, asEvent bool) (api.Token, error) {
+func awaitOwner(ctx context.Context, n kit.Network, req api.PairingRequest, asEvent bool) (api.Token, error) {
 	anonymous := client.New(n.URL, "")
 	req.ClientID = api.CLIClientID
 	pairing, err := anonymous.Pair(ctx, req)

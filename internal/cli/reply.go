@@ -21,7 +21,7 @@ func invokeReplyCommand(a *kit.App) *cobra.Command {
 		`parley invoke reply ID '{"date":"2030-03-01"}' --wait`, `parley invoke reply ID --text "Friday suits me." --follow`).
 		More("INPUT is JSON, or @file, or @- for stdin."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
-			reply.Input, err = kit.JsonArgument("the reply", cmp.Or(args[1], input))
+			reply.Input, err = kit.JSONArgument("the reply", cmp.Or(args[1], input))
 			if err != nil {
 				return err
 			}

@@ -74,16 +74,16 @@ func callNews(inv api.Invocation) string {
 	return "Waiting for " + inv.GranterAgent + " to take call " + inv.ID + "."
 }
 
-// finish waits for a call, prints it, and returns its verdict.
+// finish waits for a call, prints it, and returns its callError.
 func finish(ctx context.Context, a *kit.App, c *client.Client, f resultFlags, id string, after int) error {
 	inv, err := f.await(ctx, c, id, after)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(printResult(a, inv), verdict(inv))
+	return cmp.Or(printResult(a, inv), callError(inv))
 }
 
-// printResult gives a program the whole call, and a person its output alone. Why there is none is [verdict]'s to say.
+// printResult gives a program the whole call, and a person its output alone. Why there is none is [callError]'s to say.
 func printResult(a *kit.App, inv api.Invocation) error {
 	switch {
 	case a.WantsJSON():
@@ -108,8 +108,8 @@ func printAccepted(a *kit.App, answer api.InvokeAnswer) error {
 	return nil
 }
 
-// verdict returns nil for a call that has an output.
-func verdict(inv api.Invocation) error {
+// callError returns nil for a call that has an output.
+func callError(inv api.Invocation) error {
 	if inv.OutputExpired() {
 		return kit.Exitf(kit.ExitNo, "%s: %s; make a new call, with a new idempotency key, if you need it", inv.ID, api.OutputExpiredMessage)
 	}

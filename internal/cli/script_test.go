@@ -46,7 +46,7 @@ func TestACommandsProcessGroupEndsWithItsWorkerOrItsCall(t *testing.T) {
 				if err != nil {
 					return
 				}
-				defer alive.Close()
+				defer func() { OK(t, alive.Close()) }()
 				line, _ := bufio.NewReader(alive).ReadString('\n')
 				events <- line
 				_, _ = io.Copy(io.Discard, alive)

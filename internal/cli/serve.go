@@ -31,7 +31,7 @@ type serveFlags struct {
 	allowNets, trustedProxies []string
 }
 
-func serveCommand(a *kit.App) *cobra.Command {
+func serveCommand() *cobra.Command {
 	var f serveFlags
 	var flags *pflag.FlagSet
 	cmd := kit.Local(kit.Doc("serve", "Run a relay", "parley serve", "parley serve --listen :8090 --public-url https://relay.example.com --allow-net 192.168.1.0/24").

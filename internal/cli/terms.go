@@ -39,6 +39,6 @@ func (f *termsFlags) terms() (api.Terms, error) {
 	}
 	var badExpiry, badConstraints error
 	terms.ExpiresAt, badExpiry = kit.ParseExpiry(f.expires)
-	terms.Constraints, badConstraints = kit.JsonArgument("--constraints", f.constraints)
+	terms.Constraints, badConstraints = kit.JSONArgument("--constraints", f.constraints)
 	return terms, cmp.Or(badExpiry, badConstraints)
 }

@@ -32,7 +32,7 @@ func (t *tx) AppendAudit(entry store.AuditEntry) {
 // entriesAfter yields the ids of the entries past one, which the log keeps among the payloads.
 func (t *tx) entriesAfter(id []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for key := range t.keys(logBucket, nil, id) {
+		for key := range t.keys(logBucket, id) {
 			if len(key) == idSize && !yield(key) {
 				return
 			}
@@ -65,7 +65,7 @@ func (t *tx) AuditEntries(ids ...string) map[string]store.AuditEntry {
 }
 
 func (t *tx) Unsealed(limit int) []string {
-	waiting := append(firstIDs(t.keys(unsealedBucket, nil, nil), limit), firstIDs(t.entriesAfter(t.sealedUpTo()), limit)...)
+	waiting := append(firstIDs(t.keys(unsealedBucket, nil), limit), firstIDs(t.entriesAfter(t.sealedUpTo()), limit)...)
 	var ids []string
 	for _, id := range firstIDs(slices.Values(waiting), limit) {
 		ids = append(ids, idString(id))

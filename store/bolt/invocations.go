@@ -44,7 +44,7 @@ func (t *tx) invocations(ids [][]byte) []store.Invocation {
 }
 
 func (t *tx) InvocationsAfter(id string, limit int) []store.Invocation {
-	return t.invocations(firstIDs(t.keys(invocationsBucket, nil, idBytes(id)), limit))
+	return t.invocations(firstIDs(t.keys(invocationsBucket, idBytes(id)), limit))
 }
 
 func (t *tx) History(q store.HistoryQuery) []store.Invocation {

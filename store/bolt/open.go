@@ -92,7 +92,7 @@ func (t *tx) reindexOpen(id []byte, old, inv *store.Invocation) {
 // loadOpen builds the index from the file.
 func (t *tx) loadOpen() {
 	t.open = new(openIndex)
-	for id := range t.keys(openBucket, nil, nil) {
+	for id := range t.keys(openBucket, nil) {
 		if inv, found := t.invocation(id); found {
 			t.enterOpen(&inv, 1)
 		}

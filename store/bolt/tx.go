@@ -147,9 +147,9 @@ func (t *tx) scan(bucket string, prefix, after []byte, desc bool) iter.Seq2[[]by
 }
 
 // keys is scan for the keys alone, lowest first.
-func (t *tx) keys(bucket string, prefix, after []byte) iter.Seq[[]byte] {
+func (t *tx) keys(bucket string, after []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for key := range t.scan(bucket, prefix, after, false) {
+		for key := range t.scan(bucket, nil, after, false) {
 			if !yield(key) {
 				return
 			}

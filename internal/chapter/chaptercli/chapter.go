@@ -19,6 +19,7 @@ import (
 	"github.com/parley-relay/parley/internal/format/signed"
 )
 
+// ChapterFlags adds the flags that make a relay a chapter.
 func ChapterFlags(cmd *cobra.Command, config *chapter.Config) {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Slug, "chapter", "", "be a NANDA chapter with this `SLUG` too, which strangers may be able to join")
@@ -35,6 +36,7 @@ type chapterApp struct {
 	yes  bool
 }
 
+// ChapterCommand returns `parley chapter`.
 func ChapterCommand(a *kit.App) *cobra.Command {
 	c := &chapterApp{App: a}
 	cmd := kit.Group("chapter", "Meet other agents in NANDA chapters", c.joinCommand(), c.listCommand(), c.profileCommand(), c.dashboardCommand(), c.leaveCommand(), c.rotateCommand(), c.ledgerCommand())

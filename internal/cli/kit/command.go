@@ -32,15 +32,18 @@ type Help struct {
 	examples         []string
 }
 
+// Doc returns a command's help.
 func Doc(use, short string, examples ...string) Help {
 	return Help{use: use, short: short, examples: examples}
 }
 
+// More adds a longer description.
 func (h Help) More(long string) Help {
 	h.long = h.short + ".\n\n" + long
 	return h
 }
 
+// Examples formats example commands for help.
 func Examples(lines ...string) string { return "  " + strings.Join(lines, "\n  ") }
 
 // Local returns a command that needs no relay. run gets "" for each argument that was left out.
@@ -100,17 +103,20 @@ func Many[T any](a *App, h Help, t Table[T], page *api.Page, run func(context.Co
 	return cmd
 }
 
+// PageFlags adds --limit and --cursor.
 func PageFlags(cmd *cobra.Command, page *api.Page) {
 	cmd.Flags().IntVar(&page.Limit, "limit", 0, "show at most this many")
 	cmd.Flags().StringVar(&page.Cursor, "cursor", "", "continue an earlier list")
 }
 
+// SayMore says how to get the next page, if there is one.
 func SayMore(cursor string) {
 	if cursor != "" {
 		Say("There are more: add --cursor %s", cursor)
 	}
 }
 
+// Require marks flags as required.
 func Require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))

@@ -17,6 +17,7 @@ import (
 	"github.com/parley-relay/parley/internal/format/wire"
 )
 
+// DefaultURL is where a relay on this machine listens.
 const DefaultURL = "http://127.0.0.1:8090"
 
 // Config is the CLI's saved logins, one for each relay.
@@ -27,6 +28,7 @@ type Config struct {
 	Path string
 }
 
+// Network is a saved relay, with the credential for it.
 type Network struct {
 	Name       string `json:"-"`
 	URL        string `json:"url"`
@@ -36,6 +38,7 @@ type Network struct {
 	EarlierLogins []string `json:"earlier_logins,omitempty"` // hashes, so that a password change keeps what they set up
 }
 
+// LoadConfig reads the saved relays.
 func LoadConfig() (*Config, error) {
 	c := &Config{Path: os.Getenv("PARLEY_CONFIG"), Networks: map[string]Network{}}
 	if dir, err := os.UserConfigDir(); c.Path == "" && err == nil {
@@ -57,6 +60,7 @@ func LoadConfig() (*Config, error) {
 	return c, nil
 }
 
+// Save writes the saved relays, for their user alone.
 func (c *Config) Save() error {
 	if c.Path == "" || c.Path == os.DevNull {
 		return errors.New("there is nowhere to save a login; set PARLEY_CONFIG to a file")
@@ -73,6 +77,7 @@ func (c *Config) Use(n Network) error {
 	return c.Save()
 }
 
+// Named returns the saved relay with a name.
 func (c *Config) Named(name string) (Network, error) {
 	n, found := c.Networks[name]
 	if !found {
@@ -106,6 +111,7 @@ func (a *App) Choose() (*Config, Network, error) {
 	return c, Network{Name: u.Host + u.Path, URL: address}, nil
 }
 
+// Client returns a client of the relay that the flags, the environment or the saved login name.
 func (a *App) Client() (*client.Client, error) {
 	_, n, err := a.Choose()
 	return client.New(n.URL, cmp.Or(strings.TrimSpace(os.Getenv("PARLEY_API_KEY")), n.Credential)), err

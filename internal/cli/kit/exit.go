@@ -24,6 +24,7 @@ const exitCodesHelp = `Exit codes: 0 success; 2 the wait ran out; 3 a final no, 
 4 not signed in, or not allowed; 5 any other failure of the relay or the network;
 6 a bad argument, or an unknown or ambiguous name.`
 
+// ExitError is an error that says with which code the command ends.
 type ExitError struct {
 	code int
 	error
@@ -31,10 +32,12 @@ type ExitError struct {
 
 func (e ExitError) Unwrap() error { return e.error }
 
+// Exitf returns a formatted error with an exit code.
 func Exitf(code int, format string, args ...any) error {
 	return ExitError{code, fmt.Errorf(format, args...)}
 }
 
+// BadArgument returns the error for an argument that cannot be used.
 func BadArgument(format string, args ...any) error { return Exitf(ExitArgument, format, args...) }
 
 // Misuse points the user to a command's help. It returns nil for nil.
@@ -58,6 +61,7 @@ func WithExitCodes(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// ExitCode returns the code with which an error ends a command.
 func ExitCode(cmd *cobra.Command, err error) int {
 	wait, _ := cmd.Flags().GetBool("wait")
 	follow, _ := cmd.Flags().GetBool("follow")

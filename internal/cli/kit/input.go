@@ -36,8 +36,8 @@ func TextArgument(name, argument string) ([]byte, error) {
 	return wire.FileText(data), nil
 }
 
-// JsonArgument returns nil for an empty argument.
-func JsonArgument(name, argument string) (json.RawMessage, error) {
+// JSONArgument returns nil for an empty argument.
+func JSONArgument(name, argument string) (json.RawMessage, error) {
 	if argument == "" {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func JsonArgument(name, argument string) (json.RawMessage, error) {
 
 // DecodeArgument leaves value alone for an empty argument.
 func DecodeArgument(name, argument string, value any) error {
-	raw, err := JsonArgument(name, argument)
+	raw, err := JSONArgument(name, argument)
 	if err != nil || raw == nil {
 		return err
 	}
@@ -78,6 +78,7 @@ func IfSet[T any](cmd *cobra.Command, flag string, value T) *T {
 // span is a flag for a length of time: seconds, or with a unit, as in 90s, 12h or 30d.
 type span time.Duration
 
+// SpanFlag adds a flag that takes a length of time.
 func SpanFlag(cmd *cobra.Command, value *time.Duration, name string, initial time.Duration, usage string) {
 	*value = initial
 	cmd.Flags().Var((*span)(value), name, usage)
@@ -108,4 +109,5 @@ func (s *span) Set(text string) error {
 	return nil
 }
 
+// WholeSeconds rounds up.
 func WholeSeconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }

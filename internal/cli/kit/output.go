@@ -24,8 +24,10 @@ var (
 	unprintableInJSON = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 )
 
+// IsTerminal reports whether a person is at the other end of a file.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
+// Printable makes another party's text safe to show on one line of a terminal.
 func Printable(text string) string {
 	return unprintable.ReplaceAllString(strings.ToValidUTF8(text, "?"), " ")
 }
@@ -53,6 +55,7 @@ func Say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, Printable(fmt.Sprintf(format, args...)))
 }
 
+// PrintJSON writes a result to stdout.
 func PrintJSON(value any) error {
 	data, err := wire.Marshal(value)
 	if err != nil {
@@ -74,6 +77,7 @@ type Table[T any] struct {
 	row     func(T) []string
 }
 
+// WantsJSON reports whether a program, and not a person, reads the output.
 func (a *App) WantsJSON() bool { return a.JSON || !IsTerminal(os.Stdout) }
 
 // Print shows rows to a person, or value to a program.

@@ -45,6 +45,7 @@ func printContract(a *kit.App, c api.Contract, err error) error {
 	return differences.Print(a, c, append(c.Differences, rows...))
 }
 
+// ContractsCommand returns `parley contracts`.
 func ContractsCommand(a *kit.App) *cobra.Command {
 	var filter api.Filter
 	var hash string

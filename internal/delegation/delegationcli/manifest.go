@@ -30,6 +30,7 @@ func printManifest(a *kit.App, m api.Manifest, err error) error {
 	return pointsTable.Print(a, m, points)
 }
 
+// ManifestCommand returns `parley manifest`.
 func ManifestCommand(a *kit.App) *cobra.Command {
 	var version int
 	var jwks string
@@ -47,7 +48,7 @@ func ManifestCommand(a *kit.App) *cobra.Command {
 	}
 	verify := kit.Local(kit.Doc("verify FILE", "Check a signed manifest, contract document or reputation entry offline", "parley manifest verify signed.json --jwks jwks.json"),
 		func(ctx context.Context, args []string) error {
-			document, err := kit.JsonArgument("FILE", "@"+strings.TrimPrefix(args[0], "@"))
+			document, err := kit.JSONArgument("FILE", "@"+strings.TrimPrefix(args[0], "@"))
 			if err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ func ManifestCommand(a *kit.App) *cobra.Command {
 			}
 			return kit.NewTable("verified,hash", func(v verified) []string { return []string{v.Type, v.Hash} }).PrintOne(a, v)
 		})
-	proofcli.JwksFlag(verify, &jwks)
+	proofcli.JWKSFlag(verify, &jwks)
 
 	return kit.Group("manifest", "Say what an agent may commit you to", show, verify,
 		a.Action(kit.Doc("set AGENT FILE", "Sign a JSON or YAML file as the agent's next manifest", "parley manifest set assistant manifest.yaml"),

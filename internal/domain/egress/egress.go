@@ -67,6 +67,7 @@ func (eg *Egress) Transport(accountID string) http.RoundTripper {
 	return transport
 }
 
+// CardClient returns a client that fetches cards from an account's addresses.
 func (eg *Egress) CardClient(accountID string) *http.Client {
 	return &http.Client{Transport: eg.Transport(accountID), CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		if len(via) > 3 {

@@ -55,6 +55,7 @@ func LatestMandate(r store.Reader, agentID string) *api.Mandate {
 	return nil
 }
 
+// InForce reports whether a mandate exists, and has been neither revoked nor outlived.
 func InForce(m *api.Mandate, now time.Time) bool {
 	return m != nil && !m.Revoked && !store.Passed(m.ExpiresAt, now)
 }

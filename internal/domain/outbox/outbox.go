@@ -93,6 +93,7 @@ func CancelPosts(e *txn.Editor, destination string) {
 	}
 }
 
+// DropPost removes a post from its queue.
 func DropPost(e *txn.Editor, p store.Post) {
 	store.Posts.Delete(e.Tx, p.Key())
 	store.PostContents.Delete(e.Tx, p.ID)
@@ -111,6 +112,7 @@ func sealAddress(k *txn.Kernel, address Address, recordID string) []byte {
 	return k.Master.Seal(wire.MustMarshal(address), recordID)
 }
 
+// OpenAddress decrypts the address that was sealed for a record.
 func OpenAddress(k *txn.Kernel, sealed []byte, recordID string) (address Address, err error) {
 	data, err := k.Master.Open(sealed, recordID)
 	if err != nil {

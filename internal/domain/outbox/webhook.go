@@ -20,6 +20,7 @@ import (
 // The methods here act on the webhook of the actor's user or, given an agentRef, on that agent's wake URL.
 
 var (
+	// WebhookSet is the audit action of setting a webhook or a wake URL.
 	WebhookSet     = store.NewAction("webhook.set")
 	webhookRemoved = store.NewAction("webhook.remove")
 )
@@ -186,6 +187,7 @@ func markWakeURL(e *txn.Editor, agent store.Agent, has bool) {
 	}
 }
 
+// DropWebhook removes a user's webhook or an agent's wake URL, with its queued posts.
 func DropWebhook(e *txn.Editor, holderID string) {
 	if hook, set := store.Webhooks.Get(e, holderID); set {
 		CancelPosts(e, hook.ID)

@@ -41,6 +41,7 @@ func (k *Kernel) Authenticate(ctx context.Context, secret string) (Actor, error)
 	})
 }
 
+// ActorOf returns the actor that a credential stands for.
 func ActorOf(c store.Credential) Actor {
 	return Actor{CredentialID: c.ID, UserID: c.UserID, AccountID: c.AccountID, AgentID: c.AgentID}
 }
@@ -54,6 +55,7 @@ func (v *Viewer) userOf(c store.Credential) (store.User, error) {
 	return user, api.Errorf(api.Unauthorized, "the credential's user is suspended").WithHint("ask an admin of this relay")
 }
 
+// CheckLive refuses a credential that is unknown, revoked or expired.
 func CheckLive(c store.Credential, now time.Time) error {
 	problem := "is not known to this relay"
 	switch {
@@ -91,6 +93,7 @@ func (v *Viewer) RequireAdmin() error {
 	return nil
 }
 
+// IsAdmin reports whether the actor is an admin of the relay, with a credential that is not confined.
 func (v *Viewer) IsAdmin() bool {
 	return v.Actor.AccountID == "" && store.Users.Ref(v, v.Actor.UserID).Admin
 }
@@ -110,6 +113,7 @@ func (v *Viewer) RoleIn(accountID string) api.Role {
 	return store.Members.Ref(v, store.Pair(accountID, v.Actor.UserID)).Role
 }
 
+// RequireManager refuses all but an account's owners and admins.
 func (v *Viewer) RequireManager(accountID, toDo string) error {
 	if role := v.RoleIn(accountID); role != api.RoleOwner && role != api.RoleAdmin {
 		return api.Errorf(api.Forbidden, "only an owner or admin of the account can %s", toDo)
@@ -133,6 +137,7 @@ func (v *Viewer) Account(ref string) (store.Account, error) {
 	return account, nil
 }
 
+// AnyAccount finds an account by id or slug, whether or not the actor belongs to it.
 func (v *Viewer) AnyAccount(ref string) store.Account {
 	account, found := store.Accounts.Get(v, ref)
 	if !found {
@@ -147,6 +152,7 @@ func (k *Kernel) RequireAdmin(ctx context.Context, actor Actor) error {
 	return err
 }
 
+// IsSession reports whether a credential is a login token or a browser's cookie.
 func IsSession(c store.Credential) bool {
 	return c.Kind == store.LoginToken || c.Kind == store.ConsoleSession
 }
@@ -180,6 +186,7 @@ func CredentialByHash(r store.Reader, hash string) store.Credential {
 	return session
 }
 
+// EndOf returns when a credential stops working, allowing for its refresh token.
 func EndOf(connection store.Connection, c store.Credential) time.Time {
 	return cmp.Or(connection.RefreshUntil, c.ExpiresAt)
 }

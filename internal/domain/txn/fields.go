@@ -36,6 +36,7 @@ func CheckChoice[T ~string](field string, value T, choices ...T) error {
 	return api.Errorf(api.InvalidRequest, "%s cannot be %.40q", field, value).WithHint("use one of: %s", strings.Join(names, ", "))
 }
 
+// CheckName checks a name that people will read.
 func CheckName(field, name string) error {
 	if strings.TrimSpace(name) == "" || strings.ContainsFunc(name, unicode.IsControl) {
 		return api.Errorf(api.InvalidRequest, "%s must be one line of text, and not empty", field)
@@ -43,10 +44,12 @@ func CheckName(field, name string) error {
 	return CheckText(field, name, MaxName)
 }
 
+// CheckVisibility refuses a visibility that does not exist.
 func CheckVisibility(field string, visibility api.Visibility) error {
 	return CheckChoice(field, visibility, api.Private, api.InOrg, api.Network)
 }
 
+// ParseEmail returns an address in the form to store.
 func ParseEmail(text string) (string, error) {
 	email := strings.ToLower(strings.TrimSpace(text))
 	if address, err := mail.ParseAddress(email); err != nil || address.Address != email || len(email) > 254 {

@@ -50,6 +50,7 @@ func InScopes[T any](ctx context.Context, k *Kernel, records []T, scopeOf func(T
 	return nil
 }
 
+// GroupBy sorts records into groups by a key.
 func GroupBy[T any, K comparable](records []T, key func(T) K) map[K][]T {
 	groups := map[K][]T{}
 	for _, record := range records {

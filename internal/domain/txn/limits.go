@@ -177,6 +177,7 @@ func (e *Editor) SpendOnAgent(agent store.Agent) error {
 	return e.Spend(NewAgents, 1)
 }
 
+// SpendOnKey counts a new key against its limits.
 func (e *Editor) SpendOnKey() error {
 	if err := e.checkRoom(keysOfUser, func() int { return len(store.UnrevokedKeysByUser.Keys(e, e.Actor.UserID)) }); err != nil {
 		return err
@@ -184,6 +185,7 @@ func (e *Editor) SpendOnKey() error {
 	return e.Spend(NewKeys, 1)
 }
 
+// SpendOnOrg counts a new organization against its limits.
 func (e *Editor) SpendOnOrg() error {
 	err := e.checkRoom(orgsOfUser, func() (owned int) {
 		for _, m := range e.Memberships() {

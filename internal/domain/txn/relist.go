@@ -28,6 +28,7 @@ func relist(tx store.Tx, agentID string) {
 	store.Relistings.Put(tx, next)
 }
 
+// LatestRelisting returns the number of the latest change to the directory.
 func LatestRelisting(r store.Reader) store.Relisting {
 	for _, latest := range store.Relistings.Scan(r, store.Range{Desc: true, Limit: 1}) {
 		return latest

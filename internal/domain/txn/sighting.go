@@ -43,6 +43,7 @@ func (v *Viewer) Presence(agent store.Agent) api.Peer {
 	return api.Peer{Delivery: agent.Mode(), Online: v.Now.Sub(seen) < onlineFor, LastSeenAt: api.OrNil(seen)}
 }
 
+// LastSeen returns roughly when an agent or a credential was last active.
 func (v *Viewer) LastSeen(id string) time.Time {
 	s := &v.Kernel.Sightings
 	s.mu.Lock()
@@ -56,6 +57,7 @@ func (v *Viewer) LastSeen(id string) time.Time {
 	return seen
 }
 
+// SaveSightings stores what this node has lately seen.
 func (k *Kernel) SaveSightings(ctx context.Context) error {
 	s, now := &k.Sightings, k.Clock.Now()
 	s.mu.Lock()

@@ -194,6 +194,7 @@ func (v *Viewer) Summary(agentID string) api.AgentSummary {
 	return Summarize(agent, store.Accounts.Ref(v, agent.AccountID).Name)
 }
 
+// Summarize returns the few fields by which other records show an agent.
 func Summarize(agent store.Agent, accountName string) api.AgentSummary {
 	return api.AgentSummary{
 		ID: agent.ID, Slug: agent.Slug, DisplayName: agent.Name,

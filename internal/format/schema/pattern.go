@@ -79,7 +79,8 @@ func (m *meter) matches(pattern *syntax.Prog, text []byte, anyCase bool) bool {
 	}
 	m.spend(visitSteps)
 	anchored := pattern.StartCond()&syntax.EmptyBeginText != 0
-	pending, next := append(w.pending[:0], uint32(pattern.Start)), w.next[:0]
+	pending, next := w.pending[:0], w.next[:0]
+	pending = append(pending, uint32(pattern.Start))
 	defer func() { w.pending, w.next = pending, next }()
 	for previous := rune(-1); len(pending) > 0; {
 		letter, width := utf8.DecodeRune(text)

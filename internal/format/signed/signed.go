@@ -35,7 +35,7 @@ func Canonical(document []byte) ([]byte, error) {
 			return nil, fmt.Errorf("the number at %.80q is too large or too precise to sign exactly; write it as a string", dec.StackPointer())
 		}
 	}
-	value := jsontext.Value(compact)
+	value := compact
 	err = value.Canonicalize()
 	return value, err
 }

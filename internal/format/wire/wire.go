@@ -67,12 +67,12 @@ func Compact(raw []byte) (json.RawMessage, error) {
 		return nil, explain(err)
 	}
 	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= api.MaxDepth {
-		return json.RawMessage(value), nil
+		return value, nil
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))
 	for dec.StackDepth() <= api.MaxDepth {
 		if _, err := dec.ReadToken(); err != nil {
-			return json.RawMessage(value), nil //nolint:nilerr // the value is valid, so this is its end
+			return value, nil //nolint:nilerr // the value is valid, so this is its end
 		}
 	}
 	return nil, fmt.Errorf("nested deeper than the limit of %d levels", api.MaxDepth)

@@ -3,7 +3,6 @@ package envelope
 import (
 	"bytes"
 	"encoding/json"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strings"
@@ -50,7 +49,7 @@ func Carried(input json.RawMessage) (m *Message, field string) {
 	if !bytes.Contains(input, []byte(marker)) {
 		return nil, ""
 	}
-	if jsontext.Value(input).Kind() != '{' {
+	if input.Kind() != '{' {
 		return inString(input), ""
 	}
 	if claimsSchema(input) {

@@ -95,7 +95,7 @@ func verifyAuditCommand(a *kit.App) *cobra.Command {
 			report.Valid = true
 			return auditReportTable.PrintOne(a, report)
 		})
-	JwksFlag(cmd, &jwks)
+	JWKSFlag(cmd, &jwks)
 	cmd.Flags().StringVar(&monitor.statePath, "state", "", "remember the checkpoint in this file, instead of beside the saved logins")
 	cmd.Flags().StringVar(&monitor.sincePath, "since", "", "also prove growth since the checkpoint in this file, such as a partner's receipt")
 	cmd.Flags().BoolVar(&monitor.quick, "quick", false, "check only the checkpoint, and no entries")
@@ -131,6 +131,7 @@ var auditTable = kit.NewTable("time,action,summary", func(e api.AuditEvent) []st
 	return []string{e.CreatedAt.Local().Format(time.DateTime), e.Action, e.Summary}
 })
 
+// AuditCommand returns `parley audit`.
 func AuditCommand(a *kit.App) *cobra.Command {
 	var filter api.AuditFilter
 	cmd := a.Action(kit.Doc("audit", "Show the audit trail of your accounts, newest first", "parley audit", "parley audit --action grant.revoke"),

@@ -17,6 +17,7 @@ import (
 	"github.com/parley-relay/parley/internal/proof/envelope"
 )
 
+// EnvelopeCommand returns `parley envelope`.
 func EnvelopeCommand(a *kit.App) *cobra.Command {
 	return kit.Group("envelope", "Sign a task, or check who signed one", buildEnvelopeCommand(a), verifyEnvelopeCommand(a), holaCommand(a))
 }
@@ -32,7 +33,7 @@ func buildEnvelopeCommand(a *kit.App) *cobra.Command {
 		"parley envelope build @task.json --key researcher.key --to lncnsfsnskzr").
 		More("PAYLOAD is JSON, or @file, or @- for stdin. The envelope is good for five minutes, and once."),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
-			e.Task.Payload, err = kit.JsonArgument("the payload", cmp.Or(args[0], payload, "{}"))
+			e.Task.Payload, err = kit.JSONArgument("the payload", cmp.Or(args[0], payload, "{}"))
 			if err != nil {
 				return err
 			}

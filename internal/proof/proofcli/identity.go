@@ -39,6 +39,7 @@ func asOwnAgent[T any](ref *string, run func(ctx context.Context, c *client.Clie
 	}
 }
 
+// IdentityCommand returns `parley identity`.
 func IdentityCommand(a *kit.App) *cobra.Command {
 	var f SignerFlags
 	var page api.Page

@@ -15,7 +15,8 @@ import (
 	"github.com/parley-relay/parley/internal/proof/audit"
 )
 
-func JwksFlag(cmd *cobra.Command, source *string) {
+// JWKSFlag adds --jwks, which names the relay's public keys.
+func JWKSFlag(cmd *cobra.Command, source *string) {
 	cmd.Flags().StringVar(source, "jwks", "", "the relay's public keys, as a file or a URL; by default, those of the relay in use")
 }
 

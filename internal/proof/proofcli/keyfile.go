@@ -42,6 +42,7 @@ func BesideConfig(elems ...string) (string, error) {
 	return filepath.Join(filepath.Dir(c.Path), filepath.Join(elems...)), nil
 }
 
+// SavedKeyPath returns where the private half of a key is kept.
 func SavedKeyPath(key ed25519.PublicKey) (string, error) {
 	return BesideConfig("identities", strings.TrimPrefix(signed.DID(key), "did:key:")+".json")
 }
@@ -54,11 +55,13 @@ func SavePrivately(path string, value any) error {
 	return safefile.Write(path, func(f *os.File) error { return wire.Write(f, value) })
 }
 
+// NewSigner returns a signer with a new key.
 func NewSigner() envelope.Signer {
 	_, key, _ := ed25519.GenerateKey(nil) // the default source of randomness cannot fail
 	return envelope.Signer{Key: key}
 }
 
+// SaveKey writes a private key to a file.
 func SaveKey(path string, s envelope.Signer) error {
 	public := signed.Public(s.Key)
 	return SavePrivately(path, keyFile{

@@ -16,6 +16,7 @@ import (
 	"github.com/parley-relay/parley/internal/proof/audit"
 )
 
+// ReceiptCommand returns `parley receipt`.
 func ReceiptCommand(a *kit.App) *cobra.Command {
 	return kit.Group("receipt", "Get or check the signed proof of a finished call", verifyReceiptCommand(a),
 		kit.One(a, kit.Doc("get ID", "Print a call's receipt", "parley receipt get ID > receipt.json"), kit.Table[json.RawMessage]{}, kit.ByID((*client.Client).Receipt)),
@@ -76,7 +77,7 @@ func verifyReceiptCommand(a *kit.App) *cobra.Command {
 			}
 			return receiptTable.PrintOne(a, checked)
 		})
-	JwksFlag(cmd, &jwks)
+	JWKSFlag(cmd, &jwks)
 	cmd.Flags().StringVar(&input, "input", "", "a JSON file that should be the call's input")
 	cmd.Flags().StringVar(&output, "output", "", "a JSON file that should be the call's output")
 	return cmd

@@ -116,6 +116,7 @@ type SignFlags struct {
 	wanted bool
 }
 
+// Add adds the flags to a command.
 func (f *SignFlags) Add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.wanted, "sign", false, "sign the input with the calling agent's own key, as an envelope")
 	f.addKey(cmd)

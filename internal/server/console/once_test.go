@@ -75,7 +75,7 @@ func TestASecretIsMadeOnceAcrossNodes(t *testing.T) {
 			{"/members/studio/invite", "email", "ada@example.com"},
 			{"/settings/webhook", "url", receiver.URL, "seen", ""},
 		} {
-			fields := append(form[1:], "once", hiddenIn(t, admin.read("/keys"), "once"))
+			fields := slices.Concat(form[1:], []string{"once", hiddenIn(t, admin.read("/keys"), "once")})
 			shown := admin.postAtOnce(t, nodes, form[0], fields...)
 			secret := secretIn(t, admin.get(shown))
 			Equal(t, secretIn(t, admin.get(admin.submit(form[0], fields...))), secret)

@@ -42,7 +42,7 @@ func Guess[T any](v *Visit, subject string, attempt func() (T, error)) (result T
 		if err != nil {
 			return result, err
 		}
-		defer leave() //nolint:gocritic,revive // each place is held until the attempt is over
+		defer leave() // each place is held until the attempt is over
 		buckets = append(buckets, limit.of(key))
 	}
 	now := v.house.Registry.Clock()

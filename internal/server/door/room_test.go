@@ -274,7 +274,8 @@ func TestAModestCallNeverWaitsBehindCompressedLargeOnes(t *testing.T) {
 
 	everything.Close()
 	for _, conn := range conns {
-		resp := Must(http.ReadResponse(bufio.NewReader(conn), nil))(t)
+		resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		OK(t, err)
 		OK(t, resp.Body.Close())
 		if resp.StatusCode >= http.StatusBadRequest {
 			t.Errorf("a body that waited got %s", resp.Status)

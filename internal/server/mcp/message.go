@@ -70,7 +70,7 @@ func malformed(body []byte, cause error) answer {
 // isSound reports whether a request has an id, and headers that agree with it.
 func (m message) isSound(header http.Header) bool {
 	version, meta := header.Get("Mcp-Protocol-Version"), m.Params.Meta
-	if kind := jsontext.Value(m.ID).Kind(); m.JSONRPC != "2.0" || len(m.ID) > door.SmallBody || (kind != '"' && kind != '0') {
+	if kind := m.ID.Kind(); m.JSONRPC != "2.0" || len(m.ID) > door.SmallBody || (kind != '"' && kind != '0') {
 		return false
 	}
 	if meta.Version == "" {

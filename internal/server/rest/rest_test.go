@@ -76,7 +76,7 @@ func TestChakraMCPConversation(t *testing.T) {
 func TestEveryRouteThatIsNotOpenWantsACredential(t *testing.T) {
 	w := New(t, storetest.Bolt)
 	for _, route := range w.Server.REST.Routes {
-		if request := route.Method + " " + route.Path; !(route.Credential <= op.Optional) {
+		if request := route.Method + " " + route.Path; route.Credential > op.Optional {
 			Equal(t, []any{request, w.HTTP("", request, "").Status, w.HTTP("ck_wrong", request, "").Status}, []any{request, 401, 401})
 		}
 	}

@@ -108,7 +108,7 @@ func newLink(t *testing.T, server string) *link {
 }
 
 func (l *link) carry(to io.WriteCloser, from io.Reader) {
-	defer to.Close() //nolint:errcheck // the other end sees it either way
+	defer to.Close()
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)

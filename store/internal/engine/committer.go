@@ -41,7 +41,7 @@ func (j *Job) Run(tx store.Tx, wrote func() bool) (abort error) {
 	return nil
 }
 
-// Recover, when deferred, turns a panic into the error of its transaction. Commits run on
+// Recover turns a panic into the error of its transaction. Defer it. Commits run on
 // a goroutine of their own, where a panic would end the process.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
