@@ -20,8 +20,10 @@ func (t *Task) Reason() string { return message.Text(api.OrZero(t.Message.Conten
 func (t *Task) answer() api.Message {
 	answer := api.OrZero(t.Message.Content())
 	for _, artifact := range t.Artifacts {
-		artifact.Parts = joinChunks(artifact.Parts)
-		answer.Artifacts = append(answer.Artifacts, artifact)
+		if len(artifact.Parts) > 0 {
+			artifact.Parts = joinChunks(artifact.Parts)
+			answer.Artifacts = append(answer.Artifacts, artifact)
+		}
 	}
 	return answer
 }

@@ -50,9 +50,9 @@ func (r *Relay) subject(ctx context.Context, actor txn.Actor, id string, as side
 	})
 }
 
-// change applies fn to a call, and returns it without its payloads. A refusal from fn
+// changeSubject applies fn to a call, and returns it without its payloads. A refusal from fn
 // still commits, since by then the call may have expired, or a late result have been kept.
-func (r *Relay) change(ctx context.Context, s subject, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
+func (r *Relay) changeSubject(ctx context.Context, s subject, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
 	var refusal error
 	shown, err := r.reg.Write(ctx, s.actor, store.Inbox(s.target), func(e *txn.Editor) (api.Invocation, error) {
 		inv, err := find(e.Viewer, s.id)
@@ -67,13 +67,13 @@ func (r *Relay) change(ctx context.Context, s subject, fn func(*txn.Editor, *sto
 	return shown, cmp.Or(err, refusal)
 }
 
-// act is change for a step that needs no preparation.
-func (r *Relay) act(ctx context.Context, actor txn.Actor, id string, as side, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
+// changeAsParty is changeSubject for a step that needs no preparation.
+func (r *Relay) changeAsParty(ctx context.Context, actor txn.Actor, id string, as side, fn func(*txn.Editor, *store.Invocation) error) (api.Invocation, error) {
 	s, err := r.subject(ctx, actor, id, as)
 	if err != nil {
 		return api.Invocation{}, err
 	}
-	return r.change(ctx, s, fn)
+	return r.changeSubject(ctx, s, fn)
 }
 
 func errEnded(inv *store.Invocation) error {
@@ -86,7 +86,7 @@ func errEnded(inv *store.Invocation) error {
 
 // Cancel ends a call at its caller's wish.
 func (r *Relay) Cancel(ctx context.Context, actor txn.Actor, id string) (api.Invocation, error) {
-	return r.act(ctx, actor, id, calling, func(e *txn.Editor, inv *store.Invocation) error {
+	return r.changeAsParty(ctx, actor, id, calling, func(e *txn.Editor, inv *store.Invocation) error {
 		if inv.Ended() {
 			return errEnded(inv)
 		}
@@ -95,8 +95,8 @@ func (r *Relay) Cancel(ctx context.Context, actor txn.Actor, id string) (api.Inv
 	})
 }
 
-// update applies fn to the current state of a call, as the relay itself.
-func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*txn.Editor, *store.Invocation)) error {
+// changeAsRelay applies fn to the current state of a call, as the relay itself.
+func (r *Relay) changeAsRelay(ctx context.Context, seen store.Invocation, fn func(*txn.Editor, *store.Invocation)) error {
 	return r.reg.Do(ctx, txn.Nobody, store.Inbox(seen.Target), func(e *txn.Editor) error {
 		if inv, found := e.Invocation(seen.ID); found {
 			expire(e, &inv)
@@ -110,7 +110,7 @@ func (r *Relay) update(ctx context.Context, seen store.Invocation, fn func(*txn.
 func (r *Relay) eachAtOnce(ctx context.Context, invs []store.Invocation, fn func(*txn.Editor, *store.Invocation)) error {
 	var updates errgroup.Group
 	for _, seen := range invs {
-		updates.Go(func() error { return r.update(ctx, seen, fn) })
+		updates.Go(func() error { return r.changeAsRelay(ctx, seen, fn) })
 	}
 	return updates.Wait()
 }

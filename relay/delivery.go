@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/parley-relay/parley/a2a"
@@ -106,7 +107,7 @@ func (p PushProgress) unstored(inv *store.Invocation) []api.Event {
 // ReportPush stores progress and renews the lease. It returns how many events the call then
 // has, and whether it is still this delivery's to end.
 func (r *Relay) ReportPush(ctx context.Context, d *Delivery, progress PushProgress) (events int, ours bool, err error) {
-	err = r.update(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
+	err = r.changeAsRelay(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
 		ours = d.noteTask(e, inv, progress.TaskID)
 		if ours {
 			record(e, inv, progress.unstored(inv)...)
@@ -131,7 +132,7 @@ func (d *Delivery) noteTask(e *txn.Editor, inv *store.Invocation, taskID string)
 			recallTask(e, inv)
 		}
 	}
-	return !inv.Ended()
+	return slices.Contains(answerable, inv.Phase)
 }
 
 // PushEnd is what came of a push.
@@ -154,7 +155,7 @@ func (r *Relay) EndPush(d *Delivery, progress PushProgress, end PushEnd) func(co
 	}
 	res = d.allowance.chargeResult(res)
 	return func(ctx context.Context) error {
-		return r.update(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
+		return r.changeAsRelay(ctx, d.Invocation, func(e *txn.Editor, inv *store.Invocation) {
 			if !d.noteTask(e, inv, progress.TaskID) {
 				keepLate(e, inv, res)
 				return

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -90,6 +91,7 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 		return api.Errorf(api.AlreadySettled, "the call already has a result, which waits for an owner").WithStep(api.ListApprovals)
 	case inv.Phase == store.Asking:
 		return api.Errorf(api.AlreadySettled, "the call is waiting for its caller's reply").WithHint("it comes back to the inbox with that")
+	case !slices.Contains(answerable, inv.Phase):
 	case holds(inv, leaseID):
 		return nil
 	case holds(inv, ""):
@@ -101,7 +103,7 @@ func checkHolder(inv *store.Invocation, leaseID string, unclaimed api.Code) erro
 // Heartbeat renews a claim's lease, and returns the call without its payloads. If asked
 // to wait, it returns early when the call ends, which is how a worker learns to stop.
 func (r *Relay) Heartbeat(ctx context.Context, actor txn.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
-	shown, err := r.act(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
+	shown, err := r.changeAsParty(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
 		err := checkHolder(inv, req.LeaseID, api.NotClaimed)
 		if err == nil {
 			renew(e, inv, api.Seconds(req.LeaseSecs, api.MaxLease))
@@ -117,7 +119,7 @@ func (r *Relay) Heartbeat(ctx context.Context, actor txn.Actor, id string, req a
 
 // Release gives back a claimed call that was not worked on. It does not count as a delivery.
 func (r *Relay) Release(ctx context.Context, actor txn.Actor, id string, req api.LeaseRequest) (api.Invocation, error) {
-	return r.act(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
+	return r.changeAsParty(ctx, actor, id, serving, func(e *txn.Editor, inv *store.Invocation) error {
 		return giveBack(e, inv, req.LeaseID, "released by its worker")
 	})
 }

@@ -23,47 +23,50 @@ type move struct {
 type leaseEffect string
 
 const (
-	keepLease    leaseEffect = ""       // its holder may still answer, until the next delivery
+	keepLease    leaseEffect = ""       // its holder may still answer while the call is answerable
 	dropLease    leaseEffect = "ended"  // nobody holds the call
 	undoDelivery leaseEffect = "undone" // it is known not to have run, so it does not count
 )
 
 type phases = []store.Phase
 
-// A worker whose lease has lapsed may still answer, as long as nobody else has the call.
-// So whatever an agent can do to a call in progress, it can do to a pending one.
 var (
-	fresh      = phases{""}
-	leased     = phases{store.InProgress, store.Pending}
-	undecided  = phases{store.Pending, store.Retrying, store.Held}
-	released   = phases{store.Pending, store.Retrying, store.Held, store.InProgress, store.Asking, store.Draft}
-	requeueing = store.NewAction("invocation.requeue")
+	fresh = phases{""}
+
+	// A call can be cancelled, revoked or timed out in any open phase, so each is in one of these, or is unreleased.
+	awaitingDelivery = phases{store.Pending, store.Retrying, store.Held}
+	knownToTarget    = slices.Concat(awaitingDelivery, phases{store.InProgress, store.Asking, store.Draft})
+
+	// A worker whose lease has lapsed may still answer, as long as nobody else has the call.
+	answerable = phases{store.InProgress, store.Pending}
 )
+
+var requeueing = store.NewAction("invocation.requeue")
 
 // The table of moves. The manual's diagram is drawn from it, with the first phase of each as its usual start.
 var (
 	moveRefuse = newMove("refuse", fresh, store.Refused, store.NewAction("invocation.refuse"), keepLease)
 	moveAccept = newMove("accept", fresh, store.Pending, store.NewAction("invocation.create"), keepLease)
 
-	moveHoldCommitment = newMove("hold commitment", undecided, store.Unreleased, approvalRequested, keepLease)
+	moveHoldCommitment = newMove("hold commitment", phases{store.Pending, store.Retrying, store.Held}, store.Unreleased, approvalRequested, keepLease)
 	moveHold           = newMove("hold", phases{store.Pending}, store.Held, approvalRequested, keepLease)
 	moveApprove        = newMove("approve", phases{store.Unreleased, store.Held}, store.Pending, "", keepLease)
 
 	moveDeliver  = newMove("deliver", phases{store.Pending, store.InProgress}, store.InProgress, "", keepLease)
 	moveGiveBack = newMove("give back", phases{store.InProgress}, store.Pending, requeueing, undoDelivery)
-	moveLapse    = newMove("lapse", leased, store.Pending, requeueing, keepLease)
-	moveDefer    = newMove("defer", leased, store.Retrying, "", undoDelivery)
-	moveResend   = newMove("resend", leased, store.Retrying, requeueing, keepLease)
+	moveLapse    = newMove("lapse", answerable, store.Pending, requeueing, keepLease)
+	moveDefer    = newMove("defer", answerable, store.Retrying, "", undoDelivery)
+	moveResend   = newMove("resend", answerable, store.Retrying, requeueing, keepLease)
 	moveRetry    = newMove("retry", phases{store.Retrying}, store.Pending, "", keepLease)
 
-	moveAsk   = newMove("ask", leased, store.Asking, store.NewAction("invocation.ask"), dropLease)
+	moveAsk   = newMove("ask", answerable, store.Asking, store.NewAction("invocation.ask"), dropLease)
 	moveReply = newMove("reply", phases{store.Asking, store.InProgress}, store.Pending, store.NewAction("invocation.reply"), dropLease)
-	moveDraft = newMove("draft", leased, store.Draft, approvalRequested, keepLease)
+	moveDraft = newMove("draft", answerable, store.Draft, approvalRequested, keepLease)
 
 	moveSucceed = newMove("succeed", phases{store.InProgress, store.Pending, store.Draft}, store.Succeeded, store.NewAction("invocation.succeed"), keepLease)
-	moveFail    = newMove("fail", released, store.Failed, store.NewAction("invocation.fail"), keepLease)
-	moveReject  = newMove("reject", undecided, store.Rejected, store.NewAction("invocation.reject"), keepLease)
-	moveTimeOut = newMove("time out", released, store.Timeout, store.NewAction("invocation.timeout"), keepLease)
+	moveFail    = newMove("fail", knownToTarget, store.Failed, store.NewAction("invocation.fail"), keepLease)
+	moveReject  = newMove("reject", awaitingDelivery, store.Rejected, store.NewAction("invocation.reject"), keepLease)
+	moveTimeOut = newMove("time out", knownToTarget, store.Timeout, store.NewAction("invocation.timeout"), keepLease)
 
 	// Its entry is that of the ending that it stands in for.
 	moveWithhold = newMove("withhold", phases{store.Unreleased}, store.Withheld, "", keepLease)

@@ -102,3 +102,18 @@ func TestEveryStepIsAMoveOfTheTable(t *testing.T) {
 	}
 	Equal(t, slices.Sorted(maps.Keys(reached)), relay.Phases())
 }
+
+func TestAWorkerMayGiveAnOutputWithTheMessageThatItIsFrom(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		ada, bob := pullPair(w, api.CapabilityEdit{})
+		made := api.Event{Artifact: &api.Artifact{ID: "a", Parts: []api.Part{{Text: "beside"}, {Data: JSON(`{"a":1}`)}}}}
+		for output, kept := range map[string]bool{`{"a": 1}`: true, `{"a":2}`: false} {
+			id := ada.Send(bob.Request("work", `1`))
+			bob.Next(0)
+			OK(t, bob.Respond(t.Context(), id, api.Result{Status: api.Succeeded, Output: JSON(output), Ending: &api.Ending{State: "completed", Events: []api.Event{made}}}))
+			task := w.HTTP(ada.Key, "POST /agents/"+bob.Ref()+"/a2a/jsonrpc", `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"id":"`+id+`"}}`).Body
+			Equal(t, strings.Contains(task, "beside"), kept)
+			Equal(t, string(ada.Get(id).Output), strings.ReplaceAll(output, " ", ""))
+		}
+	})
+}

@@ -26,7 +26,7 @@ func (r *Relay) Report(ctx context.Context, actor txn.Actor, id string, progress
 	if refusal := subject.allowance.chargeProgress(slices.Concat(own, passed)); refusal != nil {
 		return api.Invocation{}, refusal
 	}
-	return r.change(ctx, subject, func(e *txn.Editor, inv *store.Invocation) error {
+	return r.changeSubject(ctx, subject, func(e *txn.Editor, inv *store.Invocation) error {
 		if err := checkHolder(inv, progress.LeaseID, api.NotClaimed); err != nil {
 			return err
 		}

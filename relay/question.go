@@ -72,7 +72,7 @@ func (r *Relay) Reply(ctx context.Context, actor txn.Actor, id string, reply api
 	if overQuota := s.allowance.chargeCaller(size); overQuota != nil {
 		err = overQuota
 	} else {
-		shown, err = r.change(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
+		shown, err = r.changeSubject(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
 			before := len(inv.Turns())
 			refusal := resume(e, inv, reply, input)
 			stored = len(inv.Turns()) > before

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -47,7 +48,7 @@ func (r *Relay) Respond(ctx context.Context, actor txn.Actor, id string, given a
 	}
 	res = s.allowance.chargeResult(res)
 	confirmed := given.ConfirmedByHuman && actor.AgentID == ""
-	return r.change(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
+	return r.changeSubject(ctx, s, func(e *txn.Editor, inv *store.Invocation) error {
 		if err := checkTurn(inv, given.Turn); err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func checkResult(given api.Result, capability store.Capability) (res result, err
 		return res, err
 	}
 	if len(given.Output) > 0 {
-		res.ending.Message = nil
+		res.ending.Message = messageBehind(given.Output, res.ending)
 	}
 	if res.ending.Message != nil || !wire.IsNull(given.Output) || given.Status == api.Succeeded {
 		res.output, err = newContent("output", res.ending.Message, orNull(given.Output), api.InvalidRequest)
@@ -99,6 +100,25 @@ func checkResult(given api.Result, capability store.Capability) (res result, err
 		err = api.Errorf(api.InvalidRequest, "input_required needs the question as its output")
 	}
 	return res, err
+}
+
+// messageBehind returns the message that came beside an output, if that is where the output is
+// from. Its artifacts may have come as events.
+func messageBehind(output json.RawMessage, ending api.Ending) *api.Message {
+	if ending.Message == nil && len(ending.Events) == 0 {
+		return nil
+	}
+	m := api.OrZero(ending.Message)
+	if checkMessage(&m, api.InvalidRequest) != nil {
+		return nil
+	}
+	if m.Artifacts == nil && a2a.State(ending.State) == a2a.Completed {
+		m.Artifacts = a2a.ArtifactsOf(ending.Events)
+	}
+	if value, err := wire.Compact(output); err != nil || !bytes.Equal(value, message.Value(m)) {
+		return nil
+	}
+	return &m
 }
 
 func orNull(value json.RawMessage) json.RawMessage {

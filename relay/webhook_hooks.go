@@ -23,7 +23,7 @@ func (r *Relay) OnForget(fn func(e *txn.Editor, invocationID string)) {
 
 // EditWebhooks runs fn in an update of a call that the actor made. It reports whether the call then has any.
 func (r *Relay) EditWebhooks(ctx context.Context, actor txn.Actor, id string, fn func(*txn.Editor, View) (bool, error)) error {
-	_, err := r.act(ctx, actor, id, calling, func(e *txn.Editor, inv *store.Invocation) error {
+	_, err := r.changeAsParty(ctx, actor, id, calling, func(e *txn.Editor, inv *store.Invocation) error {
 		has, err := fn(e, callerView(*inv))
 		if err == nil {
 			inv.Detail.HasWebhooks = has

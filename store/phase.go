@@ -46,7 +46,7 @@ func (inv *Invocation) Status() api.Status {
 	return api.Status(inv.Phase)
 }
 
-var withheldStatuses = map[api.Code]api.Status{api.DeadlineExceeded: api.Timeout, api.OutcomeUnknown: api.Failed}
+var withheldStatuses = map[api.Code]api.Status{api.DeadlineExceeded: api.Timeout, api.UpstreamUnreachable: api.Timeout, api.OutcomeUnknown: api.Failed}
 
 // WaitingFor returns what the call has stopped for, or "".
 func (inv *Invocation) WaitingFor() api.WaitingFor {

@@ -86,18 +86,24 @@ func (f *Forwarder) Handle(ctx context.Context, inv api.Invocation) (json.RawMes
 	return nil, client.Answer(fitted(result))
 }
 
-// fitted drops the last progress, and then the parts, of a result that one request cannot hold.
+// fitted adds the output that a result's message gives, which any relay can read. It drops
+// the last progress, and then the message, if one request cannot hold it all.
 func fitted(result api.Result) api.Result {
 	fits := func() bool {
 		body := wire.MustMarshal(result)
 		return len(body) <= api.MaxPayload && wire.UnmarshalLooselyWithin(body, new(api.Result), api.MaxItems) == nil
 	}
-	if result.Ending == nil || fits() {
+	if result.Ending == nil {
 		return result
 	}
-	result.Ending.Events = nil
-	if m := result.Ending.Message; m != nil && !fits() {
-		result.Output, result.Ending.Message = message.Value(*m), nil
+	if m := result.Ending.Message; m != nil {
+		result.Output = message.Value(*m)
+	}
+	if !fits() {
+		result.Ending.Events = nil
+	}
+	if !fits() {
+		result.Ending.Message = nil
 	}
 	return result
 }

@@ -93,8 +93,8 @@ func (m message) asksForToolChanges(header http.Header) bool {
 }
 
 // answerCall answers a plain call of a tool as the SDK would. The SDK opens a session for
-// each request and decodes its payload five times over, which is too much for the path
-// that every call takes. Any request that is unusual still goes to it, for it to judge.
+// each request and decodes its payload five times over, which takes three times as
+// long. Any request that is unusual still goes to it, for it to judge.
 //
 // It takes the request in pieces, so that the arguments are not kept while the tool waits.
 func (s *server) answerCall(v *visit, id json.RawMessage, perRequest bool, name string, arguments []byte) error {
