@@ -133,7 +133,7 @@ func manyGrants(l *lab, o options, r *relay) ([]figure, error) {
 	}
 	requests, err := r.withConsole(l, map[string]func() error{
 		"accepting a call":        func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
-		"a page of grants":        func() error { return fullPage(target.client.Grants(l.ctx, api.Filter{Page: api.Page{Limit: 50}})) },
+		"a page of grants":        func() error { return fullPage(target.client.Grants(l.ctx, api.Filter{Limit: 50})) },
 		"a page of grants by MCP": r.rpcNaming(l.ctx, capability, target, "/mcp", "tools/call", `{"name":"list_grants","arguments":{}}`),
 		"the MCP tool list":       r.rpcNaming(l.ctx, capability, caller, "/agents/"+req.Agent+"/mcp", "tools/list", `{}`),
 		"the extended A2A card":   r.rpcNaming(l.ctx, capability, caller, "/agents/"+req.Agent+"/a2a/jsonrpc", "GetExtendedAgentCard", `{}`),
@@ -157,7 +157,7 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 	requests, err := r.withConsole(l, map[string]func() error{
 		"accepting a call":              func() error { return errorOf(caller.client.Invoke(l.ctx, req, 0)) },
 		"a search by MCP":               r.rpcNaming(l.ctx, "target-1", caller, "/mcp", "tools/call", `{"name":"search_agents","arguments":{"q":"target-1"}}`),
-		"a page of their owner's calls": func() error { return errorOf(r.serving.Invocations(l.ctx, api.Filter{Page: api.Page{Limit: 1}})) },
+		"a page of their owner's calls": func() error { return errorOf(r.serving.Invocations(l.ctx, api.Filter{Limit: 1})) },
 		"a page of the network":         func() error { return fullPage(caller.client.Network(l.ctx, api.Page{Limit: 50})) },
 	}, map[string]string{"directory, to their owner": "/directory", "home page, to their owner": "/"})
 	if err != nil {
@@ -165,9 +165,8 @@ func manyAgents(l *lab, o options, r *relay) ([]figure, error) {
 	}
 	figures, err := growth(fmt.Sprint(o.size(100_000), " agents"), func() error {
 		return inParallel(o.size(100_000), func(i int) error {
-			return errorOf(r.serving.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i), AgentEdit: api.AgentEdit{
-				Visibility: new(api.Network), Description: new("an assistant for " + word(i) + " and " + word(i/20)),
-			}}))
+			return errorOf(r.serving.CreateAgent(l.ctx, api.AgentRequest{Slug: fmt.Sprint("agent-", i),
+				Visibility: new(api.Network), Description: new("an assistant for " + word(i) + " and " + word(i/20))}))
 		})
 	}, requests)
 	for i, f := range figures {

@@ -51,7 +51,7 @@ var probes = []probe{
 
 func pageOfCalls(l *lab, r *relay, status api.Status) (float64, error) {
 	return medianTime(50, func() error {
-		page, err := r.targets[1].client.Invocations(l.ctx, api.Filter{Status: string(status), Page: api.Page{Limit: 50}})
+		page, err := r.targets[1].client.Invocations(l.ctx, api.Filter{Status: string(status), Limit: 50})
 		return cmp.Or(err, expect(len(page.Items), 50))
 	})
 }
