@@ -25,7 +25,7 @@ type Config struct {
 	Current  string             `json:"current"`
 	Networks map[string]Network `json:"networks"`
 
-	Path string
+	Path string `json:"-"` // the file that it was read from
 }
 
 // Network is a saved relay, with the credential for it.
