@@ -49,6 +49,7 @@ func (v *Visit) GuardedBody(limit int64, guard func() error) ([]byte, error) {
 	for step := min(most, SmallBody); ; step = min(most, 2*step) {
 		if step > SmallBody {
 			if err := upload.excusing(func() error { return v.makeRoom(step, most, size >= 0) }); err != nil {
+				v.pauseBeforeRefusal()
 				return nil, err
 			}
 		}
@@ -82,6 +83,16 @@ func (v *Visit) makeRoom(step, most int64, known bool) error {
 		most = min(most, room.Modest)
 	}
 	return room.From(v.Ctx).Receive(v.Ctx, int(step), int(most))
+}
+
+// pauseBeforeRefusal waits with no room held. Each try costs the relay the start of a body,
+// so a sender that tries again at once must not get to do that many times a second.
+func (v *Visit) pauseBeforeRefusal() {
+	room.From(v.Ctx).Release()
+	select {
+	case <-v.Ctx.Done():
+	case <-time.After(time.Second):
+	}
 }
 
 // readUpTo adds to a body until it has a size, or its source ends.
